@@ -1,0 +1,1 @@
+"""The GeneJury service and command line."""

@@ -1,0 +1,1 @@
+"""The `genejury` command."""

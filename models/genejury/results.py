@@ -1,0 +1,81 @@
+"""What a model says about one sample. Python, the command line and the service all return this."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+Outcome = Literal["called", "indeterminate", "unfamiliar", "qc_failed"]
+
+
+class Reason(BaseModel):
+    """Why a sample got no class."""
+
+    code: str
+    message: str
+    value: float | None = Field(None, description="What was measured on this sample.")
+    threshold: float | None = Field(None, description="The limit that it was held to.")
+
+
+class Verdict(BaseModel):
+    """One method's own opinion."""
+
+    call: str | None = Field(description="Null where the method decides nothing. Only the result's call is a call.")
+    weight: float = Field(description="The method's share in the result's probabilities, from 0 to 1.")
+
+
+class CommitteeVerdict(Verdict):
+    votes: dict[str, int]
+    abstained: int
+    members: list[str | None] = Field(description="Each network's vote; null where it abstains.")
+
+
+class Condition(BaseModel):
+    """One gene of a rule: the fuzzy level that the rule expects, and how far this sample is at that level."""
+
+    gene: str
+    level: Literal["low", "medium", "high"]
+    rule_degree: float
+    sample_degree: float
+
+
+class FiredRule(BaseModel):
+    rule: int
+    activation: float
+    text: str
+    conditions: list[Condition] = Field(description="The genes that the text names.")
+
+
+class EFuNNVerdict(Verdict):
+    fired_rules: list[FiredRule]
+
+
+class MELMVerdict(Verdict):
+    panel: list[str]
+    panel_call: str | None = Field(description="What the panel's genes say on their own.")
+
+
+class InputSummary(BaseModel):
+    genes_matched: int
+    genes_missing: int
+    missing: list[str] = Field(description="The first of the model's genes that had no value.")
+    notes: list[str]
+
+
+class Result(BaseModel):
+    """The outcome for one sample, with the evidence behind it."""
+
+    sample: str
+    outcome: Outcome
+    call: str | None = Field(description="The class. Null unless the outcome is `called`.")
+    probabilities: dict[str, float] | None
+    reasons: list[Reason]
+    novelty: float | None = Field(description="How unlike the training cohort the sample is. Above 1 is unfamiliar.")
+    committee: CommitteeVerdict | None
+    efunn: EFuNNVerdict | None
+    melm: MELMVerdict | None
+    input: InputSummary
+
+    @property
+    def most_probable(self) -> str | None:
+        """The class that the model would name if it had to answer. Not a call."""
+        return max(self.probabilities, key=self.probabilities.__getitem__) if self.probabilities else None

@@ -1,0 +1,77 @@
+"""The units that expression values come in, and how to recognise one from a profile."""
+
+from collections import Counter
+from typing import Literal
+
+import numpy as np
+
+from genejury.arrays import Floats
+
+Unit = Literal[
+    "counts",
+    "cpm",
+    "tpm",
+    "fpkm",
+    "intensity",
+    "ratio",
+    "linear",
+    "log2_counts",
+    "log2_cpm",
+    "log2_tpm",
+    "log2_fpkm",
+    "log2_intensity",
+    "log_ratio",
+    "log2",
+]
+"""`linear` and `log2` leave open what was measured. Logs of sequencing units are log2(value + 1)."""
+
+Quantity = Literal["reads", "transcripts", "intensity", "ratio"]
+
+# Units of one quantity differ by a factor per sample or by a logarithm. Reads and transcripts differ by gene length.
+_QUANTITIES: dict[Unit, Quantity] = {
+    "counts": "reads",
+    "cpm": "reads",
+    "log2_counts": "reads",
+    "log2_cpm": "reads",
+    "tpm": "transcripts",
+    "fpkm": "transcripts",
+    "log2_tpm": "transcripts",
+    "log2_fpkm": "transcripts",
+    "intensity": "intensity",
+    "log2_intensity": "intensity",
+    "ratio": "ratio",
+    "log_ratio": "ratio",
+}
+
+_LARGEST_LOG = 26.0
+_SAMPLES_TO_POLL = 25
+
+
+def quantity_of(unit: Unit) -> Quantity | None:
+    """What a unit measures, or None where it does not say."""
+    return _QUANTITIES.get(unit)
+
+
+def is_logged(unit: Unit) -> bool:
+    return unit.startswith("log")
+
+
+def infer_unit(values: Floats) -> Unit:
+    """Name the unit that most of the profiles (samples x genes) appear to be in."""
+    polled = values[:: max(1, len(values) // _SAMPLES_TO_POLL)]
+    measured = (profile[np.isfinite(profile)] for profile in polled)
+    votes = Counter(_apparent_unit(profile) for profile in measured if profile.any())
+    return votes.most_common(1)[0][0] if votes else "linear"
+
+
+def _apparent_unit(profile: Floats) -> Unit:
+    low, middle, high = np.quantile(profile, [0, 0.5, 1])
+    if low >= 0 and abs(profile.sum(dtype=np.float64) / 1e6 - 1) < 1e-3:
+        return "tpm"
+    if low >= 0 and (profile == profile.round()).all():
+        return "counts"
+    if high > _LARGEST_LOG:
+        return "intensity" if low < 0 else "linear"
+    if low > 0 and high > 8 * middle:
+        return "ratio"
+    return "log_ratio" if low < 0 and abs(middle) < (high - low) / 20 else "log2"
