@@ -1,0 +1,143 @@
+"""The validation report. Bundles store it, so a field may be added, with a default, but never changed or removed.
+
+It names no sample and no patient. A figure that would be 0/0 is null.
+"""
+
+from math import sqrt
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from genejury.results import Outcome
+
+_Z_95 = 1.959963984540054
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Rate(_Record):
+    """`count` out of `total`, with its 95% Wilson interval."""
+
+    count: int
+    total: int
+    value: float | None
+    low: float | None
+    high: float | None
+
+    @classmethod
+    def of(cls, count: int, total: int) -> Self:
+        if total == 0:
+            return cls(count=0, total=0, value=None, low=None, high=None)
+        widened = total + _Z_95**2
+        centre = (count + _Z_95**2 / 2) / widened
+        reach = _Z_95 * sqrt(count * (total - count) / total + _Z_95**2 / 4) / widened
+        low = 0.0 if count == 0 else centre - reach
+        high = 1.0 if count == total else centre + reach
+        return cls(count=count, total=total, value=count / total, low=low, high=high)
+
+    def __str__(self) -> str:
+        return "n/a" if self.value is None else f"{self.value:.1%} ({self.low:.0%} to {self.high:.0%})"
+
+
+class ConfusionRow(_Record):
+    """What became of the samples of one label."""
+
+    calls: dict[str, int] = Field(description="Samples by the class that they were given.")
+    refusals: dict[Outcome, int] = Field(description="Samples that were given no class, by outcome.")
+    most_probable: dict[str, int] = Field(description="Samples by their most probable class, called or not.")
+
+
+class ClassFigures(_Record):
+    """One class against the rest. Sensitivity, specificity and predictive values count called samples only."""
+
+    called: Rate = Field(description="Samples of this class that were given a class, right or wrong.")
+    sensitivity: Rate
+    specificity: Rate
+    positive_predictive_value: Rate
+    negative_predictive_value: Rate
+    forced_sensitivity: Rate = Field(description="Samples of this class whose most probable class is this one.")
+
+
+class VoterFigures(_Record):
+    """A method, or a member of the committee, on its own."""
+
+    answered: Rate = Field(description="Samples for which it named a class, of those that it saw.")
+    accuracy: Rate = Field(description="Right answers, of those that it gave.")
+
+
+class CoveragePoint(_Record):
+    """What calling every familiar sample whose top probability is at least `sureness` would give."""
+
+    sureness: float
+    coverage: float = Field(description="The share of all samples that would be called.")
+    error: Rate = Field(description="Wrong calls, of those calls.")
+
+
+class CalibrationBin(_Record):
+    probability: float = Field(description="The mean top probability of the samples in this bin.")
+    accuracy: Rate
+
+
+class Calibration(_Record):
+    """Whether a probability of 0.9 is right nine times in ten."""
+
+    bins: list[CalibrationBin]
+    expected_error: float | None = Field(description="The mean gap between probability and accuracy over the bins.")
+    brier_score: float | None = Field(description="Summed over the classes: 0 is perfect and 2 is the worst.")
+
+
+class Baselines(_Record):
+    """Simple classifiers on the same samples, to be set beside `forced_accuracy`."""
+
+    majority: Rate = Field(description="Always naming the commonest class.")
+    linear: Rate | None = Field(description="Logistic regression on the same folds. Null for an outside cohort.")
+
+
+class ShuffledControl(_Record):
+    """The same validation with the labels shuffled. Accuracy above chance here would show a leak."""
+
+    called: Rate
+    forced_accuracy: Rate
+
+
+class Distribution(_Record):
+    """A score over the held-out samples: what later samples can be compared with."""
+
+    count: int
+    percentiles: list[float] = Field(description="The 0th, 5th, 10th ... 100th. Empty where `count` is 0.")
+
+
+class Validation(_Record):
+    """How a model did on samples that took no part in making it.
+
+    A sample whose label the model does not know should get no class, so any call on it is a wrong call. Having no
+    right answer, it is left out of the forced accuracies, the voters' figures, calibration and the baselines.
+    """
+
+    design: Literal["nested", "outside"] = Field(description="Cross-validation of all of training, or another cohort.")
+    folds: int | None = None
+    samples: int
+    patients: int | None = Field(None, description="The groups that were never split between folds.")
+    classes: list[str]
+
+    outcomes: dict[Outcome, Rate]
+    call_accuracy: Rate = Field(description="Right calls, of all calls.")
+    wrong_calls: Rate = Field(description="Wrong calls, of all samples.")
+    forced_accuracy: Rate = Field(description="Samples whose most probable class is right. Failing QC is wrong.")
+    balanced_accuracy: float | None = Field(description="The mean of the classes' forced sensitivities.")
+    strangers_called: Rate = Field(description="Samples given a class, of those whose label the model does not know.")
+
+    confusion: dict[str, ConfusionRow] = Field(description="By label: the model's classes, then any other.")
+    per_class: dict[str, ClassFigures]
+    methods: dict[str, VoterFigures] = Field(description="Of committee, efunn, melm and melm_panel, those in use.")
+    members: list[VoterFigures] = Field(description="By seat on the committee; each fold fills the seats anew.")
+    coverage: list[CoveragePoint] = Field(description="From the surest samples to all familiar ones.")
+    calibration: Calibration
+    baselines: Baselines
+    shuffled: ShuffledControl | None = None
+
+    novelty: Distribution
+    top_probability: Distribution
+    cautions: list[str] = Field([], description="Faults of the cohort that bear on these figures.")
