@@ -1,5 +1,12 @@
+from .checks.findings import Findings as Findings
 from .errors import BundleError as BundleError
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .profiles import Reading as Reading
 from .results import Result as Result
+from .training import Training as Training
+from .training import check_cohort as check_cohort
+from .training import run_training as run_training
+from .training import train as train
+from .validation.outside import validate as validate
+from .validation.report import Validation as Validation

@@ -1,0 +1,175 @@
+"""From labelled profiles to a checked and validated model."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias, TypedDict, Unpack
+
+import numpy as np
+import pandas as pd
+
+from genejury.annotations import Annotation, match_labels, match_optional
+from genejury.arrays import Ints
+from genejury.checks.batches import check_batches
+from genejury.checks.copies import merge_copies
+from genejury.checks.findings import Findings
+from genejury.checks.mislabelled import find_doubtful, summarise
+from genejury.checks.refusals import refuse_small_classes, refuse_unusable_samples
+from genejury.cohort import Cohort
+from genejury.errors import InputError
+from genejury.fitting import fit_model
+from genejury.genes import Hgnc, tidy_genes
+from genejury.model import Model
+from genejury.profiles import Reading
+from genejury.reading import as_reading
+from genejury.recipes import Recipe, load_recipe
+from genejury.units import Unit
+from genejury.validation.nested import fit_and_validate, label_names
+from genejury.validation.parallel import one_blas_thread
+
+Batches: TypeAlias = "pd.DataFrame | Annotation"
+Progress = Callable[[str, float], None]
+
+_log = logging.getLogger("genejury")
+
+
+class CohortOptions(TypedDict, total=False):
+    patients: "Annotation | None"
+    """Samples of one patient are never split between training and testing."""
+    batches: "Batches | None"
+    """Each sample's batch, or a table by sample ID, such as the labels table, in which to look for batches."""
+    unit: Unit | None
+    hgnc: Hgnc | None
+
+
+class TrainingOptions(CohortOptions, total=False):
+    recipe: str | Path | Recipe
+    seed: int
+    validate: bool
+    sureness: float | None
+    shuffled_control: bool
+    progress: Progress | None
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Model
+    findings: Findings
+
+
+def train(expression: pd.DataFrame | Reading, labels: Annotation, **options: Unpack[TrainingOptions]) -> Model:
+    """Train a model. Takes the options of `run_training`, and logs what the checks on the cohort find."""
+    training = run_training(expression, labels, **options)
+    for message in training.findings.messages:
+        _log.warning(message)
+    return training.model
+
+
+def run_training(
+    expression: pd.DataFrame | Reading,
+    labels: Annotation,
+    *,
+    recipe: str | Path | Recipe = "jury",
+    seed: int = 0,
+    validate: bool = True,
+    sureness: float | None = None,
+    shuffled_control: bool = False,
+    progress: Progress | None = None,
+    **cohort_options: Unpack[CohortOptions],
+) -> Training:
+    """Check the cohort, train a model on it, and validate the whole procedure.
+
+    Args:
+        expression: Samples x genes, as measured.
+        labels: Each sample's class. A Series is joined by sample ID; a list is in the samples' order.
+        recipe: A built-in recipe's name, a TOML file, or a `Recipe`.
+        seed: The same seed and data give the same model.
+        validate: False skips the validation and the search for mislabelled samples. The model is the same.
+        sureness: The probability that a call needs, in place of the recipe's.
+        shuffled_control: Validate once more with the labels shuffled, which should leave nothing to learn.
+        progress: Called with a stage and the share of it done. Raising from it cancels the training.
+        cohort_options: `patients`, `batches`, `unit` and `hgnc`.
+    """
+    if seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")
+    if shuffled_control and not validate:
+        raise InputError("The shuffled-label control is part of validation. Switch validation on, or the control off.")
+    chosen = _choose_recipe(recipe, sureness)
+    with one_blas_thread():
+        cohort, findings = _checked_cohort(expression, labels, **cohort_options)
+        if not validate:
+            return Training(fit_model(cohort, chosen, seed=seed, progress=progress), findings)
+    report = partial(progress, "Training and validating") if progress else lambda _share: None
+    model, validation, results = fit_and_validate(
+        cohort, chosen, seed=seed, shuffled_control=shuffled_control, progress=report
+    )
+    truth = label_names(cohort)
+    findings.held_out = list(map(summarise, results, truth))
+    findings.doubtful = find_doubtful(results, truth, validation)
+    return Training(model.with_validation(validation.model_copy(update={"cautions": findings.cautions})), findings)
+
+
+def check_cohort(expression: pd.DataFrame | Reading, labels: Annotation, **options: Unpack[CohortOptions]) -> Findings:
+    """Run the checks that need no model. Raises `InputError` where training would."""
+    with one_blas_thread():
+        return _checked_cohort(expression, labels, **options)[1]
+
+
+def assemble_cohort(
+    expression: pd.DataFrame | Reading,
+    labels: Annotation,
+    *,
+    patients: "Annotation | None" = None,
+    unit: Unit | None = None,
+    hgnc: Hgnc | None = None,
+) -> Cohort:
+    """Join profiles, labels and patients as training does, with copies of a sample counted as one patient."""
+    return _checked_cohort(expression, labels, patients=patients, unit=unit, hgnc=hgnc)[0]
+
+
+def _checked_cohort(
+    expression: pd.DataFrame | Reading,
+    labels: Annotation,
+    *,
+    patients: "Annotation | None" = None,
+    batches: "Batches | None" = None,
+    unit: Unit | None = None,
+    hgnc: Hgnc | None = None,
+) -> tuple[Cohort, Findings]:
+    reading = tidy_genes(as_reading(expression, unit=unit), hgnc)
+    truth = pd.Series(match_labels(reading.samples, labels), index=reading.samples)
+    label_numbers, classes = pd.factorize(truth, sort=True)
+    cohort = Cohort(
+        samples=reading.samples,
+        genes=reading.genes,
+        values=np.ascontiguousarray(reading.values, dtype=np.float32),
+        classes=tuple(classes),
+        labels=label_numbers,
+        patients=_number_patients(reading.samples, patients),
+        unit=reading.unit,
+        present=reading.present,
+    )
+    refuse_unusable_samples(cohort)
+    cohort, copies = merge_copies(cohort)
+    refuse_small_classes(cohort)
+    confounded, notes = ([], []) if batches is None else check_batches(batches, truth)
+    return cohort, Findings(copies=copies, confounded=confounded, notes=[*reading.notes, *notes])
+
+
+def _number_patients(samples: tuple[str, ...], patients: "Annotation | None") -> Ints:
+    """Number patients in order of appearance. A sample with no patient is a patient of its own."""
+    if patients is None:
+        return np.arange(len(samples))
+    numbers = pd.factorize(match_optional(samples, patients, "patients"))[0]
+    return pd.factorize(np.where(numbers < 0, len(samples) + np.arange(len(samples)), numbers))[0]
+
+
+def _choose_recipe(recipe: str | Path | Recipe, sureness: float | None) -> Recipe:
+    chosen = load_recipe(recipe)
+    if sureness is None:
+        return chosen
+    if not 0 <= sureness < 1:
+        raise InputError(f"Sureness is a probability, from 0 to below 1, such as 0.9. It cannot be {sureness}.")
+    return chosen.model_copy(update={"sureness": sureness})

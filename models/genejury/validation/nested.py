@@ -1,0 +1,88 @@
+"""Nested cross-validation: each fold is judged by a model that went through all of training without it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from genejury.arrays import Ints
+from genejury.cohort import Cohort
+from genejury.fitting import fit_model
+from genejury.folds import split_folds
+from genejury.model import Model
+from genejury.profiles import Profiles
+from genejury.recipes import Recipe
+from genejury.results import Result
+from genejury.validation.baseline import linear_baseline
+from genejury.validation.parallel import run_all
+from genejury.validation.report import Baselines, Rate, ShuffledControl, Validation
+from genejury.validation.scoring import score
+
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class _Fold:
+    rows: Ints
+    results: list[Result]
+    linear_right: int
+
+
+def fit_and_validate(
+    cohort: Cohort, recipe: Recipe, *, seed: int, shuffled_control: bool, progress: Callable[[float], None]
+) -> tuple[Model, Validation, list[Result]]:
+    """Return the model of the whole cohort, its validation, and each sample's held-out result.
+
+    The model is fitted as one more job beside the folds, which keeps two cores evenly busy.
+    """
+    rng = np.random.default_rng(seed)
+    jobs = _fold_jobs(cohort, recipe, seed, rng)
+    shuffled = replace(cohort, labels=rng.permutation(cohort.labels))
+    control_jobs = _fold_jobs(shuffled, recipe, seed, rng) if shuffled_control else []
+    model, *judged = run_all(
+        [partial(fit_model, cohort, recipe, seed=seed), *jobs, *control_jobs],
+        cohort_bytes=cohort.values.nbytes,
+        progress=progress,
+    )
+    folds, control_folds = judged[: len(jobs)], judged[len(jobs) :]
+    results = _in_cohort_order(folds)
+    scored = score(results, label_names(cohort), cohort.classes)
+    linear = Rate.of(sum(fold.linear_right for fold in folds), len(results))
+    validation = scored.model_copy(
+        update={
+            "design": "nested",
+            "folds": len(folds),
+            "patients": len(np.unique(cohort.patients)),
+            "baselines": Baselines(majority=scored.baselines.majority, linear=linear),
+            "shuffled": _score_control(shuffled, control_folds) if shuffled_control else None,
+        }
+    )
+    return model, validation, results
+
+
+def label_names(cohort: Cohort) -> list[str]:
+    return [cohort.classes[label] for label in cohort.labels]
+
+
+def _fold_jobs(cohort: Cohort, recipe: Recipe, seed: int, rng: np.random.Generator) -> list[Callable[[], _Fold]]:
+    folds = split_folds(cohort.labels, cohort.patients, _FOLDS, rng)
+    return [partial(_judge_fold, cohort, recipe, seed, *fold) for fold in folds]
+
+
+def _judge_fold(cohort: Cohort, recipe: Recipe, seed: int, training_rows: Ints, rows: Ints) -> _Fold:
+    training = cohort.take(training_rows)
+    model = fit_model(training, recipe, seed=seed)
+    held_out = cohort.take(rows)
+    results = model.judge(Profiles(samples=held_out.samples, values=held_out.values, unit=cohort.unit))
+    return _Fold(rows, results, int((linear_baseline(training, held_out.values) == held_out.labels).sum()))
+
+
+def _in_cohort_order(folds: list[_Fold]) -> list[Result]:
+    by_row = {row: result for fold in folds for row, result in zip(fold.rows, fold.results, strict=True)}
+    return [by_row[row] for row in sorted(by_row)]
+
+
+def _score_control(shuffled: Cohort, folds: list[_Fold]) -> ShuffledControl:
+    scored = score(_in_cohort_order(folds), label_names(shuffled), shuffled.classes)
+    return ShuffledControl(called=scored.outcomes["called"], forced_accuracy=scored.forced_accuracy)

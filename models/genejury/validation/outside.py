@@ -1,0 +1,47 @@
+"""Scoring a finished model on another cohort."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from genejury.annotations import Annotation, match_labels
+from genejury.errors import InputError
+from genejury.model import Model
+from genejury.profiles import Reading
+from genejury.reading import as_reading
+from genejury.units import Unit
+from genejury.validation.report import Validation
+from genejury.validation.scoring import score
+
+if TYPE_CHECKING:
+    from genejury.genes import Hgnc
+
+
+def validate(
+    model: Model,
+    expression: pd.DataFrame | Reading,
+    labels: Annotation,
+    *,
+    unit: Unit | None = None,
+    hgnc: "Hgnc | None" = None,
+) -> Validation:
+    """Score a model on samples that it was not trained on.
+
+    A sample whose label is none of the model's classes should get no class, and counts as a wrong call if it does.
+    """
+    reading = as_reading(expression, unit=unit)
+    truth = match_labels(reading.samples, labels)
+    _refuse_respelt_classes(set(truth), model.classes)
+    return score(model.predict(reading, hgnc=hgnc), truth, model.classes)
+
+
+def _refuse_respelt_classes(labels: set[str], classes: tuple[str, ...]) -> None:
+    """Scored as strangers, they would turn every right call into a wrong one."""
+    class_spelt = {_letters(name): name for name in classes}
+    for label in sorted(labels.difference(classes)):
+        if name := class_spelt.get(_letters(label)):
+            raise InputError(f"The label {label!r} looks like the model's class {name!r}. Spell it as the model does.")
+
+
+def _letters(label: str) -> str:
+    return "".join(label.casefold().replace("_", " ").split())

@@ -1,0 +1,106 @@
+"""From results and true labels to a report. Cross-validation and outside cohorts are scored alike."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import get_args
+
+from genejury.results import Outcome, Result
+from genejury.validation.probabilities import calibration, coverage_curve, distribution
+from genejury.validation.report import Baselines, ClassFigures, ConfusionRow, Rate, Validation, VoterFigures
+
+_OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+
+
+def score(results: Sequence[Result], labels: Sequence[str], classes: Sequence[str]) -> Validation:
+    """Score the results as an outside cohort's. Cross-validation adds to this what only it knows."""
+    cases = list(zip(results, labels, strict=True))
+    known = [(result, label) for result, label in cases if label in classes]
+    confusion = _confusion(cases, classes)
+    per_class = {name: _class_figures(name, confusion) for name in classes}
+    sensitivities = [figures.forced_sensitivity.value for figures in per_class.values()]
+    return Validation(
+        design="outside",
+        samples=len(cases),
+        classes=list(classes),
+        outcomes={outcome: rate(result.outcome == outcome for result in results) for outcome in _OUTCOMES},
+        call_accuracy=rate(result.call == label for result, label in cases if result.call is not None),
+        wrong_calls=rate(result.call not in {None, label} for result, label in cases),
+        forced_accuracy=rate(result.most_probable == label for result, label in known),
+        balanced_accuracy=fmean(value for value in sensitivities if value is not None) if known else None,
+        strangers_called=rate(result.call is not None for result, label in cases if label not in classes),
+        confusion=confusion,
+        per_class=per_class,
+        methods=_voter_figures((method_calls(result).items(), label) for result, label in known),
+        members=list(
+            _voter_figures(
+                (((str(seat), vote) for seat, vote in enumerate(result.committee.members)), label)
+                for result, label in known
+                if result.committee
+            ).values()
+        ),
+        coverage=coverage_curve(cases),
+        calibration=calibration(known),
+        baselines=Baselines(
+            majority=Rate.of(max(Counter(label for _, label in known).values(), default=0), len(known)), linear=None
+        ),
+        novelty=distribution([result.novelty for result in results if result.novelty is not None]),
+        top_probability=distribution([max(found.values()) for result in results if (found := result.probabilities)]),
+    )
+
+
+def rate(events: Iterable[bool]) -> Rate:
+    happened = list(events)
+    return Rate.of(sum(happened), len(happened))
+
+
+def method_calls(result: Result) -> dict[str, str | None]:
+    """The opinion of each method that saw the sample."""
+    verdicts = {"committee": result.committee, "efunn": result.efunn, "melm": result.melm}
+    calls = {method: verdict.call for method, verdict in verdicts.items() if verdict}
+    return calls | ({"melm_panel": result.melm.panel_call} if result.melm else {})
+
+
+def _confusion(cases: Sequence[tuple[Result, str]], classes: Sequence[str]) -> dict[str, ConfusionRow]:
+    calls = Counter((label, result.call) for result, label in cases)
+    outcomes = Counter((label, result.outcome) for result, label in cases)
+    forced = Counter((label, result.most_probable) for result, label in cases)
+    return {
+        label: ConfusionRow(
+            calls={name: calls[label, name] for name in classes},
+            refusals={outcome: outcomes[label, outcome] for outcome in _OUTCOMES if outcome != "called"},
+            most_probable={name: forced[label, name] for name in classes},
+        )
+        for label in [*classes, *sorted({label for _, label in cases}.difference(classes))]
+    }
+
+
+def _class_figures(name: str, confusion: dict[str, ConfusionRow]) -> ClassFigures:
+    own = confusion[name]
+    others = [row for label, row in confusion.items() if label != name]
+    own_called = sum(own.calls.values())
+    size = own_called + sum(own.refusals.values())
+    true_positives, false_positives = own.calls[name], sum(row.calls[name] for row in others)
+    true_negatives = sum(sum(row.calls.values()) for row in others) - false_positives
+    return ClassFigures(
+        called=Rate.of(own_called, size),
+        sensitivity=Rate.of(true_positives, own_called),
+        specificity=Rate.of(true_negatives, true_negatives + false_positives),
+        positive_predictive_value=Rate.of(true_positives, true_positives + false_positives),
+        negative_predictive_value=Rate.of(true_negatives, true_negatives + own_called - true_positives),
+        forced_sensitivity=Rate.of(own.most_probable[name], size),
+    )
+
+
+def _voter_figures(ballots: Iterable[tuple[Iterable[tuple[str, str | None]], str]]) -> dict[str, VoterFigures]:
+    """Tally, for each sample, its (voter, vote) pairs against its label."""
+    seen, answered, right = Counter[str](), Counter[str](), Counter[str]()
+    for votes, label in ballots:
+        for voter, vote in votes:
+            seen[voter] += 1
+            answered[voter] += vote is not None
+            right[voter] += vote == label
+    return {
+        voter: VoterFigures(answered=Rate.of(answered[voter], total), accuracy=Rate.of(right[voter], answered[voter]))
+        for voter, total in seen.items()
+    }
