@@ -2,7 +2,12 @@ from .checks.findings import Findings as Findings
 from .errors import BundleError as BundleError
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
+from .genes import read_hgnc as read_hgnc
 from .profiles import Reading as Reading
+from .reading import ReadOptions as ReadOptions
+from .reading import read as read
+from .reading import read_expression as read_expression
+from .reading import read_labels as read_labels
 from .results import Result as Result
 from .training import Training as Training
 from .training import check_cohort as check_cohort

@@ -1,0 +1,73 @@
+"""The expression files and reading options that several commands take, declared once."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import genejury
+from genejury.reading.options import DecimalMark, Orientation, ReadOptions
+from genejury.units import Unit
+
+if TYPE_CHECKING:
+    from genejury.genes import Hgnc
+    from genejury.reading.sources import Trained
+
+
+def _option(name: str, text: str, **settings: Any) -> Any:
+    return typer.Option(name, help=text, rich_help_panel="Reading the files", show_default=False, **settings)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What the user gave for FILE... and the reading options."""
+
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Expression files, or folders of them.")]
+    unit: Annotated[Unit | None, _option("--unit", "The unit of the values. Inferred if left out.")] = None
+    orientation: Annotated[Orientation | None, _option("--orientation", "What a table's rows are.")] = None
+    sheet: Annotated[str | None, _option("--sheet", "The workbook's sheet, or the h5ad file's layer.")] = None
+    columns: Annotated[list[str] | None, _option("--columns", "The columns that hold values, with commas.")] = None
+    id_column: Annotated[str | None, _option("--id-column", "The column that names the rows.")] = None
+    decimal: Annotated[DecimalMark | None, _option("--decimal", "The decimal mark.")] = None
+    hgnc_path: Annotated[
+        Path | None, _option("--hgnc", "An HGNC table, to match aliases and other IDs.", envvar="GENEJURY_HGNC")
+    ] = None
+
+    @cached_property
+    def hgnc(self) -> "Hgnc | None":
+        return genejury.read_hgnc(self.hgnc_path) if self.hgnc_path else None
+
+    def read(self, model: "Trained | None" = None) -> genejury.Reading:
+        """Read the files. A model guides the choice of orientation and columns."""
+        options = ReadOptions(
+            unit=self.unit,
+            orientation=self.orientation,
+            sheet=self.sheet,
+            columns=tuple(self.columns or ()),
+            id_column=self.id_column,
+            decimal=self.decimal,
+        )
+        return genejury.read(self.files, options=options, model=model, hgnc=self.hgnc)
+
+
+def takes_inputs(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of `Inputs` in place of a command's `inputs` parameter, and gather them again."""
+    fields = inspect.signature(Inputs).parameters
+
+    @wraps(command)
+    def gathered(**arguments: Any) -> None:
+        inputs = Inputs(**{name: arguments.pop(name) for name in fields})
+        command(inputs=inputs, **arguments)
+
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, own in inspect.signature(command, eval_str=True).parameters.items()
+        for parameter in (fields.values() if name == "inputs" else [own])
+    ]
+    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathered

@@ -1,0 +1,26 @@
+"""Write tables that a spreadsheet opens without running anything in them."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\N{FULLWIDTH EQUALS SIGN}")
+
+
+def format_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, delimiter: str = ",") -> str:
+    """The table as CSV, or as TSV with a tab for the delimiter. Numbers stay numbers; None and NaN are empty."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    writer.writerows(map(safe_cell, row) for row in chain([header], rows))
+    return text.getvalue()
+
+
+def safe_cell(value: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would take for a formula."""
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return value
