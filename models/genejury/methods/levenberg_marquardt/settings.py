@@ -1,0 +1,15 @@
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from genejury.methods.settings import Settings
+
+
+class LMSettings(Settings):
+    """The defaults take a few heavily damped steps, which fits the classes and not the noise."""
+
+    epochs: NonNegativeInt = Field(4, description="The most steps that a network takes. Rejected steps do not count.")
+    goal: NonNegativeFloat = Field(0.0, description="A network stops at this mean squared error.")
+    mu: PositiveFloat = Field(1.0, description="The first step's damping.")
+    exact_up_to: NonNegativeInt = Field(
+        0, description="A step is solved exactly when the weights or the residuals number at most this."
+    )
+    iterations: PositiveInt = Field(6, description="Otherwise it takes this many iterations of conjugate gradients.")
