@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
 
-from genejury.annotations import Annotation, match_labels, match_optional
+from genejury.annotations import Annotation, by_sample
 from genejury.arrays import Ints
-from genejury.checks.batches import check_batches
+from genejury.checks.batches import Batches, check_batches
 from genejury.checks.copies import merge_copies
 from genejury.checks.findings import Findings
 from genejury.checks.mislabelled import find_doubtful, summarise
@@ -23,13 +23,12 @@ from genejury.fitting import fit_model
 from genejury.genes import Hgnc, tidy_genes
 from genejury.model import Model
 from genejury.profiles import Reading
-from genejury.reading import as_reading
+from genejury.reading import as_reading, join_column, join_labels, label_notes
 from genejury.recipes import Recipe, load_recipe
 from genejury.units import Unit
 from genejury.validation.nested import fit_and_validate, label_names
 from genejury.validation.parallel import one_blas_thread
 
-Batches: TypeAlias = "pd.DataFrame | Annotation"
 Progress = Callable[[str, float], None]
 
 _log = logging.getLogger("genejury")
@@ -39,7 +38,6 @@ class CohortOptions(TypedDict, total=False):
     patients: "Annotation | None"
     """Samples of one patient are never split between training and testing."""
     batches: "Batches | None"
-    """Each sample's batch, or a table by sample ID, such as the labels table, in which to look for batches."""
     unit: Unit | None
     hgnc: Hgnc | None
 
@@ -139,7 +137,8 @@ def _checked_cohort(
     hgnc: Hgnc | None = None,
 ) -> tuple[Cohort, Findings]:
     reading = tidy_genes(as_reading(expression, unit=unit), hgnc)
-    truth = pd.Series(match_labels(reading.samples, labels), index=reading.samples)
+    given = by_sample(reading, labels, "label")
+    truth = join_labels(reading, given)
     label_numbers, classes = pd.factorize(truth, sort=True)
     cohort = Cohort(
         samples=reading.samples,
@@ -147,23 +146,23 @@ def _checked_cohort(
         values=np.ascontiguousarray(reading.values, dtype=np.float32),
         classes=tuple(classes),
         labels=label_numbers,
-        patients=_number_patients(reading.samples, patients),
+        patients=_number_patients(reading, patients),
         unit=reading.unit,
         present=reading.present,
     )
     refuse_unusable_samples(cohort)
     cohort, copies = merge_copies(cohort)
     refuse_small_classes(cohort)
-    confounded, notes = ([], []) if batches is None else check_batches(batches, truth)
-    return cohort, Findings(copies=copies, confounded=confounded, notes=[*reading.notes, *notes])
+    confounded, notes = ([], []) if batches is None else check_batches(reading, batches, truth)
+    return cohort, Findings(
+        copies=copies, confounded=confounded, notes=[*reading.notes, *label_notes(reading, given), *notes]
+    )
 
 
-def _number_patients(samples: tuple[str, ...], patients: "Annotation | None") -> Ints:
-    """Number patients in order of appearance. A sample with no patient is a patient of its own."""
+def _number_patients(reading: Reading, patients: "Annotation | None") -> Ints:
     if patients is None:
-        return np.arange(len(samples))
-    numbers = pd.factorize(match_optional(samples, patients, "patients"))[0]
-    return pd.factorize(np.where(numbers < 0, len(samples) + np.arange(len(samples)), numbers))[0]
+        return np.arange(len(reading.samples))
+    return pd.factorize(join_column(reading, by_sample(reading, patients, "patient"), what="patient"))[0]
 
 
 def _choose_recipe(recipe: str | Path | Recipe, sureness: float | None) -> Recipe:

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from genejury.errors import InputError
+from genejury_app.cli import adapt, predict, train, validate
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -12,6 +13,12 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 @app.callback()
 def genejury() -> None:
     """Tell tumour types apart from gene expression."""
+
+
+app.command()(train.train)
+app.command()(predict.predict)
+app.command()(validate.validate)
+app.command()(adapt.adapt)
 
 
 def main() -> None:

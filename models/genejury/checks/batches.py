@@ -1,15 +1,23 @@
 """Batches that go with the labels."""
 
 import re
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from genejury.annotations import Annotation, match_optional
+from genejury.annotations import Annotation, by_sample
 from genejury.checks.findings import Confounding
 from genejury.errors import listed
+from genejury.profiles import Reading
+from genejury.reading import join_column
+from genejury.reading.frames import as_text
 
+Batches: TypeAlias = "pd.DataFrame | Annotation"
+"""Each sample's batch; or a table by sample ID, such as the labels table, whose columns may be batches."""
+
+_UNKNOWN = "NA"
 _STRONG = 0.5
 _CHANCE = 0.01
 # A column with fewer samples to a value is an identifier or a measurement.
@@ -23,21 +31,15 @@ _TECHNICAL = re.compile(
 )
 
 
-def check_batches(
-    batches: "pd.DataFrame | Annotation", labels: "pd.Series[str]"
-) -> tuple[list[Confounding], list[str]]:
-    """Return the confounded batches, and notes. One column is a batch; a table's columns may hold anything."""
+def check_batches(reading: Reading, batches: Batches, labels: "pd.Series[str]") -> tuple[list[Confounding], list[str]]:
+    """Return the confounded batches, and notes."""
     stated = not isinstance(batches, pd.DataFrame)
-    columns = (
-        batches.items() if isinstance(batches, pd.DataFrame) else [(getattr(batches, "name", None) or "batch", batches)]
-    )
     confounded, clinical = [], []
-    for name, given in columns:
-        column = match_optional(list(labels.index), given, "batches")
+    for name, column in _columns(reading, batches).items():
         table = pd.crosstab(column, labels)
         if not stated and _SAMPLES_PER_BATCH * len(table) > column.count():
             continue
-        if found := _confounding(str(name), table):
+        if found := _confounding(name, table):
             if stated or _sounds_technical(found):
                 confounded.append(found)
             elif not _renames_labels(found):
@@ -47,6 +49,20 @@ def check_batches(
         "If one says how or where samples were processed, it is a confounded batch."
     )
     return confounded, [note] if clinical else []
+
+
+def _columns(reading: Reading, batches: Batches) -> "dict[str, pd.Series[str]]":
+    if isinstance(batches, pd.DataFrame):
+        given = {str(name): column for name, column in batches.items() if name not in {"label", "patient"}}
+    else:
+        column = by_sample(reading, batches, "batch")
+        given = {str(column.name or "batch"): column}
+    # A sample's batch may be unknown, but a join refuses an empty cell.
+    filled = {
+        name: pd.Series([cell or _UNKNOWN for cell in as_text(column)], column.index) for name, column in given.items()
+    }
+    joined = {name: join_column(reading, column, what="batch") for name, column in filled.items()}
+    return {name: column.mask(column == _UNKNOWN) for name, column in joined.items()}
 
 
 def _confounding(column: str, table: pd.DataFrame) -> Confounding | None:

@@ -16,7 +16,7 @@ _GENES_COMPARED = 256
 _FEWEST_GENES_FOR_RANKS = 50
 _BLOCK = 512
 # A near copy is this much closer, in 1 - Spearman's correlation, than a typical sample is to its neighbours.
-_NEAR = 0.05
+_NEAR = 0.08
 # The neighbour that sets "typical": past any copy where samples come in pairs or threes, yet in the smallest class.
 _NEIGHBOUR = 3
 

@@ -12,7 +12,6 @@ def refuse_unusable_samples(cohort: Cohort) -> None:
     lowest, highest = np.fmin.reduce(cohort.values, axis=1), np.fmax.reduce(cohort.values, axis=1)
     faults = {
         "have no values": np.isnan(lowest),
-        "have infinite values": np.isinf(lowest) | np.isinf(highest),
         "have the same value for every gene": (lowest == highest) & (len(cohort.genes) > 1),
     }
     for fault, faulty in faults.items():

@@ -1,20 +1,16 @@
 """Scoring a finished model on another cohort."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
-from genejury.annotations import Annotation, match_labels
+from genejury.annotations import Annotation, by_sample
 from genejury.errors import InputError
+from genejury.genes import Hgnc
 from genejury.model import Model
 from genejury.profiles import Reading
-from genejury.reading import as_reading
+from genejury.reading import as_reading, join_labels
 from genejury.units import Unit
 from genejury.validation.report import Validation
 from genejury.validation.scoring import score
-
-if TYPE_CHECKING:
-    from genejury.genes import Hgnc
 
 
 def validate(
@@ -23,14 +19,14 @@ def validate(
     labels: Annotation,
     *,
     unit: Unit | None = None,
-    hgnc: "Hgnc | None" = None,
+    hgnc: Hgnc | None = None,
 ) -> Validation:
     """Score a model on samples that it was not trained on.
 
     A sample whose label is none of the model's classes should get no class, and counts as a wrong call if it does.
     """
     reading = as_reading(expression, unit=unit)
-    truth = match_labels(reading.samples, labels)
+    truth = list(join_labels(reading, by_sample(reading, labels, "label")))
     _refuse_respelt_classes(set(truth), model.classes)
     return score(model.predict(reading, hgnc=hgnc), truth, model.classes)
 

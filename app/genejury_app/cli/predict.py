@@ -1,0 +1,74 @@
+"""`genejury predict`"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic_core import to_json
+
+import genejury
+from genejury.errors import InputError
+from genejury.results import Result
+from genejury.spreadsheet import format_table
+from genejury_app.cli.files import ModelFile, check_output
+from genejury_app.cli.inputs import Inputs, takes_inputs
+from genejury_app.cli.result_view import show_results
+from genejury_app.cli.terminal import progress_bar, say
+
+
+@takes_inputs
+def predict(
+    model_file: ModelFile,
+    inputs: Inputs,
+    *,
+    as_json: Annotated[bool, typer.Option("--json", help="Give the full results, with votes and rules.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Give one row for each sample.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write to a .csv, .tsv or .json file.")] = None,
+) -> None:
+    """Classify samples, with no server."""
+    form = _choose_form(out, as_json=as_json, as_csv=as_csv)
+    if out:
+        check_output(out, inputs=[model_file, *inputs.files])
+    model = genejury.load(model_file)
+    with progress_bar("Classifying"):
+        results = model.predict(inputs.read(model), hgnc=inputs.hgnc)
+    if form is None:
+        show_results(results)
+        return
+    text = f"{to_json({'results': results}).decode()}\n" if form == ".json" else _table(results, model.classes, form)
+    if out:
+        out.write_text(text, encoding="utf-8")
+        say(f"Wrote {out}.", err=True)
+    else:
+        typer.echo(text, nl=False)
+
+
+def _choose_form(out: Path | None, *, as_json: bool, as_csv: bool) -> str | None:
+    if as_json and as_csv:
+        raise InputError("Choose one of --json and --csv.")
+    if as_json or as_csv:
+        return ".json" if as_json else ".csv"
+    if out and out.suffix.lower() not in {".csv", ".tsv", ".json"}:
+        raise InputError(f"Cannot tell what to write to {out}. End its name in .csv, .tsv or .json.")
+    return out.suffix.lower() if out else None
+
+
+def _table(results: Sequence[Result], classes: Sequence[str], form: str) -> str:
+    header = ["sample", "outcome", "call", *(f"probability {name}" for name in classes)]
+    rows = (
+        [
+            result.sample,
+            result.outcome,
+            result.call,
+            *((result.probabilities or {}).get(name) for name in classes),
+            result.novelty,
+            result.input.genes_missing,
+            " ".join(reason.message for reason in result.reasons),
+            " ".join(result.input.notes),
+        ]
+        for result in results
+    )
+    return format_table(
+        [*header, "novelty", "genes_missing", "reasons", "notes"], rows, delimiter="\t" if form == ".tsv" else ","
+    )

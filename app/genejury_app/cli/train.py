@@ -1,0 +1,78 @@
+"""`genejury train`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import genejury
+from genejury.errors import InputError, listed
+from genejury_app.cli.files import LabelsFile, check_output
+from genejury_app.cli.inputs import Inputs, takes_inputs
+from genejury_app.cli.terminal import note, progress_bar, say, warn
+
+if TYPE_CHECKING:
+    from genejury.training import Training
+
+
+@takes_inputs
+def train(
+    inputs: Inputs,
+    *,
+    labels: LabelsFile,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The bundle to write.")],
+    recipe: Annotated[str, typer.Option(help="jury, committee, efunn, melm, or a TOML file.")] = "jury",
+    seed: Annotated[int, typer.Option(help="The same seed and data give the same model.")] = 0,
+    sureness: Annotated[float | None, typer.Option(help="The probability that a call needs, such as 0.95.")] = None,
+    batch: Annotated[str | None, typer.Option(metavar="COLUMN", help="The labels table's batch column.")] = None,
+    validate: Annotated[bool, typer.Option(help="Cross-validate. The model is the same either way.")] = True,
+    shuffled_control: Annotated[
+        bool, typer.Option("--shuffled-control", help="Validate on shuffled labels too.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the validation and the findings as JSON.")] = False,
+) -> None:
+    """Check a cohort, train a model on it, write the bundle and print its validation."""
+    check_output(out, inputs=[*inputs.files, labels, Path(recipe)])
+    with progress_bar("Reading") as progress:
+        chosen = genejury.load_recipe(recipe)
+        reading = inputs.read()
+        sheet = genejury.read_labels(labels, samples=reading)
+        if batch is not None and batch not in sheet:
+            raise InputError(f"{labels} has no column {batch!r}. It has {listed(sheet.columns, most=20)}.")
+        training = genejury.run_training(
+            reading,
+            sheet["label"],
+            patients=sheet.get("patient"),
+            batches=sheet if batch is None else sheet[batch],
+            hgnc=inputs.hgnc,
+            recipe=chosen,
+            seed=seed,
+            sureness=sureness,
+            validate=validate,
+            shuffled_control=shuffled_control,
+            progress=progress,
+        )
+    training.model.save(out)
+    if as_json:
+        _print_json(training)
+    else:
+        _print_report(training, out)
+
+
+def _print_json(training: "Training") -> None:
+    from pydantic_core import to_json
+
+    model = training.model
+    typer.echo(to_json({"digest": model.digest, "validation": model.validation, "findings": training.findings}))
+
+
+def _print_report(training: "Training", out: Path) -> None:
+    from genejury_app.cli.validation_view import show_validation
+
+    model = training.model
+    if model.validation:
+        show_validation(model.validation)
+        say()
+    note(training.findings.notes)
+    warn(training.findings.messages)
+    say(f"Wrote {out}: {len(model.classes)} classes, {len(model.genes):,} genes, unit {model.unit}, {model.digest}")

@@ -1,0 +1,35 @@
+"""`genejury validate`"""
+
+from typing import Annotated
+
+import typer
+
+import genejury
+from genejury_app.cli.files import LabelsFile, ModelFile
+from genejury_app.cli.inputs import Inputs, takes_inputs
+from genejury_app.cli.terminal import note, progress_bar, warn
+
+
+@takes_inputs
+def validate(
+    model_file: ModelFile,
+    inputs: Inputs,
+    *,
+    labels: LabelsFile,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the full report as JSON.")] = False,
+) -> None:
+    """Score a bundle on another cohort. A sample of a class that the model does not know should get no class."""
+    from genejury.reading import label_notes
+    from genejury_app.cli.validation_view import show_validation
+
+    model = genejury.load(model_file)
+    with progress_bar("Validating"):
+        reading = inputs.read(model)
+        truth = genejury.read_labels(labels, samples=reading)["label"]
+        validation = genejury.validate(model, reading, truth, hgnc=inputs.hgnc)
+    if as_json:
+        typer.echo(validation.model_dump_json())
+    else:
+        show_validation(validation)
+        warn(validation.cautions)
+    note([*reading.notes, *label_notes(reading, truth)])
