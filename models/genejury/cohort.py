@@ -1,9 +1,11 @@
 """Labelled samples, ready to learn from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from genejury.arrays import Bools, Floats, Ints
+from genejury.errors import InputError, listed
 from genejury.units import Unit
 
 
@@ -21,6 +23,19 @@ class Cohort:
     unit: Unit | None = None
     """Set only where it was stated."""
     present: Bools | None = None
+
+    @property
+    def label_names(self) -> list[str]:
+        return [self.classes[label] for label in self.labels]
+
+    def with_genes(self, genes: Sequence[str]) -> Self:
+        """The cohort with these genes alone."""
+        column_of = {gene: column for column, gene in enumerate(self.genes)}
+        if unknown := [gene for gene in genes if gene not in column_of]:
+            raise InputError(f"The cohort lacks genes that the model needs: {listed(unknown)}.")
+        columns = [column_of[gene] for gene in genes]
+        present = None if self.present is None else self.present.take(columns, axis=1)
+        return replace(self, genes=tuple(genes), values=self.values.take(columns, axis=1), present=present)
 
     def take(self, rows: Ints) -> Self:
         """The cohort of these samples alone."""

@@ -43,8 +43,20 @@ _QUANTITIES: dict[Unit, Quantity] = {
     "log_ratio": "ratio",
 }
 
-_LARGEST_LOG = 26.0
-_SAMPLES_TO_POLL = 25
+LOG_UNITS: dict[Unit, Unit] = {
+    "counts": "log2_counts",
+    "cpm": "log2_cpm",
+    "tpm": "log2_tpm",
+    "fpkm": "log2_fpkm",
+    "intensity": "log2_intensity",
+    "ratio": "log_ratio",
+}
+
+LARGEST_LOG = 26.0
+"""No logged expression value is larger."""
+
+_SAMPLES_TO_POLL = 5
+_LOG_ROUNDING = 0.004  # what a log2 written to two decimals can be off by, once undone
 
 
 def quantity_of(unit: Unit) -> Quantity | None:
@@ -56,6 +68,11 @@ def is_logged(unit: Unit) -> bool:
     return unit.startswith("log")
 
 
+def pseudocount(unit: Unit) -> float:
+    """What is added to a value of this unit before its log is taken."""
+    return float(quantity_of(unit) in {"reads", "transcripts"})
+
+
 def infer_unit(values: Floats) -> Unit:
     """Name the unit that most of the profiles (samples x genes) appear to be in."""
     polled = values[:: max(1, len(values) // _SAMPLES_TO_POLL)]
@@ -64,14 +81,21 @@ def infer_unit(values: Floats) -> Unit:
     return votes.most_common(1)[0][0] if votes else "linear"
 
 
+def sequencing_unit(profile: Floats, *, rounding: float = 0) -> Literal["counts", "tpm"] | None:
+    """Recognise TPM by their sum and counts by being whole, give or take the share `rounding` of each value."""
+    if abs(np.nansum(profile, dtype=np.float64) / 1e6 - 1) < 1e-4 + rounding:
+        return "tpm"
+    return None if (np.abs(profile - profile.round()) > rounding * (profile + 1)).any() else "counts"
+
+
 def _apparent_unit(profile: Floats) -> Unit:
     low, middle, high = np.quantile(profile, [0, 0.5, 1])
-    if low >= 0 and abs(profile.sum(dtype=np.float64) / 1e6 - 1) < 1e-3:
-        return "tpm"
-    if low >= 0 and (profile == profile.round()).all():
-        return "counts"
-    if high > _LARGEST_LOG:
+    if low >= 0 and (unit := sequencing_unit(profile)):
+        return unit
+    if high > LARGEST_LOG:
         return "intensity" if low < 0 else "linear"
+    if low == 0 and (unit := sequencing_unit(np.exp2(profile) - 1, rounding=_LOG_ROUNDING)):
+        return LOG_UNITS[unit]
     if low > 0 and high > 8 * middle:
         return "ratio"
     return "log_ratio" if low < 0 and abs(middle) < (high - low) / 20 else "log2"

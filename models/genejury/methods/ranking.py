@@ -27,7 +27,7 @@ def rank_genes(values: Floats, labels: Ints, method: Ranking) -> Ints:
     strengths = np.square(class_correlations(values, labels))
     if method == "correlation" or len(strengths) <= 2:
         return np.argsort(-strengths.max(axis=0), kind="stable")
-    return _interleave(np.argsort(-strengths, axis=1))
+    return interleave(np.argsort(-strengths, axis=1))
 
 
 def f_statistics(values: Floats, labels: Ints) -> Floats:
@@ -85,7 +85,7 @@ def _midranks(values: Floats) -> Floats:
     return ranks
 
 
-def _interleave(orders: Ints) -> Ints:
+def interleave(orders: Ints) -> Ints:
     """Merge the classes' orders by turns, keeping each gene where it first appears."""
     turns = np.empty_like(orders)
     np.put_along_axis(turns, orders, np.arange(orders.size).reshape(-1, len(orders)).T, axis=1)

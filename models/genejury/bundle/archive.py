@@ -1,0 +1,97 @@
+"""The container: a zip of `manifest.json` and `.npy` files, with a format version and a digest over all of it."""
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from secrets import token_hex
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genejury.errors import BundleError
+
+FORMAT_VERSION = 1
+LARGEST_BUNDLE = 2**30
+
+Arrays = dict[str, NDArray[Any]]
+
+_MANIFEST = "manifest.json"
+_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OSError)
+
+
+@dataclass(frozen=True)
+class Archive:
+    content: bytes
+    digest: str
+
+    @classmethod
+    def write(cls, manifest: Mapping[str, Any], arrays: Arrays) -> Self:
+        """The same manifest and arrays always give the same bytes."""
+        members = {name: _npy(array) for name, array in arrays.items()}
+        manifest = {"format_version": FORMAT_VERSION, **manifest}
+        digest = _digest(manifest, members)
+        members[_MANIFEST] = json.dumps({"digest": digest, **manifest}, allow_nan=False).encode()
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            for name, member in members.items():
+                archive.writestr(zipfile.ZipInfo(name), member, zipfile.ZIP_DEFLATED, compresslevel=1)
+        return cls(content.getvalue(), digest)
+
+    @classmethod
+    def read(cls, content: bytes, *, name: str) -> tuple[Self, dict[str, Any], Arrays]:
+        """Return the archive, its manifest and its arrays, once the version and the digest are checked."""
+        try:
+            members = _unzip(content, name)
+            manifest = dict(json.loads(members.pop(_MANIFEST)))
+            version, digest = manifest["format_version"], manifest.pop("digest")
+        except BundleError:
+            raise
+        except (*_ZIP_FAULTS, TypeError) as error:
+            raise BundleError(f"{name} is damaged, or is not a GeneJury bundle ({error}).") from error
+        if version != FORMAT_VERSION:
+            raise BundleError(
+                f"{name} has bundle format version {version!r}, and this release reads version {FORMAT_VERSION}. "
+                "Upgrade GeneJury to open it."
+            )
+        if digest != _digest(manifest, members):
+            raise BundleError(f"{name} is damaged: its contents do not match its digest. Get a fresh copy.")
+        try:
+            arrays = {key: np.lib.format.read_array(io.BytesIO(member)) for key, member in members.items()}
+        except (ValueError, EOFError, MemoryError) as error:
+            raise BundleError(f"{name} is damaged: it holds something other than plain arrays ({error}).") from error
+        return cls(content, digest), manifest, arrays
+
+    def save(self, path: str | PathLike[str]) -> None:
+        target = Path(path)
+        partial = target.with_name(f".{token_hex(8)}.partial")
+        try:
+            partial.write_bytes(self.content)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _unzip(content: bytes, name: str) -> dict[str, bytes]:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > LARGEST_BUNDLE:
+            raise BundleError(f"{name} unpacks to more than the {LARGEST_BUNDLE >> 30} GiB that a bundle may hold.")
+        return {member.filename: archive.read(member) for member in archive.infolist() if not member.is_dir()}
+
+
+def _npy(array: NDArray[Any]) -> bytes:
+    content = io.BytesIO()
+    np.lib.format.write_array(content, np.asarray(array), allow_pickle=False)
+    return content.getvalue()
+
+
+def _digest(manifest: Mapping[str, Any], members: Mapping[str, bytes]) -> str:
+    digests = {name: hashlib.sha256(member).hexdigest() for name, member in members.items()}
+    canonical = json.dumps([manifest, digests], sort_keys=True, separators=(",", ":"))
+    return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"

@@ -1,0 +1,75 @@
+"""What each class looks like, and how far a sample is from that.
+
+A classifier names the nearest class however far away it is. Two measures catch what it misses. A foreign tissue has
+genes at levels that no sample of the class has. An unknown subtype lacks the markers of the class that it is put in.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from genejury.arrays import Bools, Floats, Ints
+from genejury.preprocessing.moments import Moments
+
+_AXES = 10
+_WORST_GENES = 20
+_MARKERS = 25
+
+
+@dataclass(frozen=True, kw_only=True)
+class Portraits:
+    moments: Moments
+    axes: Floats
+    """Axes x genes, orthonormal: the ways in which samples of one class usually differ."""
+    markers: Ints
+    """Classes x markers: the genes that are higher in the class than in every other."""
+    marker_weights: Floats
+
+    @classmethod
+    def draw(cls, moments: Moments, axes: Floats) -> Self:
+        centroids = moments.centroids
+        second, first = np.partition(centroids, -2, axis=0)[-2:]
+        leads = centroids - np.where(centroids == first, second, first)
+        spreads = np.sqrt(moments.variances) + moments.cushion
+        count = _few(_MARKERS, centroids.shape[1])
+        markers = np.argpartition(-leads / spreads, count - 1, axis=1)[:, :count]
+        # A class may have no markers worth the name. Its shortfall is then counted in spreads.
+        leads = np.maximum(np.take_along_axis(leads, markers, axis=1), spreads[markers]).astype(np.float64)
+        weights = leads / np.square(spreads[markers])
+        weights /= (weights * leads).sum(axis=1, keepdims=True)
+        return cls(moments=moments, axes=axes, markers=markers, marker_weights=weights)
+
+    def compare(self, levels: Floats, missing: Bools | None, classes: Ints) -> tuple[Floats, Floats]:
+        """Hold each sample to the portrait of its class in `classes`. A missing gene is no evidence.
+
+        Returns the mean of its largest residuals, and its markers' shortfall: 0 at the class's usual levels and 1
+        at those of the other classes.
+        """
+        deviations = levels - self.moments.centroids[classes]
+        if missing is not None:
+            deviations[missing] = 0
+        at_markers = deviations[np.arange(len(levels))[:, None], self.markers[classes]]
+        shortfall = -(at_markers * self.marker_weights[classes]).sum(axis=1)
+        # A product for each sample, since float32 rounds a product of matrices differently as the batch changes.
+        deviations -= (deviations[:, None] @ self.axes.T @ self.axes)[:, 0]
+        worst = _few(_WORST_GENES, levels.shape[1])
+        np.abs(deviations, out=deviations).partition(-worst, axis=1)
+        return deviations[:, -worst:].sum(axis=1, dtype=np.float64) / worst, shortfall
+
+
+def principal_axes(deviations: Floats, rng: np.random.Generator) -> Floats:
+    """Axes x genes, by subspace iteration, whose time grows only in step with the samples."""
+    count = min(_AXES, len(deviations) // 3, deviations.shape[1] // 4)
+    basis = rng.standard_normal((len(deviations), count), np.float32)
+    for _ in range(2):
+        basis = np.linalg.qr(deviations @ (basis.T @ deviations).T).Q
+    spanning = (basis.T @ deviations).astype(np.float64)
+    strengths, turns = np.linalg.eigh(spanning @ spanning.T)
+    real = strengths > 1e-9 * strengths.max(initial=1e-9)
+    axes: Floats = (turns[:, real] / np.sqrt(strengths[real])).T @ spanning
+    return axes.astype(np.float32)
+
+
+def _few(wanted: int, genes: int) -> int:
+    return max(1, min(wanted, genes // 4))

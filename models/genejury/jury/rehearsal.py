@@ -1,0 +1,77 @@
+"""Train a jury. Its probabilities and limits come from samples that the bench judging them had not seen."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from genejury.arrays import Floats, Ints
+from genejury.cohort import Cohort
+from genejury.jury.bench import Juror
+from genejury.jury.familiarity import Familiarity
+from genejury.jury.jury import Jury
+from genejury.jury.masking import masked_scores, tolerated_share
+from genejury.jury.pooling import Pooling, signal_strength
+from genejury.jury.seating import seat_bench
+from genejury.methods.labels import inner_folds
+from genejury.preprocessing.normaliser import Normaliser
+from genejury.recipes import Recipe
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Rehearsal:
+    """What one fold's bench said about the samples that were held out of it."""
+
+    labels: Ints
+    scores: dict[Juror, Floats]
+    masked: dict[Juror, Floats]
+    strangeness: Floats
+
+
+def train_jury(
+    cohort: Cohort,
+    normaliser: Normaliser,
+    recipe: Recipe,
+    rng: np.random.Generator,
+    progress: Callable[[float], None],
+) -> Jury:
+    """`cohort` holds the levels that `normaliser` gave."""
+    folds = inner_folds(cohort.labels, cohort.patients, recipe.decision.folds, rng)
+    rehearsals = []
+    for done, fold in enumerate(folds):
+        progress(done / (len(folds) + 1))
+        rehearsals.append(_rehearse(cohort, fold, normaliser, recipe, rng))
+    progress(len(folds) / (len(folds) + 1))
+
+    labels = np.concatenate([rehearsal.labels for rehearsal in rehearsals])
+    scores = _joined([rehearsal.scores for rehearsal in rehearsals])
+    pooling = Pooling.calibrate(scores, labels)
+    # The cohort's own gaps were in every held-out score already, so the masks measure what can be lost on top.
+    own_gaps = float(np.quantile([np.isnan(profile).mean() for profile in cohort.values], 0.9))
+    return Jury(
+        bench=seat_bench(cohort, normaliser, recipe, rng),
+        pooling=pooling,
+        familiarity=Familiarity.measure(np.vstack([each.strangeness for each in rehearsals]), recipe.decision),
+        signal=signal_strength(pooling.logits(scores), labels),
+        missing_limit=own_gaps + (1 - own_gaps) * tolerated_share(_joined([r.masked for r in rehearsals]), pooling),
+    )
+
+
+def _rehearse(
+    cohort: Cohort, fold: tuple[Ints, Ints], normaliser: Normaliser, recipe: Recipe, rng: np.random.Generator
+) -> _Rehearsal:
+    training, held_out = fold
+    bench = seat_bench(cohort.take(training), normaliser, recipe, rng)
+    levels, missing = bench.complete(cohort.values[held_out])
+    testimony = bench.hear(levels)
+    likeliest = Pooling.uncalibrated(testimony.scores).logits(testimony.scores).argmax(axis=1)
+    return _Rehearsal(
+        labels=cohort.labels[held_out],
+        scores=testimony.scores,
+        masked=masked_scores(bench, levels, rng),
+        strangeness=bench.strangeness(levels, missing, testimony, likeliest),
+    )
+
+
+def _joined(parts: Sequence[dict[Juror, Floats]]) -> dict[Juror, Floats]:
+    return {juror: np.concatenate([part[juror] for part in parts]) for juror in parts[0]}

@@ -1,0 +1,33 @@
+"""Where a model came from. It names no sample and no patient."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from genejury.arrays import Floats
+
+
+class Lineage(BaseModel, frozen=True):
+    step: Literal["trained", "updated", "adapted"]
+    parent: str | None = Field(None, description="The digest of the bundle that was updated or adapted.")
+    data_digest: str = Field(description="Of the genes, values and labels that this step learned from.")
+    samples: int
+    libraries: dict[str, str] = Field(default_factory=lambda: dict(_library_versions()))
+    notes: list[str] = Field([], description="Steps of the recipe that the data could not take.")
+
+
+def digest_data(genes: Sequence[str], values: Floats, labels: Sequence[str]) -> str:
+    digest = hashlib.sha256(json.dumps([genes, labels]).encode())
+    digest.update(np.ascontiguousarray(values, "<f4").data)
+    return f"sha256:{digest.hexdigest()}"
+
+
+@cache
+def _library_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("genejury", "numpy", "scikit-learn")}

@@ -1,0 +1,155 @@
+"""A trained model, and the one path from a profile to its result."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self
+
+from genejury.arrays import Floats
+from genejury.errors import InputError
+from genejury.genes import GeneIndex, Hgnc
+from genejury.jury.jury import Jury
+from genejury.jury.outcomes import decide_outcome
+from genejury.jury.verdicts import Clerk
+from genejury.lineage import Lineage
+from genejury.methods.efunn.rules import MAX_CONDITIONS, MIN_DEGREE, Rule, extract_rules
+from genejury.preprocessing.normaliser import Normaliser
+from genejury.preprocessing.scale import Scale
+from genejury.profiles import Profiles, Reading
+from genejury.quality import QualityControl
+from genejury.reading import as_reading
+from genejury.recipes import Recipe
+from genejury.results import Result
+from genejury.units import Unit
+from genejury.validation.report import Validation
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from genejury.bundle.archive import Archive
+
+# Blocks of this many values stay in the processor's cache, and keep memory flat however large the batch.
+_BLOCK_VALUES = 2**18
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Model:
+    """Immutable, and safe to share between threads."""
+
+    classes: tuple[str, ...]
+    genes: tuple[str, ...]
+    recipe: Recipe
+    seed: int
+    lineage: Lineage
+    validation: Validation | None = None
+    scale: Scale
+    normaliser: Normaliser
+    jury: Jury
+    probes: Floats
+    """Synthetic profiles. A bundle holds their results, and is refused if it no longer gives them."""
+
+    def __repr__(self) -> str:
+        return f"<Model {self.recipe.name!r}: {len(self.genes):,} genes in {self.unit}, classes {self.classes}>"
+
+    @property
+    def unit(self) -> Unit:
+        return self.scale.unit
+
+    @cached_property
+    def gene_order(self) -> str:
+        """A digest of `genes`, with which a client shows that its values are in this order."""
+        return f"sha256:{hashlib.sha256(json.dumps(self.genes, separators=(',', ':')).encode()).hexdigest()}"
+
+    @cached_property
+    def method_genes(self) -> list[str]:
+        """The names of the columns that the methods are given."""
+        return [self.genes[column] for column in self.normaliser.columns[self.jury.bench.chosen]]
+
+    def predict(
+        self, data: "pd.DataFrame | Reading", *, unit: Unit | None = None, hgnc: Hgnc | None = None
+    ) -> list[Result]:
+        """Classify samples x genes. The genes may be in any order. Each result depends on its sample alone."""
+        return self.judge(self.align(data, unit=unit, hgnc=hgnc))
+
+    def align(self, data: "pd.DataFrame | Reading", *, unit: Unit | None = None, hgnc: Hgnc | None = None) -> Profiles:
+        """Line the data's genes up with the model's."""
+        return _gene_index(self.genes, hgnc).align(as_reading(data, unit=unit))
+
+    def judge(self, profiles: Profiles) -> list[Result]:
+        step = max(1, _BLOCK_VALUES // len(self.genes))
+        blocks = (slice(start, start + step) for start in range(0, len(profiles.samples), step))
+        return [result for rows in blocks for result in self._judge_block(profiles, rows)]
+
+    def rules(self, *, min_degree: float = MIN_DEGREE, max_conditions: int | None = MAX_CONDITIONS) -> list[Rule]:
+        """EFuNN's rules, each with its first `max_conditions` conditions of at least `min_degree`."""
+        if (network := self.jury.bench.efunn) is None:
+            raise InputError(f"This model has no rules, as its recipe, {self.recipe.name!r}, has no EFuNN.")
+        return extract_rules(
+            network, self.method_genes, self.classes, min_degree=min_degree, max_conditions=max_conditions
+        )
+
+    def with_validation(self, validation: Validation) -> Self:
+        return replace(self, validation=validation)
+
+    @cached_property
+    def archive(self) -> "Archive":
+        """The model as a bundle. A loaded model keeps the one that it came from."""
+        from genejury.bundle.packing import pack
+
+        return pack(self)
+
+    @property
+    def digest(self) -> str:
+        return self.archive.digest
+
+    def to_bytes(self) -> bytes:
+        return self.archive.content
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the bundle. A file that is there already is replaced whole or not at all."""
+        self.archive.save(path)
+
+    @cached_property
+    def quality(self) -> QualityControl:
+        return QualityControl(self.genes, self.scale, self.normaliser, self.jury)
+
+    @cached_property
+    def _clerk(self) -> Clerk:
+        return Clerk(self.jury, self.method_genes, self.classes)
+
+    def _judge_block(self, profiles: Profiles, rows: slice) -> Iterator[Result]:
+        examined = [self.quality.examine(profile, profiles.unit, profiles.notes) for profile in profiles.values[rows]]
+        sound = [values for values, faults, _ in examined if not faults]
+        findings = self._hear(sound)
+        for sample, (_, faults, summary) in zip(profiles.samples[rows], examined, strict=True):
+            if faults:
+                yield Result(sample=sample, outcome="qc_failed", reasons=faults, input=summary, **_NOT_HEARD)
+            else:
+                yield Result(sample=sample, input=summary, **next(findings))
+
+    def _hear(self, profiles: list[Floats]) -> Iterator[dict[str, Any]]:
+        hearing = self.jury.hear(self.normaliser.apply(profiles))
+        verdicts = self._clerk.verdicts(hearing.testimony)
+        for shares, novelty, each in zip(
+            hearing.probabilities.tolist(), hearing.novelty.tolist(), verdicts, strict=True
+        ):
+            probabilities = dict(zip(self.classes, shares, strict=True))
+            outcome, call, reasons = decide_outcome(
+                self.jury, probabilities, novelty, each, sureness=self.recipe.sureness
+            )
+            yield {
+                "outcome": outcome,
+                "call": call,
+                "reasons": reasons,
+                "probabilities": probabilities,
+                "novelty": novelty,
+                **dict(zip(("committee", "efunn", "melm"), each, strict=True)),
+            }
+
+
+_NOT_HEARD: dict[str, Any] = dict.fromkeys(["call", "probabilities", "novelty", "committee", "efunn", "melm"])
+
+_gene_index = lru_cache(maxsize=8)(GeneIndex)

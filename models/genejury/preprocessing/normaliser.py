@@ -1,0 +1,105 @@
+"""The steps that look at one sample alone: dropping controls, clipping, normalising and taking logs."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from genejury.arrays import Floats, Ints
+from genejury.errors import InputError
+from genejury.preprocessing.ranks import normal_scores
+from genejury.preprocessing.scale import Scale
+from genejury.preprocessing.settings import PreprocessingSettings
+
+Method = Literal["ranks", "total", "reference", "none"]
+
+_CONTROL_PROBE = re.compile(r"AFFX|ERCC-\d|(NEG|POS)_[A-H]")
+_FEWEST_GENES_TO_RANK = 50
+_MEAN_AFTER_SCALING = 500.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Normaliser:
+    columns: Ints
+    """The model's genes that the methods may use. The levels have one column for each."""
+    references: Ints
+    method: Method
+    logged: bool
+    """Whether the values come logged."""
+    takes_log: bool
+    limits: tuple[float | None, float | None]
+
+    @classmethod
+    def choose(cls, genes: Sequence[str], scale: Scale, settings: PreprocessingSettings) -> Self:
+        """Settle the steps for values on this scale."""
+        references = [genes.index(gene) for gene in settings.reference_genes]
+        drops_controls = settings.drop_controls and not settings.genes
+        columns = [
+            column
+            for column, gene in enumerate(genes)
+            if column not in references and not (drops_controls and _CONTROL_PROBE.match(gene))
+        ]
+        if not columns:
+            raise InputError("Every gene is a control probe or a reference gene, so there is nothing to learn from.")
+        method = _method(settings, len(columns))
+        takes_log = settings.log and not scale.logged and method != "ranks"
+        floor, ceiling = (settings.floor, settings.ceiling) if _suits_limits(scale, settings) else (None, None)
+        if takes_log and floor is None:
+            floor = 1.0 if scale.peaks[1] > 100 else 0.01
+        return cls(
+            columns=np.array(columns),
+            references=np.array(references, np.intp),
+            method=method,
+            logged=scale.logged,
+            takes_log=takes_log,
+            limits=(floor, ceiling),
+        )
+
+    def skipped(self, settings: PreprocessingSettings) -> list[str]:
+        """Notes on the steps of the recipe that these values cannot take."""
+        if (settings.floor or self.limits[0], settings.ceiling) == self.limits:
+            return []
+        return ["Did not clip to the recipe's floor and ceiling, which are meant for unlogged intensities."]
+
+    def apply(self, values: Floats | Sequence[Floats]) -> Floats:
+        """Samples x `columns`, in float32, from samples x the model's genes."""
+        levels = np.empty((len(values), len(self.columns)), np.float32)
+        for row, profile in enumerate(values):
+            levels[row] = self._normalise(profile if self.limits == (None, None) else profile.clip(*self.limits))
+        return levels
+
+    def _normalise(self, profile: Floats) -> Floats:
+        if self.method == "ranks":
+            return normal_scores(profile.take(self.columns))
+        levels = profile.astype(np.float64)
+        if self.method == "total":
+            levels = self._to_same_total(levels)
+        if self.takes_log:
+            levels = np.log2(levels)
+        if self.method == "reference":
+            levels -= levels[self.references].mean()
+        return levels.take(self.columns)
+
+    def _to_same_total(self, profile: Floats) -> Floats:
+        measured = profile.take(self.columns)
+        scaled: Floats = (
+            profile - np.nanmean(measured)
+            if self.logged
+            else profile * (_MEAN_AFTER_SCALING / np.nanmean(np.abs(measured)))
+        )
+        return scaled
+
+
+def _method(settings: PreprocessingSettings, genes: int) -> Method:
+    if settings.reference_genes:
+        return "reference"
+    if settings.normalise == "auto":
+        return "ranks" if genes >= _FEWEST_GENES_TO_RANK else "none"
+    return settings.normalise
+
+
+def _suits_limits(scale: Scale, settings: PreprocessingSettings) -> bool:
+    """A floor meant for intensities would flatten logs and ratios."""
+    return not scale.logged and scale.peaks[1] > 10 * (settings.floor or 0)
