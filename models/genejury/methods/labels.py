@@ -25,7 +25,7 @@ def inner_folds(labels: Ints, patients: Ints | None, count: int, rng: np.random.
     """
     rows = np.arange(len(labels))
     patients = rows if patients is None else patients
-    folds = []
+    folds: list[tuple[Ints, Ints]] = []
     for training, held_out in split_folds(labels, patients, count, rng):
         needed = patients[~np.isin(labels, labels[training])]
         spared = held_out[~np.isin(patients[held_out], needed)]

@@ -26,13 +26,10 @@ class Scaling:
         return cls(genes=genes, centre=chosen.mean(axis=0), spread=_usable(chosen.std(axis=0)), limit=_STANDARD_LIMIT)
 
     @classmethod
-    def by_range(cls, values: Floats, genes: Ints, *, tail: float = 0.0) -> Self:
-        """To -1..1 over each gene's range, leaving out the share `tail` of the samples at either end."""
-        ordered = np.sort(values[:, genes], axis=0).astype(np.float64)
-        skipped = int(tail * len(values))
-        low, high = ordered[skipped], ordered[-1 - skipped]
-        # A marker of a rare class may vary in its tail alone.
-        low, high = np.where(high > low, (low, high), ordered[[0, -1]])
+    def by_range(cls, values: Floats, genes: Ints) -> Self:
+        """To -1..1 over each gene's range."""
+        chosen = values[:, genes].astype(np.float64)
+        low, high = chosen.min(axis=0), chosen.max(axis=0)
         return cls(genes=genes, centre=(low + high) / 2, spread=_usable((high - low) / 2), limit=1.0)
 
     def apply(self, values: Floats) -> Floats:

@@ -30,7 +30,7 @@ def fit_efunn(
     """Train a network. `ranking` is the genes' order, best first, where the caller has it already."""
     ranking = rank_genes(values, labels, settings.ranking) if ranking is None else ranking
     count = max(settings.genes, settings.genes_per_class * (int(labels.max()) + 1))
-    scaling = Scaling.by_range(values, ranking[:count], tail=settings.tail)
+    scaling = Scaling.by_range(values, ranking[:count])
     memberships = fuzzify(scaling.apply(values)).astype(np.float32)
     if settings.shaving:
         learn = partial(evolve, settings=settings, rng=rng)
@@ -64,7 +64,7 @@ def update_efunn(
 def _best_of_orders(
     memberships: Floats, labels: Ints, settings: EFuNNSettings, rng: np.random.Generator, patients: Ints | None
 ) -> Nodes:
-    """Model generation. The network that does best on held-out samples, with the fewest rules, then learns those too."""
+    """Model generation. The network with the fewest errors on held-out samples, then rules, learns those too."""
     training, held_out = inner_folds(labels, patients, _INNER_FOLDS, rng)[0]
 
     def faults(nodes: Nodes) -> tuple[int, int]:

@@ -10,7 +10,6 @@ class EFuNNSettings(Settings):
     ranking: Ranking = "interleaved"
     genes: PositiveInt = 100
     genes_per_class: NonNegativeInt = Field(15, description="With many classes, `genes` grows to this many for each.")
-    tail: float = Field(0.02, ge=0, lt=0.5, description="The share of samples beyond fully low, and beyond fully high.")
     max_field: float = Field(0.5, gt=0, le=1, description="The largest radius of a rule's receptive field.")
     error_threshold: float = Field(0.9, gt=0, lt=1, description="A larger output error makes a new rule.")
     aggregate_every: NonNegativeInt = Field(20, description="Samples between mergers of close rules. 0 is never.")

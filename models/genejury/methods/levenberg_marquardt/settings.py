@@ -12,4 +12,4 @@ class LMSettings(Settings):
     exact_up_to: NonNegativeInt = Field(
         0, description="A step is solved exactly when the weights or the residuals number at most this."
     )
-    iterations: PositiveInt = Field(6, description="Otherwise it takes this many iterations of conjugate gradients.")
+    iterations: PositiveInt = Field(4, description="Otherwise it takes this many iterations of conjugate gradients.")

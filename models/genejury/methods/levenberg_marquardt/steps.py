@@ -38,9 +38,9 @@ def _solve_damped(matrices: Floats, sides: Floats, mu: Floats) -> Floats:
 
     Where rounding has left a matrix indefinite, x is zero: the step fails, and so the damping rises.
     """
-    from scipy.linalg import get_lapack_funcs  # numpy has no Cholesky solver, and would widen float32
+    from scipy.linalg import lapack  # numpy has no Cholesky solver, and would widen float32
 
-    (solve,) = get_lapack_funcs(("posv",), (matrices,))
+    solve = lapack.sposv if matrices.dtype == np.float32 else lapack.dposv
     np.einsum("nii->ni", matrices)[...] += mu[:, None]
     solutions = np.zeros_like(sides)
     for network, (matrix, side) in enumerate(zip(matrices, sides, strict=True)):

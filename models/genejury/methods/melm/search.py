@@ -27,7 +27,7 @@ def search_panels(machines: Machines, folds: Sequence[tuple[Ints, Ints]]) -> Ite
     settings, genes = machines.settings, machines.values.shape[1]
     largest = min(settings.size, genes)
     _check_size(genes, largest, None if settings.beam == "all" else settings.beam)
-    parents = np.empty((1, 0), np.intp)
+    parents: Ints = np.empty((1, 0), np.intp)
     for _ in range(largest):
         panels = _grown(parents, genes)
         merit = machines.screen(panels)

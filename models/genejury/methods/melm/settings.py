@@ -23,7 +23,7 @@ class MELMSettings(Settings):
     start: Literal["ahp", "random"] = "ahp"
     hidden: tuple[PositiveInt, ...] = Field((8,), min_length=1, description="Units. Several values are tuned among.")
     ridge: tuple[PositiveFloat, ...] = Field(
-        (0.1,), min_length=1, description="Steadies the pseudo-inverse. Several values are tuned among."
+        (1.0,), min_length=1, description="Steadies the pseudo-inverse. Several values are tuned among."
     )
     balanced: bool = Field(default=True, description="Give every class the same weight in training.")
     training: LMSettings = LMSettings(epochs=2)
