@@ -5,7 +5,7 @@ import sys
 import typer
 
 from genejury.errors import InputError
-from genejury_app.cli import adapt, predict, train, validate
+from genejury_app.cli import adapt, audit, keys, migrate, models, predict, serve, train, validate
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -19,6 +19,11 @@ app.command()(train.train)
 app.command()(predict.predict)
 app.command()(validate.validate)
 app.command()(adapt.adapt)
+app.command()(serve.serve)
+app.command()(migrate.migrate)
+app.add_typer(models.app, name="models")
+app.add_typer(keys.app, name="keys")
+app.add_typer(audit.app, name="audit")
 
 
 def main() -> None:

@@ -1,0 +1,79 @@
+"""API keys. Each is 256 random bits, too many to guess, so a fast hash is enough to store it."""
+
+import hashlib
+import secrets
+from collections.abc import Collection
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from genejury.errors import InputError, listed
+from genejury_app.accounts.roles import Caller, Role
+from genejury_app.accounts.schemas import IssuedKey, Key
+from genejury_app.accounts.service import get_account
+from genejury_app.accounts.tables import accounts, api_keys
+from genejury_app.audit import service as audit
+from genejury_app.columns import new_id, now
+from genejury_app.errors import NotFoundError, UnauthenticatedError
+from genejury_app.paging import Page, Paging, fetch_page, matching
+
+
+def create_key(
+    connection: sa.Connection,
+    account: str,
+    *,
+    roles: Collection[Role] | None = None,
+    expires_at: datetime | None = None,
+    by: str,
+    reason: str | None = None,
+) -> IssuedKey:
+    owner = get_account(connection, account)
+    holder = Caller(owner.name, frozenset(owner.roles))
+    if lacking := sorted(role for role in roles or () if not holder.may(role)):
+        raise InputError(f"The account {owner.name} lacks the role {listed(lacking)}. Give it to the account first.")
+    if expires_at and expires_at <= now():
+        raise InputError("The key would have expired already. Choose a time in the future.")
+    secret = f"gj_{secrets.token_urlsafe(32)}"
+    granted = sorted(set(roles or owner.roles))
+    key = Key(id=new_id(), account=owner.name, roles=granted, created_at=now(), expires_at=expires_at, revoked_at=None)
+    connection.execute(api_keys.insert().values(**key.model_dump(), hash=_hash(secret)))
+    details = key.model_dump(include={"account", "roles", "expires_at"})
+    audit.record(connection, "key.created", f"keys/{key.id}", by=by, reason=reason, **details)
+    return IssuedKey(**key.model_dump(), key=secret)
+
+
+def list_keys(connection: sa.Connection, paging: Paging, *, account: str | None = None) -> Page[Key]:
+    query = api_keys.select().where(*matching(api_keys, account=account and account.lower()))
+    return fetch_page(connection, query, paging, key=api_keys.c.id, item=Key.model_validate)
+
+
+def revoke_key(connection: sa.Connection, key_id: str, *, by: str, reason: str | None = None) -> Key:
+    row = connection.execute(api_keys.select().where(api_keys.c.id == key_id)).mappings().first()
+    if not row:
+        raise NotFoundError("There is no key with that ID. The list of keys shows their IDs.")
+    key = Key.model_validate(row)
+    if not key.revoked_at:
+        key.revoked_at = now()
+        connection.execute(api_keys.update().where(api_keys.c.id == key_id).values(revoked_at=key.revoked_at))
+        audit.record(connection, "key.revoked", f"keys/{key_id}", by=by, reason=reason, account=key.account)
+    return key
+
+
+def authenticate(connection: sa.Connection, secret: str) -> Caller:
+    """The caller that a key stands for, with those of its roles that its account still has."""
+    query = sa.select(api_keys, accounts.c.disabled, accounts.c.roles.label("account_roles")).join(accounts)
+    key = connection.execute(query.where(api_keys.c.hash == _hash(secret))).first()
+    if not key:
+        raise UnauthenticatedError("The API key is not known. `genejury keys create` makes one.")
+    if key.revoked_at:
+        raise UnauthenticatedError("The API key was revoked.")
+    if key.expires_at and key.expires_at <= now():
+        raise UnauthenticatedError("The API key has expired.")
+    if key.disabled:
+        raise UnauthenticatedError("The API key's account is disabled.")
+    holder = Caller(key.account, frozenset(map(Role, key.account_roles)))
+    return Caller(key.account, frozenset(filter(holder.may, map(Role, key.roles))))
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

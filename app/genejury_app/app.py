@@ -1,0 +1,54 @@
+"""The web application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from genejury_app import background
+from genejury_app.accounts import routes as accounts
+from genejury_app.audit import routes as audit
+from genejury_app.context import Context
+from genejury_app.monitoring import routes as monitoring
+from genejury_app.predictions import routes as predictions
+from genejury_app.predictions.batching import Batcher
+from genejury_app.registry import routes as registry
+from genejury_app.web import problems
+from genejury_app.web.middleware import RequestMiddleware
+
+# Tried in this order, so the busiest come first.
+ROUTERS = [
+    predictions.router,
+    registry.router,
+    accounts.router,
+    audit.router,
+    monitoring.router,
+]
+
+
+def create_app(context: Context) -> FastAPI:
+    app = FastAPI(
+        title="GeneJury",
+        summary="Tells tumour types apart from gene expression, and says when it cannot.",
+        version=version("genejury"),
+        lifespan=_lifespan,
+        exception_handlers=dict.fromkeys(problems.EXPECTED_ERRORS, problems.respond_with_problem),
+        generate_unique_id_function=lambda route: route.name,
+        redoc_url=None,
+        # FastAPI's own telemetry would export paths and errors, which can hold sample IDs.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    app.state.context = context
+    app.add_middleware(RequestMiddleware, settings=context.settings)
+    for router in ROUTERS:
+        app.include_router(router)
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    context: Context = app.state.context
+    loops = background.LOOPS if context.settings.embedded_worker else []
+    with closing(Batcher(context)) as app.state.batcher, background.running(context, loops):
+        yield

@@ -1,0 +1,20 @@
+import sqlalchemy as sa
+
+from genejury_app.columns import Text, Timestamp, metadata
+
+# Triggers refuse every UPDATE and DELETE.
+audit_entries = sa.Table(
+    "audit_entries",
+    metadata,
+    sa.Column("number", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("at", Timestamp, nullable=False),
+    sa.Column("account", Text, nullable=False),
+    sa.Column("action", Text, nullable=False),
+    sa.Column("subject", Text, nullable=False),
+    sa.Column("reason", Text),
+    sa.Column("details", sa.JSON, nullable=False),
+    sa.Column("hash", Text, nullable=False),
+    sa.Index(None, "account", "number"),
+    sa.Index(None, "action", "number"),
+    sa.Index(None, "subject", "number"),
+)

@@ -1,0 +1,50 @@
+"""The loops that run beside requests, in `genejury serve` and in every worker."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from genejury_app.context import Context
+from genejury_app.idempotency.service import forget_old_attempts
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Loop:
+    """A step that is repeated in a thread of its own. Other processes run the same step at the same time."""
+
+    step: Callable[[Context], bool]
+    """Returns whether more work may be waiting. A long step watches `context.stopping`."""
+    idle_seconds: float
+    """The pause after a step that failed or left nothing to do."""
+
+    def run(self, context: Context) -> None:
+        while not context.stopping.is_set():
+            try:
+                if self.step(context):
+                    continue
+            except Exception:
+                logger.exception("background step failed", extra={"step": self.step.__name__})
+            context.stopping.wait(self.idle_seconds)
+
+
+LOOPS = [
+    Loop(forget_old_attempts, idle_seconds=3600),
+]
+
+
+@contextmanager
+def running(context: Context, loops: Sequence[Loop] = LOOPS) -> Iterator[None]:
+    """Run the loops for the length of the block, then let each finish its step."""
+    threads = [threading.Thread(target=loop.run, args=[context], name=loop.step.__name__) for loop in loops]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        context.stopping.set()
+        for thread in threads:
+            thread.join()

@@ -1,0 +1,105 @@
+"""Transactions, on SQLite or PostgreSQL."""
+
+import time
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any, TypeVar, cast
+
+import sqlalchemy as sa
+from anyio import to_thread
+from filelock import FileLock
+
+from genejury.errors import InputError
+from genejury_app.engines import create_engine
+from genejury_app.errors import DatabaseUnavailableError
+
+T = TypeVar("T")
+
+CACHE_SECONDS = 1.0
+_WRITERS_LOCK = int.from_bytes(b"genejury", "big")
+
+
+def wait_for_turn(connection: sa.Connection) -> None:
+    """Keep other writers out until this transaction ends. SQLite never lets in more than one."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.engine = create_engine(url)
+        self._is_sqlite = self.engine.dialect.name == "sqlite"
+        self._cache: dict[Hashable, tuple[float, Any]] = {}
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """A transaction that waits for no writer, and commits nothing."""
+        with self._connect(sqlite_begin="BEGIN") as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction that commits when its block ends without an error.
+
+        Writers take turns, across all processes. So what one has read stays true until it commits, and
+        numbers that it hands out appear in order. Do slow work before or after, and never nest two.
+        """
+        with self.append() as connection:
+            wait_for_turn(connection)
+            yield connection
+        self._cache = {}
+
+    @contextmanager
+    def append(self) -> Iterator[sa.Connection]:
+        """Like `write`, for new rows that depend on nothing that can change. On PostgreSQL it waits for no turn."""
+        with self._connect(sqlite_begin="BEGIN IMMEDIATE") as connection:
+            yield connection
+            connection.commit()
+
+    async def cached(self, look_up: Callable[..., T], *arguments: Hashable) -> T:
+        """`look_up(connection, *arguments)`, kept for a second or until this process next writes."""
+        cache, key, asked_at = self._cache, (look_up, arguments), time.monotonic()
+        if (entry := cache.get(key)) and asked_at - entry[0] < CACHE_SECONDS:
+            return cast("T", entry[1])
+        value = await self.fetch(look_up, *arguments)
+        cache[key] = (asked_at, value)  # After a write in the meantime, this is a cache that nobody reads any more.
+        return value
+
+    async def fetch(self, look_up: Callable[..., T], *arguments: object) -> T:
+        """`look_up(connection, *arguments)`, read off the event loop."""
+
+        def read() -> T:
+            with self.read() as connection:
+                return look_up(connection, *arguments)
+
+        return await to_thread.run_sync(read)
+
+    def migrate(self) -> None:
+        """Bring the tables up to date. Several processes may do so at once."""
+        from alembic import command, config, util
+
+        # A new SQLite file's switch to WAL fails, without waiting, if another process is making it too.
+        first_use = FileLock(f"{self.engine.url.database}.lock") if self._is_sqlite else nullcontext()
+        with first_use, self.write() as connection:
+            alembic = config.Config(attributes={"connection": connection})
+            alembic.set_main_option("script_location", "genejury_migrations:.")
+            try:
+                command.upgrade(alembic, "head")
+            except util.CommandError as error:
+                raise InputError(f"The database was written by a newer GeneJury. Upgrade this one. ({error})") from None
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _connect(self, *, sqlite_begin: str) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as connection:
+                if self._is_sqlite:
+                    connection.exec_driver_sql(sqlite_begin)
+                yield connection
+        except (sa.exc.DataError, OverflowError) as error:
+            raise InputError("A number or a date is outside the range that can be stored.") from error
+        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise DatabaseUnavailableError(f"The database is unavailable: {cause}") from error

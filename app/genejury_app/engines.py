@@ -1,0 +1,45 @@
+"""How to connect to each of the two databases so that they make the same promises."""
+
+import sqlite3
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from genejury.errors import InputError
+
+_LOCK_WAIT_SECONDS = 20
+_POOL = {"pool_size": 5, "max_overflow": 15, "pool_timeout": _LOCK_WAIT_SECONDS}
+
+
+def create_engine(database_url: str) -> sa.Engine:
+    """Errors leave out a statement's parameters, which can be sample IDs and values."""
+    try:
+        url = sa.make_url(database_url)
+    except (sa.exc.ArgumentError, ValueError):
+        url = sa.URL.create("unknown")
+    if url.get_backend_name() in {"postgresql", "postgres"}:
+        return _postgresql_engine(url)
+    if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
+        return _sqlite_engine(Path(url.database).expanduser())
+    raise InputError("GENEJURY_DATABASE_URL must look like sqlite:///path/to/file or postgresql://user@host/database.")
+
+
+def _postgresql_engine(url: sa.URL) -> sa.Engine:
+    # The timeouts keep a frozen process or a cut cable from holding up every other writer.
+    session = f"-c lock_timeout={_LOCK_WAIT_SECONDS}s -c idle_in_transaction_session_timeout=5min"
+    defaults = {"connect_timeout": "5", "tcp_user_timeout": "30000", "options": session}
+    url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
+    return sa.create_engine(url, hide_parameters=True, pool_pre_ping=True, **_POOL)
+
+
+def _sqlite_engine(path: Path) -> sa.Engine:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+
+    def connect() -> sqlite3.Connection:
+        # With no isolation level the driver begins no transaction of its own: `Database` does.
+        connection = sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+        return connection
+
+    return sa.create_engine(sa.URL.create("sqlite", database=str(path)), creator=connect, hide_parameters=True, **_POOL)

@@ -1,0 +1,1 @@
+"""Classifying samples, and the stored record of every result with its input."""

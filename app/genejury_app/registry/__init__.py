@@ -1,0 +1,1 @@
+"""Models, their numbered versions, and the lifecycle that leads to clinical use."""

@@ -1,0 +1,68 @@
+"""candidate -> approved <-> active. Any of them can be retired, and a retired version needs a new approval."""
+
+import sqlalchemy as sa
+
+from genejury_app.audit import service as audit
+from genejury_app.columns import now
+from genejury_app.errors import ConflictError, ForbiddenError
+from genejury_app.registry.schemas import State, Version
+from genejury_app.registry.service import find_versions, get_model, get_version
+from genejury_app.registry.tables import versions
+
+
+def approve(connection: sa.Connection, name: str, number: int, *, by: str, reason: str | None = None) -> Version:
+    version = get_version(connection, name, number)
+    if version.state in {"approved", "active"}:
+        return version
+    if by.lower() == version.created_by.lower():
+        raise ForbiddenError(f"{version} was trained or added by {by}, so another account must approve it.")
+    if not version.validated:
+        raise ConflictError(f"{version} has no validation report. Train it with validation, and add that bundle.")
+    audit.record(connection, "version.approved", version.subject, by=by, reason=reason, digest=version.digest)
+    return _move(connection, version, "approved", approved_by=by, approved_at=now())
+
+
+def activate(connection: sa.Connection, name: str, number: int, *, by: str, reason: str | None = None) -> Version:
+    """Put an approved version into clinical use. The one that it replaces stays approved."""
+    version = get_version(connection, name, number)
+    if version.state == "active":
+        return version
+    if version.state != "approved":
+        raise ConflictError(f"{version} is not approved ({version.state}). POST /v1/{version.subject}/approve first.")
+    for replaced in find_versions(connection, versions.c.name == name, versions.c.state == "active"):
+        audit.record(connection, "version.deactivated", replaced.subject, by=by, reason=reason, successor=number)
+        _move(connection, replaced, "approved")
+    audit.record(connection, "version.activated", version.subject, by=by, reason=reason, digest=version.digest)
+    return _move(connection, version, "active", activated_at=now())
+
+
+def retire(connection: sa.Connection, name: str, number: int, *, by: str, reason: str | None = None) -> Version:
+    version = get_version(connection, name, number)
+    if version.state == "retired":
+        return version
+    audit.record(connection, "version.retired", version.subject, by=by, reason=reason, was=version.state)
+    return _move(connection, version, "retired")
+
+
+def roll_back(connection: sa.Connection, name: str, number: int, *, by: str, reason: str | None = None) -> Version:
+    """Retire the active version, and return to the one that was active before it.
+
+    The caller names the version to leave, so that a request sent twice cannot go back two steps.
+    """
+    version = get_version(connection, name, number)
+    if version.state != "active":
+        raise ConflictError(f"{version} is not active ({version.state}), so there is nothing to roll back.")
+    approved = (other for other in get_model(connection, name).versions if other.state == "approved")
+    once_active = {other.activated_at: other.version for other in approved if other.activated_at}
+    if not once_active:
+        raise ConflictError(f"No approved version of {name} was active before. Activate another, or retire this one.")
+    retire(connection, name, number, by=by, reason=reason)
+    return activate(connection, name, once_active[max(once_active)], by=by, reason=reason)
+
+
+def _move(connection: sa.Connection, version: Version, state: State, **more: object) -> Version:
+    changes = {"state": state, **more}
+    connection.execute(
+        versions.update().where(versions.c.name == version.name, versions.c.version == version.version).values(changes)
+    )
+    return version.model_copy(update=changes)

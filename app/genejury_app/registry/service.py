@@ -1,0 +1,134 @@
+import re
+import threading
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+from cachetools import LRUCache, cached
+
+import genejury
+from genejury.errors import InputError
+from genejury_app.audit import service as audit
+from genejury_app.columns import now
+from genejury_app.errors import ConflictError, NotFoundError
+from genejury_app.paging import Page, Paging, fetch_page
+from genejury_app.registry.schemas import MODEL_NAME, Lineage, ModelDetail, ModelSummary, Version, VersionDetail
+from genejury_app.registry.tables import versions
+
+_MODELS_IN_MEMORY = 32
+_VERSIONS = sa.select(*(versions.c[field] for field in Version.model_fields))
+_MODELS = sa.select(
+    versions.c.name,
+    sa.func.max(sa.case((versions.c.state == "active", versions.c.version))).label("active_version"),
+    sa.func.max(versions.c.version).label("latest_version"),
+).group_by(versions.c.name)
+
+
+@dataclass(frozen=True)
+class Served:
+    """A version with its model in memory."""
+
+    version: Version
+    model: "genejury.Model"
+
+
+def check_model_name(name: str) -> None:
+    if not re.fullmatch(MODEL_NAME, name):
+        raise InputError(f"{name!r} cannot name a model. Use a letter or a digit, then up to 63 of those and . _ -")
+
+
+def add_version(
+    connection: sa.Connection,
+    name: str,
+    model: "genejury.Model",
+    *,
+    lineage: Lineage | None = None,
+    by: str,
+    reason: str | None = None,
+) -> Version:
+    """Register the model's next version, as a candidate. Only its state ever changes afterwards."""
+    check_model_name(name)
+    latest = connection.scalar(sa.select(sa.func.max(versions.c.version)).where(versions.c.name == name)) or 0
+    version = Version(
+        name=name,
+        version=latest + 1,
+        state="candidate",
+        digest=model.digest,
+        classes=list(model.classes),
+        gene_order=model.gene_order,
+        unit=model.unit,
+        validated=model.validation is not None,
+        lineage=lineage or Lineage(),
+        created_by=by,
+        created_at=now(),
+        approved_by=None,
+        approved_at=None,
+        activated_at=None,
+    )
+    connection.execute(versions.insert(), {**version.model_dump(), "bundle": model.to_bytes()})
+    details = version.model_dump(include={"digest", "lineage"})
+    audit.record(connection, "version.added", version.subject, by=by, reason=reason, **details)
+    return version
+
+
+def list_models(connection: sa.Connection, paging: Paging) -> Page[ModelSummary]:
+    return fetch_page(
+        connection, _MODELS, paging, key=versions.c.name, item=ModelSummary.model_validate, descending=False
+    )
+
+
+def get_model(connection: sa.Connection, name: str) -> ModelDetail:
+    summary = connection.execute(_MODELS.where(versions.c.name == name)).first()
+    if not summary:
+        raise NotFoundError(f"There is no model named {name!r}. GET /v1/models lists them.")
+    return ModelDetail(**summary._asdict(), versions=find_versions(connection, versions.c.name == name))
+
+
+def find_versions(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Version]:
+    query = _VERSIONS.where(*conditions).order_by(versions.c.name, versions.c.version.desc())
+    return [Version.model_validate(row) for row in connection.execute(query).mappings()]
+
+
+def get_version(connection: sa.Connection, name: str, number: int | None = None) -> Version:
+    """That version of the model or, with no number, the active one."""
+    wanted = versions.c.state == "active" if number is None else versions.c.version == number
+    if found := find_versions(connection, versions.c.name == name, wanted):
+        return found[0]
+    latest = get_model(connection, name).latest_version
+    if number is not None:
+        raise NotFoundError(f"{name} has no version {number}. Its latest is {latest}.")
+    path = f"/v1/models/{name}/versions/{latest}"
+    raise ConflictError(
+        f"{name} has no active version. For research use, POST to {path}/predict. For clinical use, an account with "
+        f"the role approve, other than the one that added the version, must POST {path}/approve, then {path}/activate."
+    )
+
+
+def get_bundle(connection: sa.Connection, version: Version) -> bytes:
+    query = sa.select(versions.c.bundle).where(versions.c.name == version.name, versions.c.version == version.version)
+    bundle: bytes = connection.execute(query).scalar_one()
+    return bundle
+
+
+def get_served(connection: sa.Connection, name: str, number: int | None = None) -> Served:
+    """Like `get_version`, with the model loaded."""
+    version = get_version(connection, name, number)
+    return Served(version, _load(connection, version))
+
+
+def describe(served: Served) -> VersionDetail:
+    model = served.model
+    return VersionDetail(
+        **dict(served.version),
+        recipe=model.recipe.model_dump(mode="json"),
+        seed=model.seed,
+        validation=model.validation,
+        genes=list(model.genes),
+    )
+
+
+@cached(LRUCache(_MODELS_IN_MEMORY), key=lambda _, version: version.digest, condition=threading.Condition())
+def _load(connection: sa.Connection, version: Version) -> "genejury.Model":
+    model = genejury.load(get_bundle(connection, version))
+    if model.digest != version.digest:
+        raise ConflictError(f"The stored bundle of {version} is not the one that was registered. Restore a backup.")
+    return model

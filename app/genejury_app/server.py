@@ -1,0 +1,27 @@
+"""The application behind an HTTP server."""
+
+import uvicorn
+from threadpoolctl import threadpool_limits
+
+from genejury_app.app import create_app
+from genejury_app.context import Context
+from genejury_app.logs import configure_logs
+
+_SHUTDOWN_SECONDS = 30
+
+
+def run_server(context: Context, *, host: str, port: int) -> None:
+    """Serve until a signal says to stop."""
+    configure_logs()
+    # One sample's matrices are too small to share out, and BLAS threads spin while they wait.
+    with threadpool_limits(1):
+        uvicorn.run(
+            create_app(context),
+            host=host,
+            port=port,
+            log_config=None,
+            access_log=False,  # It would write paths and queries, which can hold sample IDs.
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        )

@@ -1,0 +1,81 @@
+"""What happens around every request: an ID, a limit on the body, a line in the log and its metrics."""
+
+import logging
+import re
+import time
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from genejury_app import logs
+from genejury_app.columns import new_id
+from genejury_app.monitoring.metrics import observe_request
+from genejury_app.settings import Settings
+from genejury_app.web.problems import respond_with_problem
+from genejury_app.web.uploads import is_upload
+
+logger = logging.getLogger(__name__)
+
+_CALLERS_ID = re.compile(rb"[0-9a-fA-F-]{32,36}")  # A UUID or a trace ID. Free text could name a sample.
+_METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
+
+
+class RequestMiddleware:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self.app = app
+        self.settings = settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        started, status, headers = time.perf_counter(), 0, dict(scope["headers"])
+        offered_id = headers.get(b"x-request-id", b"")
+        request_id = offered_id.decode() if _CALLERS_ID.fullmatch(offered_id) else new_id()
+        logs.request_id.set(request_id)
+
+        async def send_marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                added = [(b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")]
+                message["headers"] = [*message["headers"], *added]
+            await send(message)
+
+        try:
+            await self.app(scope, self._limited(receive, headers), send_marked)
+        except Exception as error:
+            if status:
+                raise
+            response = await respond_with_problem(Request(scope), error)
+            await response(scope, receive, send_marked)
+        finally:
+            _record(scope, status, time.perf_counter() - started)
+
+    def _limited(self, receive: Receive, headers: dict[bytes, bytes]) -> Receive:
+        content_type = headers.get(b"content-type", b"").decode("latin-1")
+        setting = "max_upload_bytes" if is_upload(content_type) else "max_body_bytes"
+        limit: int = getattr(self.settings, setting)
+        declared, received = int(headers.get(b"content-length", 0)), 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            if declared <= limit:
+                message = await receive()
+                received += len(message.get("body", b""))
+                if received <= limit:
+                    return message
+            # While FastAPI reads a body, it lets no other kind of error through.
+            raise HTTPException(413, f"The body is over the limit of {limit:,} bytes (GENEJURY_{setting.upper()}).")
+
+        return receive_within_limit
+
+
+def _record(scope: Scope, status: int, seconds: float) -> None:
+    # The route's pattern, never the path or the query: those can hold a sample ID.
+    route = getattr(scope.get("route"), "path", "unmatched")
+    method = scope["method"] if scope["method"] in _METHODS else "other"
+    caller = scope.get("state", {}).get("caller")
+    observe_request(method, route, status, seconds)
+    facts = {"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 2)}
+    logger.info("request", extra={**facts, "account": caller and caller.account})

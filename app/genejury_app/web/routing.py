@@ -1,0 +1,79 @@
+"""How the API's routes are made, and what they can ask for."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
+from fastapi.routing import APIRoute
+from pydantic_core import from_json
+from starlette.exceptions import HTTPException
+
+from genejury_app.accounts.access import Requires
+from genejury_app.audit.schemas import Why
+from genejury_app.database import Database
+from genejury_app.paging import Paging
+from genejury_app.settings import Settings
+
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+
+class _StrictJsonRequest(Request):
+    async def json(self) -> Any:
+        """Unlike Python's parser, refuse NaN, lone surrogates and nesting without end."""
+        try:
+            return from_json(await self.body(), allow_inf_nan=False)
+        except ValueError as error:
+            raise HTTPException(422, f"The body is not valid JSON: {error}.") from None
+
+
+class GuardedRoute(APIRoute):
+    """Checks the caller first. FastAPI alone would take in the whole body before it runs any dependency."""
+
+    def get_route_handler(self) -> Handler:
+        guards = [needed.call for needed in self.dependant.dependencies if isinstance(needed.call, Requires)]
+        handle = self.get_unguarded_handler()
+
+        async def guarded(request: Request) -> Response:
+            request = _StrictJsonRequest(request.scope, request.receive)
+            for guard in guards:
+                await guard(request)
+            return await handle(request)
+
+        return guarded
+
+    def get_unguarded_handler(self) -> Handler:
+        return super().get_route_handler()
+
+
+class DirectRoute(GuardedRoute):
+    """For the busiest routes: the endpoint gets the bare request, and its dependencies only guard and describe it."""
+
+    def get_unguarded_handler(self) -> Handler:
+        return self.endpoint
+
+
+def api_router(prefix: str, *, tag: str, route_class: type[GuardedRoute] = GuardedRoute) -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=route_class)
+
+
+async def _database(request: Request) -> Database:
+    database: Database = request.app.state.context.database
+    return database
+
+
+async def _settings(request: Request) -> Settings:
+    settings: Settings = request.app.state.context.settings
+    return settings
+
+
+async def _paging(
+    limit: Annotated[int, Query(ge=1, le=500)] = Paging.limit,
+    cursor: Annotated[str | None, Query(max_length=200, description="The last page's `next_cursor`.")] = None,
+) -> Paging:
+    return Paging(limit, cursor)
+
+
+Db = Annotated[Database, Depends(_database)]
+Config = Annotated[Settings, Depends(_settings)]
+Paged = Annotated[Paging, Depends(_paging)]
+Because = Annotated[Why, Body(default_factory=Why)]

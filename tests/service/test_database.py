@@ -1,0 +1,71 @@
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from genejury import InputError
+from genejury_app.accounts.service import create_account
+from genejury_app.accounts.tables import accounts
+from genejury_app.audit import service as audit
+from genejury_app.audit.tables import audit_entries
+from genejury_app.columns import metadata
+from genejury_app.database import Database
+from tests.service.helpers import count_rows
+from tests.service.processes import GENEJURY, environment
+
+
+def test_the_migrations_make_the_tables_that_the_code_defines(database):
+    with database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_several_processes_can_migrate_a_new_database_at_once(empty_database_url):
+    def migrate(_):
+        variables = environment(database_url=empty_database_url)
+        return subprocess.run([GENEJURY, "migrate"], env=variables, capture_output=True, text=True, check=False)
+
+    with ThreadPoolExecutor(3) as pool:
+        assert {run.stderr for run in pool.map(migrate, range(3))} == {"The database is up to date.\n"}
+    with closing(Database(empty_database_url)) as database:
+        assert count_rows(database, accounts) == 0
+
+
+def test_a_database_from_a_newer_release_is_refused(database):
+    with database.write() as connection:
+        connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(InputError, match="newer GeneJury"):
+        database.migrate()
+
+
+@pytest.mark.parametrize("url", ["sqlite://", "sqlite:///:memory:", "mysql://user:secret@host/db", "secret"])
+def test_an_unusable_url_is_refused_without_being_quoted(url):
+    with pytest.raises(InputError, match="GENEJURY_DATABASE_URL") as refused:
+        Database(url)
+    assert "secret" not in str(refused.value)
+
+
+def test_a_failed_write_leaves_neither_the_change_nor_its_audit_entry(database):
+    def create_twice():
+        with database.write() as connection:
+            for _ in range(2):
+                create_account(connection, "alice", [], by="tests")
+
+    with pytest.raises(InputError, match="already"):
+        create_twice()
+    assert count_rows(database, accounts) == count_rows(database, audit_entries) == 0
+
+
+def test_writers_take_turns(database):
+    def create(number):
+        with database.write() as connection:
+            create_account(connection, f"account-{number}", [], by="tests")
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(create, range(40)))
+    with database.read() as connection:
+        verification = audit.verify(connection)
+    assert (verification.intact, verification.entries) == (True, 40)
