@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TypedDict, Unpack
 
@@ -26,7 +25,6 @@ from genejury.profiles import Reading
 from genejury.reading import as_reading, join_column, join_labels, label_notes
 from genejury.recipes import Recipe, load_recipe
 from genejury.units import Unit
-from genejury.validation.nested import fit_and_validate, label_names
 from genejury.validation.parallel import one_blas_thread
 
 Progress = Callable[[str, float], None]
@@ -97,16 +95,19 @@ def run_training(
     chosen = _choose_recipe(recipe, sureness)
     with one_blas_thread():
         cohort, findings = _checked_cohort(expression, labels, **cohort_options)
-        if not validate:
-            return Training(fit_model(cohort, chosen, seed=seed, progress=progress), findings)
-    report = partial(progress, "Training and validating") if progress else lambda _share: None
-    model, validation, results = fit_and_validate(
-        cohort, chosen, seed=seed, shuffled_control=shuffled_control, progress=report
-    )
-    truth = label_names(cohort)
-    findings.held_out = list(map(summarise, results, truth))
-    findings.doubtful = find_doubtful(results, truth, validation)
-    return Training(model.with_validation(validation.model_copy(update={"cautions": findings.cautions})), findings)
+        if validate:
+            from genejury.validation.nested import fit_and_validate
+
+            model, validation, results = fit_and_validate(
+                cohort, chosen, seed=seed, shuffled_control=shuffled_control, progress=progress
+            )
+            findings.held_out = list(map(summarise, results, cohort.label_names))
+            findings.doubtful = find_doubtful(results, cohort.label_names, validation)
+            model = model.with_validation(validation.model_copy(update={"cautions": findings.cautions}))
+        else:
+            model = fit_model(cohort, chosen, seed=seed, progress=progress)
+    findings.notes += model.lineage.notes
+    return Training(model, findings)
 
 
 def check_cohort(expression: pd.DataFrame | Reading, labels: Annotation, **options: Unpack[CohortOptions]) -> Findings:

@@ -1,14 +1,20 @@
-"""`genejury adapt`"""
+"""`genejury adapt` and `genejury update`: a new bundle from an old one."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import genejury
-from genejury_app.cli.files import ModelFile, check_output
+from genejury.errors import InputError
+from genejury_app.cli.files import LabelsFile, ModelFile, check_output
 from genejury_app.cli.inputs import Inputs, takes_inputs
 from genejury_app.cli.terminal import note, progress_bar, say
+
+if TYPE_CHECKING:
+    from genejury.cohort import Cohort
+
+NewBundle = Annotated[Path, typer.Option(metavar="MODEL", help="The new bundle to write.")]
 
 
 @takes_inputs
@@ -16,15 +22,55 @@ def adapt(
     model_file: ModelFile,
     inputs: Inputs,
     *,
-    out: Annotated[Path, typer.Option(metavar="MODEL", help="The new bundle to write.")],
+    out: NewBundle,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The reference samples' classes, if known.")
+    ] = None,
+    cohort: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The training cohort, needed if the site lacks many genes.")
+    ] = None,
+    cohort_labels: Annotated[Path | None, typer.Option(metavar="FILE", help="The training cohort's labels.")] = None,
 ) -> None:
-    """Make a new bundle for another site or platform, from that site's reference samples. They need no labels."""
-    check_output(out, inputs=[model_file, *inputs.files])
+    """Make a new bundle for another site or platform, from that site's reference samples."""
+    if (cohort is None) != (cohort_labels is None):
+        raise InputError("Give both --cohort and --cohort-labels, or neither.")
+    check_output(out, inputs=[model_file, *inputs.files, labels, cohort, cohort_labels])
     model = genejury.load(model_file)
     with progress_bar("Adapting"):
         reference = inputs.read(model)
-        adapted = genejury.adapt(model, reference, hgnc=inputs.hgnc)
-    adapted.save(out)
-    note(reference.notes)
-    say(f"Wrote {out}: adapted to {len(reference.samples):,} reference samples, {adapted.digest}")
-    say("Before using it, run `genejury validate` on other samples of that site.")
+        adapted = genejury.adapt(
+            model,
+            reference,
+            labels=genejury.read_labels(labels, samples=reference)["label"] if labels else None,
+            cohort=_training_cohort(model, cohort, cohort_labels, inputs) if cohort and cohort_labels else None,
+            hgnc=inputs.hgnc,
+        )
+    _save(adapted, out, reference)
+
+
+@takes_inputs
+def update(model_file: ModelFile, inputs: Inputs, *, labels: LabelsFile, out: NewBundle) -> None:
+    """Teach a model of the efunn recipe new samples, or new classes, without its old data."""
+    check_output(out, inputs=[model_file, *inputs.files, labels])
+    model = genejury.load(model_file)
+    with progress_bar("Updating"):
+        reading = inputs.read(model)
+        truth = genejury.read_labels(labels, samples=reading)["label"]
+        updated = genejury.update(model, reading, truth, hgnc=inputs.hgnc)
+    _save(updated, out, reading)
+
+
+def _training_cohort(model: "genejury.Model", source: Path, labels: Path, inputs: Inputs) -> "Cohort":
+    """The reading options describe the new site's files, so the model alone guides the reading of these."""
+    from genejury.training import assemble_cohort
+
+    reading = genejury.read(source, model=model, hgnc=inputs.hgnc)
+    sheet = genejury.read_labels(labels, samples=reading)
+    return assemble_cohort(reading, sheet["label"], patients=sheet.get("patient"), hgnc=inputs.hgnc)
+
+
+def _save(model: "genejury.Model", out: Path, source: genejury.Reading) -> None:
+    model.save(out)
+    note([*source.notes, *model.lineage.notes])
+    say(f"Wrote {out}: {model.lineage.step} with {len(source.samples):,} samples, {model.digest}")
+    say("It has no validation yet. Run `genejury validate` on other samples, with --out to store the report.")

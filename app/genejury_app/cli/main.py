@@ -5,7 +5,7 @@ import sys
 import typer
 
 from genejury.errors import InputError
-from genejury_app.cli import adapt, audit, keys, migrate, models, predict, serve, train, validate
+from genejury_app.cli import adapt, demo, audit, keys, migrate, models, predict, serve, train, validate
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -15,10 +15,12 @@ def genejury() -> None:
     """Tell tumour types apart from gene expression."""
 
 
+app.command()(demo.demo)
 app.command()(train.train)
 app.command()(predict.predict)
 app.command()(validate.validate)
 app.command()(adapt.adapt)
+app.command()(adapt.update)
 app.command()(serve.serve)
 app.command()(migrate.migrate)
 app.add_typer(models.app, name="models")

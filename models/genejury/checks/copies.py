@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.stats import rankdata
 
 from genejury.arrays import Floats, Ints
 from genejury.checks.findings import Copies
 from genejury.cohort import Cohort
+from genejury.preprocessing.ranks import normal_scores
 
 _GENES_COMPARED = 256
 _FEWEST_GENES_FOR_RANKS = 50
 _BLOCK = 512
-# A near copy is this much closer, in 1 - Spearman's correlation, than a typical sample is to its neighbours.
+# A near copy is this much closer, in 1 - the correlation of ranks, than a typical sample is to its neighbours.
 _NEAR = 0.08
 # The neighbour that sets "typical": past any copy where samples come in pairs or threes, yet in the smallest class.
 _NEIGHBOUR = 3
@@ -53,15 +53,16 @@ def _near_pairs(values: Floats) -> Ints:
 
 
 def _rank_signatures(values: Floats) -> Floats:
-    """Unit vectors whose dot products are Spearman's correlations, over genes that vary."""
+    """Unit vectors whose dot products are correlations of ranks, over genes that vary."""
     spread_out = values[:, :: max(1, values.shape[1] // (4 * _GENES_COMPARED))]
     missing = np.isnan(spread_out)
     gene_means = np.nansum(spread_out, axis=0) / np.maximum(1, (~missing).sum(axis=0, dtype=np.float32))
     filled = np.where(missing, gene_means, spread_out)
     varying = np.argsort(filled.std(axis=0), kind="stable")[-_GENES_COMPARED:]
-    ranks = rankdata(filled[:, varying], axis=1) - (len(varying) + 1) / 2
-    signatures: Floats = ranks / np.maximum(np.linalg.norm(ranks, axis=1, keepdims=True), 1)
-    return signatures.astype(np.float32)
+    scores = np.array([normal_scores(profile) for profile in filled[:, varying]])
+    scores -= scores.mean(axis=1, keepdims=True)
+    signatures: Floats = scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-3)
+    return signatures
 
 
 def _distance_blocks(signatures: Floats) -> Iterator[Floats]:

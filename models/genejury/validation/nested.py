@@ -30,7 +30,7 @@ class _Fold:
 
 
 def fit_and_validate(
-    cohort: Cohort, recipe: Recipe, *, seed: int, shuffled_control: bool, progress: Callable[[float], None]
+    cohort: Cohort, recipe: Recipe, *, seed: int, shuffled_control: bool, progress: Callable[[str, float], None] | None
 ) -> tuple[Model, Validation, list[Result]]:
     """Return the model of the whole cohort, its validation, and each sample's held-out result.
 
@@ -43,11 +43,11 @@ def fit_and_validate(
     model, *judged = run_all(
         [partial(fit_model, cohort, recipe, seed=seed), *jobs, *control_jobs],
         cohort_bytes=cohort.values.nbytes,
-        progress=progress,
+        progress=partial(progress, "Training and validating") if progress else lambda _share: None,
     )
     folds, control_folds = judged[: len(jobs)], judged[len(jobs) :]
     results = _in_cohort_order(folds)
-    scored = score(results, label_names(cohort), cohort.classes)
+    scored = score(results, cohort.label_names, cohort.classes)
     linear = Rate.of(sum(fold.linear_right for fold in folds), len(results))
     validation = scored.model_copy(
         update={
@@ -61,10 +61,6 @@ def fit_and_validate(
     return model, validation, results
 
 
-def label_names(cohort: Cohort) -> list[str]:
-    return [cohort.classes[label] for label in cohort.labels]
-
-
 def _fold_jobs(cohort: Cohort, recipe: Recipe, seed: int, rng: np.random.Generator) -> list[Callable[[], _Fold]]:
     folds = split_folds(cohort.labels, cohort.patients, _FOLDS, rng)
     return [partial(_judge_fold, cohort, recipe, seed, *fold) for fold in folds]
@@ -74,7 +70,8 @@ def _judge_fold(cohort: Cohort, recipe: Recipe, seed: int, training_rows: Ints, 
     training = cohort.take(training_rows)
     model = fit_model(training, recipe, seed=seed)
     held_out = cohort.take(rows)
-    results = model.judge(Profiles(samples=held_out.samples, values=held_out.values, unit=cohort.unit))
+    judged = held_out if model.genes == cohort.genes else held_out.with_genes(model.genes)
+    results = model.judge(Profiles(samples=judged.samples, values=judged.values, unit=cohort.unit))
     return _Fold(rows, results, int((linear_baseline(training, held_out.values) == held_out.labels).sum()))
 
 
@@ -84,5 +81,5 @@ def _in_cohort_order(folds: list[_Fold]) -> list[Result]:
 
 
 def _score_control(shuffled: Cohort, folds: list[_Fold]) -> ShuffledControl:
-    scored = score(_in_cohort_order(folds), label_names(shuffled), shuffled.classes)
+    scored = score(_in_cohort_order(folds), shuffled.label_names, shuffled.classes)
     return ShuffledControl(called=scored.outcomes["called"], forced_accuracy=scored.forced_accuracy)

@@ -5,6 +5,7 @@ import pandas as pd
 from genejury.annotations import Annotation, by_sample
 from genejury.errors import InputError
 from genejury.genes import Hgnc
+from genejury.lineage import digest_data
 from genejury.model import Model
 from genejury.profiles import Reading
 from genejury.reading import as_reading, join_labels
@@ -28,7 +29,12 @@ def validate(
     reading = as_reading(expression, unit=unit)
     truth = list(join_labels(reading, by_sample(reading, labels, "label")))
     _refuse_respelt_classes(set(truth), model.classes)
-    return score(model.predict(reading, hgnc=hgnc), truth, model.classes)
+    profiles = model.align(reading, hgnc=hgnc)
+    validation = score(model.judge(profiles), truth, model.classes)
+    if digest_data(model.genes, profiles.values, truth) == model.lineage.data_digest:
+        caution = "These are the very samples that the model learned from, so the figures say nothing of new ones."
+        return validation.model_copy(update={"cautions": [caution]})
+    return validation
 
 
 def _refuse_respelt_classes(labels: set[str], classes: tuple[str, ...]) -> None:

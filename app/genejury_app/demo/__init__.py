@@ -1,0 +1,1 @@
+"""The whole main job on real samples, with nothing to set up."""

@@ -1,0 +1,99 @@
+"""Train, register, serve, and classify over HTTP as a client would."""
+
+import logging
+import os
+import shlex
+import signal
+import socket
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Thread
+
+import httpx
+
+import genejury
+from genejury.errors import InputError
+from genejury_app.accounts.keys import create_key
+from genejury_app.accounts.roles import Role
+from genejury_app.accounts.service import grant_roles
+from genejury_app.cli.result_view import show_results
+from genejury_app.cli.terminal import progress_bar, say
+from genejury_app.context import Context, open_context
+from genejury_app.demo.samples import DemoData, load_demo_data
+from genejury_app.registry import lifecycle
+from genejury_app.registry.service import add_version
+from genejury_app.server import run_server
+from genejury_app.settings import Settings
+
+_HOST = "127.0.0.1"
+_MODEL = "leukemia"
+
+
+def run_demo(port: int) -> None:
+    """Serve until interrupted, and leave nothing behind."""
+    port = _free_port(port)
+    data = load_demo_data()
+    model = _train(data)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the scratch folder is removed then too
+    logging.disable(logging.INFO)
+    with TemporaryDirectory(prefix="genejury-demo-") as scratch:
+        samples = Path(scratch, "samples.tsv")
+        data.unseen.T.to_csv(samples, sep="\t", index_label="gene")
+        # No GENEJURY_* variable is read: they may point at a laboratory's real database or LIMS.
+        settings = Settings.model_construct(database_url=f"sqlite:///{Path(scratch, 'genejury.db')}")
+        with open_context(settings) as context:
+            key = _put_into_service(context, model)
+            Thread(target=_classify, args=(f"http://{_HOST}:{port}", key, samples), daemon=True).start()
+            run_server(context, host=_HOST, port=port)
+
+
+def _free_port(port: int) -> int:
+    try:
+        with socket.create_server((_HOST, port)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise InputError(f"Cannot listen on port {port}: {cause}. Choose another with --port, or 0 for any.") from None
+
+
+def _train(data: DemoData) -> "genejury.Model":
+    with progress_bar("Training") as progress:
+        model = genejury.run_training(data.training, data.labels, progress=progress).model
+    classes = ", ".join(model.classes)
+    say(f"Trained on {len(data.labels)} of Golub's leukaemias ({classes}), with {len(model.genes):,} probes.")
+    if report := model.validation:
+        calls = report.call_accuracy
+        say(f"In cross-validation it called {calls.total} of them, {calls.count} rightly.")
+    return model
+
+
+def _put_into_service(context: Context, model: "genejury.Model") -> str:
+    """Register, approve and activate the model, and return an API key."""
+    with context.database.write() as connection:
+        version = add_version(connection, _MODEL, model, by="demo-trainer")
+        lifecycle.approve(connection, _MODEL, version.version, by="demo")
+        lifecycle.activate(connection, _MODEL, version.version, by="demo")
+        grant_roles(connection, "demo", [Role.ADMIN], by="demo")
+        return create_key(connection, "demo", roles=[Role.READ, Role.PREDICT], by="demo").key
+
+
+def _classify(address: str, key: str, samples: Path) -> None:
+    url, authorization = f"{address}/v1/models/{_MODEL}/predict", f"Bearer {key}"
+    # The retries wait for the server to start.
+    with httpx.Client(transport=httpx.HTTPTransport(retries=9), timeout=120, trust_env=False) as client:
+        reply = client.post(
+            url, headers={"Authorization": authorization}, files={"file": (samples.name, samples.read_bytes())}
+        )
+    say()
+    say("Three leukaemias that it has not seen, and a brain tumour, sent over HTTP:")
+    show_results([genejury.Result.model_validate(result) for result in reply.raise_for_status().json()["results"]])
+    say()
+    say(f"Console  {address}/")
+    say(f"API      {address}/docs")
+    say()
+    say("Send them yourself, to see the votes, the fired rules and the gene panel:")
+    say(
+        shlex.join(["curl", "-s", "-H", f"Authorization: {authorization}", "-F", f"file=@{samples}", url]), style="bold"
+    )
+    say()
+    say("Press Ctrl-C to stop. Nothing is kept.")
