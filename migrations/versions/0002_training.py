@@ -1,0 +1,8 @@
+"""Cohorts and training jobs."""
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    pass
