@@ -1,0 +1,70 @@
+"""A cohort after the steps that look at one sample alone. Training, panel searches and exploration all start here."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from genejury.arrays import Ints
+from genejury.cohort import Cohort
+from genejury.errors import InputError, listed
+from genejury.preprocessing.imputer import Imputer
+from genejury.preprocessing.normaliser import Normaliser
+from genejury.preprocessing.scale import Scale
+from genejury.preprocessing.selection import filter_genes
+from genejury.preprocessing.settings import PreprocessingSettings
+from genejury.units import infer_unit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Levels:
+    steps: PreprocessingSettings
+    measured: Cohort
+    """The values as they were given, of the genes that the steps read."""
+    scale: Scale
+    normaliser: Normaliser
+    cohort: Cohort
+    """The levels that the normaliser gave."""
+
+    @classmethod
+    def of(cls, cohort: Cohort, steps: PreprocessingSettings) -> Self:
+        # The unit shows best in the whole profile, before it is cut down to a panel.
+        unit = cohort.unit or infer_unit(cohort.values)
+        if steps.genes:
+            cohort = cohort.with_genes(list(dict.fromkeys([*steps.genes, *steps.reference_genes])))
+        _require_references(cohort, steps.reference_genes)
+        scale = Scale.of(cohort.values, unit, stated=cohort.unit is not None)
+        normaliser = Normaliser.choose(cohort.genes, scale, steps)
+        levels = replace(
+            cohort,
+            genes=tuple(cohort.genes[column] for column in normaliser.columns.tolist()),
+            values=normaliser.apply(cohort.values),
+            present=cohort.present[:, normaliser.columns] if steps.drop_absent and cohort.present is not None else None,
+        )
+        return cls(steps=steps, measured=cohort, scale=scale, normaliser=normaliser, cohort=levels)
+
+    @property
+    def logged(self) -> bool:
+        return self.normaliser.logged or self.normaliser.takes_log
+
+    def prepared(self, training: Ints) -> Cohort:
+        """Every sample's levels, with gaps filled and genes filtered as the rows `training` alone dictate."""
+        cohort, ranked = self.cohort, self.normaliser.method == "ranks"
+        values, seen = cohort.values, cohort.take(training)
+        learned = seen.values
+        if np.isnan(values.sum()):
+            imputer = Imputer.fit(learned)
+            values = imputer.complete_training(values, "mean", ranked=ranked)
+            values[training] = learned = imputer.complete_training(learned, self.steps.impute, ranked=ranked)
+        kept = filter_genes(learned, seen.present, self.steps, logged=self.logged)
+        if len(kept) == len(cohort.genes):
+            return replace(cohort, values=values)
+        return replace(cohort, values=values).with_genes([cohort.genes[column] for column in kept])
+
+
+def _require_references(cohort: Cohort, references: tuple[str, ...]) -> None:
+    if not references:
+        return
+    lacking = np.isnan(cohort.with_genes(references).values).any(axis=1)
+    if samples := [cohort.samples[row] for row in np.flatnonzero(lacking)]:
+        raise InputError(f"Every sample needs a value for each reference gene. These lack one: {listed(samples)}.")
