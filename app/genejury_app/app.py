@@ -4,12 +4,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
 
+from anyio import CapacityLimiter
 from fastapi import FastAPI
 
 from genejury_app import background
 from genejury_app.accounts import routes as accounts
 from genejury_app.audit import routes as audit
 from genejury_app.context import Context
+from genejury_app.inference import routes as inference
 from genejury_app.monitoring import routes as monitoring
 from genejury_app.predictions import routes as predictions
 from genejury_app.predictions.batching import Batcher
@@ -17,13 +19,18 @@ from genejury_app.registry import routes as registry
 from genejury_app.web import problems
 from genejury_app.web.middleware import RequestMiddleware
 
+_LARGE_BODIES_AT_ONCE = 4
+
 # Tried in this order, so the busiest come first.
 ROUTERS = [
+    predictions.predict_router,
+    inference.infer_router,
     predictions.router,
     registry.router,
     accounts.router,
     audit.router,
     monitoring.router,
+    inference.router,
 ]
 
 
@@ -34,6 +41,7 @@ def create_app(context: Context) -> FastAPI:
         version=version("genejury"),
         lifespan=_lifespan,
         exception_handlers=dict.fromkeys(problems.EXPECTED_ERRORS, problems.respond_with_problem),
+        responses=problems.DESCRIBED_RESPONSES,
         generate_unique_id_function=lambda route: route.name,
         redoc_url=None,
         # FastAPI's own telemetry would export paths and errors, which can hold sample IDs.
@@ -49,6 +57,7 @@ def create_app(context: Context) -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     context: Context = app.state.context
+    app.state.reading_slots = CapacityLimiter(_LARGE_BODIES_AT_ONCE)
     loops = background.LOOPS if context.settings.embedded_worker else []
     with closing(Batcher(context)) as app.state.batcher, background.running(context, loops):
         yield

@@ -23,3 +23,17 @@ def verify(
         say(f"The audit trail is broken. {found.fault}", style="red", err=True)
         raise typer.Exit(1)
     say(f"The audit trail is intact. Entries: {found.entries:,}. Head: {found.head or 'none'}")
+
+
+@app.command()
+def replay(prediction_id: Annotated[str, typer.Argument(metavar="ID", help="A stored result's ID.")]) -> None:
+    """Judge a stored input again with its stored bundle. Exits with status 1 if the result differs."""
+    from genejury_app.context import open_context
+    from genejury_app.predictions import review
+
+    with open_context() as context, context.database.read() as connection:
+        found = review.replay(connection, prediction_id)
+    if not found.same:
+        say(f"The result differs in {', '.join(found.differences)}.", style="red", err=True)
+        raise typer.Exit(1)
+    say(f"The result is the same: {found.replayed.call or found.replayed.outcome}.")

@@ -48,5 +48,4 @@ async def _documented_attempt(
     return await attempt_of(request)
 
 
-ATTEMPT = Depends(_documented_attempt)
-Idempotent = Annotated[Attempt | None, ATTEMPT]
+Idempotent = Annotated[Attempt | None, Depends(_documented_attempt)]

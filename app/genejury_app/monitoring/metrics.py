@@ -1,8 +1,11 @@
-"""Prometheus metrics. No label holds anything that a caller sent."""
+"""Prometheus metrics. No label holds a sample ID, or anything else that a caller can choose freely."""
 
+from collections.abc import Sequence
 from functools import cache
 
-from prometheus_client import Histogram
+from prometheus_client import REGISTRY, CollectorRegistry, Gauge, Histogram, generate_latest
+
+from genejury_app.monitoring.schemas import Drift, Share
 
 _REQUEST_SECONDS = Histogram(
     "genejury_request_seconds",
@@ -15,3 +18,40 @@ _request_seconds = cache(_REQUEST_SECONDS.labels)
 
 def observe_request(method: str, route: str, status: int, seconds: float) -> None:
     _request_seconds(method, route, status).observe(seconds)
+
+
+def exposition(drifts: Sequence[Drift]) -> bytes:
+    """This process's metrics, then those of the given versions."""
+    registry = CollectorRegistry()
+
+    def gauge(name: str, text: str, *labels: str) -> Gauge:
+        return Gauge(f"genejury_{name}", text, ["model", "version", *labels], registry=registry)
+
+    samples = gauge("recent_samples", "Results that the version's other metrics cover.")
+    outcomes = gauge("outcome_ratio", "Share of samples by outcome.", "outcome", "period")
+    unusual = gauge("unusual_ratio", "Share of samples more novel than nine in ten were in validation.", "period")
+    novelty = gauge("median_novelty", "Median novelty; above 1 is unfamiliar.", "period")
+    missing = gauge("missing_genes_ratio", "Share of recent samples that lacked any gene.")
+    alerts = gauge("drift_alerts", "Shares that have risen beyond chance since validation.")
+    for drift in drifts:
+        version = (drift.model, drift.version)
+        _set(samples, version, drift.samples)
+        for outcome, share in drift.outcomes.items():
+            _set_share(outcomes, (*version, outcome), share)
+        if drift.unusual:
+            _set_share(unusual, version, drift.unusual)
+        _set(novelty, (*version, "recent"), drift.median_novelty)
+        _set(novelty, (*version, "validation"), drift.validation_median_novelty)
+        _set(missing, version, drift.missing_genes.value)
+        _set(alerts, version, len(drift.alerts))
+    return generate_latest(REGISTRY) + generate_latest(registry)
+
+
+def _set_share(gauge: Gauge, labels: tuple[object, ...], share: Share) -> None:
+    _set(gauge, (*labels, "recent"), share.recent.value)
+    _set(gauge, (*labels, "validation"), share.validation.value if share.validation else None)
+
+
+def _set(gauge: Gauge, labels: tuple[object, ...], value: float | None) -> None:
+    if value is not None:
+        gauge.labels(*labels).set(value)

@@ -1,16 +1,20 @@
-from typing import Literal
+from typing import Annotated
 
 import sqlalchemy as sa
-from pydantic import BaseModel
+from fastapi import Query, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from genejury_app.accounts.access import AnyRole
+from genejury_app.monitoring.drift import WINDOW, measure_drift
+from genejury_app.monitoring.metrics import exposition
+from genejury_app.monitoring.schemas import Drift, Health
+from genejury_app.registry.routes import Name, Number
+from genejury_app.registry.service import find_versions, get_served
 from genejury_app.registry.tables import versions
 from genejury_app.web.routing import Db, api_router
 
 router = api_router("", tag="Monitoring")
-
-
-class Health(BaseModel):
-    status: Literal["ok"] = "ok"
 
 
 @router.get("/healthz")
@@ -25,3 +29,25 @@ def check_readiness(database: Db) -> Health:
     with database.read() as connection:
         connection.execute(sa.select(versions.c.name).limit(1))
     return Health()
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(_: AnyRole, database: Db) -> Response:
+    """For Prometheus: this process's requests, and the outcomes and drift of every active version."""
+    with database.read() as connection:
+        active = find_versions(connection, versions.c.state == "active")
+        drifts = [measure_drift(connection, get_served(connection, each.name, each.version)) for each in active]
+    return Response(exposition(drifts), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@router.get("/v1/models/{name}/versions/{number}/drift")
+def get_drift(
+    _: AnyRole,
+    database: Db,
+    name: Name,
+    number: Number,
+    window: Annotated[int, Query(ge=1, le=10_000, description="How many of the newest results.")] = WINDOW,
+) -> Drift:
+    """The version's recent outcomes and inputs, against its validation."""
+    with database.read() as connection:
+        return measure_drift(connection, get_served(connection, name, number), window=window)

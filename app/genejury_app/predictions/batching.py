@@ -1,11 +1,10 @@
 """Requests that arrive together share one call of the model and one commit. None waits for company."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import groupby, islice
 
 import numpy as np
 import sqlalchemy as sa
@@ -22,9 +21,13 @@ from genejury_app.registry.service import Served
 @dataclass(frozen=True, eq=False)
 class Submission:
     served: Served
-    profiles: Profiles
+    parts: Sequence[Profiles]
     account: str
     attempt: Attempt | None
+
+    @property
+    def size(self) -> int:
+        return sum(len(part.samples) for part in self.parts)
 
 
 Answer = list[Prediction] | Exception
@@ -45,7 +48,7 @@ class Batcher:
         """The submission's results, once they are committed."""
         if self._waiting_samples >= self._most_waiting:
             raise BusyError("Too many samples are waiting (GENEJURY_MAX_WAITING_SAMPLES). Send this again shortly.")
-        self._waiting_samples += len(submission.profiles.samples)
+        self._waiting_samples += submission.size
         self._gathered[submission] = asyncio.get_running_loop().create_future()
         self._draining = self._draining or asyncio.create_task(self._drain())
         return await self._gathered[submission]
@@ -58,7 +61,7 @@ class Batcher:
             batch, self._gathered = self._gathered, {}
             answers = await asyncio.get_running_loop().run_in_executor(self._thread, self._answer, list(batch))
             for submission, answer in answers.items():
-                self._waiting_samples -= len(submission.profiles.samples)
+                self._waiting_samples -= submission.size
                 if (future := batch[submission]).cancelled():
                     continue
                 if isinstance(answer, Exception):
@@ -70,7 +73,7 @@ class Batcher:
     def _answer(self, batch: Sequence[Submission]) -> dict[Submission, Answer]:
         try:
             with self._database.append() as connection:
-                return {key: answer for group in _groups(batch) for key, answer in _classify(connection, group).items()}
+                return _classify_batch(connection, batch)
         except Exception as error:  # noqa: BLE001 (each is raised again in the request that it belongs to)
             if len(batch) == 1 or isinstance(error, DatabaseUnavailableError):
                 return dict.fromkeys(batch, error)
@@ -78,25 +81,32 @@ class Batcher:
         return {submission: self._answer([submission])[submission] for submission in batch}
 
 
-def _groups(batch: Sequence[Submission]) -> list[list[Submission]]:
-    """Submissions that differ only in their samples. One with an Idempotency-Key stands alone."""
-    groups = defaultdict[object, list[Submission]](list)
-    for submission in batch:
-        likeness = (id(submission.served), submission.account, submission.profiles.unit, submission.profiles.notes)
-        groups[submission if submission.attempt else likeness].append(submission)
-    return list(groups.values())
+def _classify_batch(connection: sa.Connection, batch: Sequence[Submission]) -> dict[Submission, Answer]:
+    """A submission with an Idempotency-Key shares only the commit, as it may turn out to be a retry."""
+    answers: dict[Submission, Answer] = {each: _classify_once(connection, each) for each in batch if each.attempt}
+    return answers | _classify_together(connection, [each for each in batch if not each.attempt])
 
 
-def _classify(connection: sa.Connection, group: Sequence[Submission]) -> dict[Submission, list[Prediction]]:
-    first = group[0]
-    profiles = replace(
-        first.profiles,
-        samples=tuple(chain.from_iterable(submission.profiles.samples for submission in group)),
-        values=np.concatenate([submission.profiles.values for submission in group]),
-    )
-
+def _classify_once(connection: sa.Connection, submission: Submission) -> list[Prediction]:
     def create() -> Predictions:
-        return Predictions(results=classify(connection, first.served, profiles, by=first.account))
+        return Predictions(results=_classify_together(connection, [submission])[submission])
 
-    results = iter(once(connection, first.attempt, Predictions, create).results)
-    return {submission: list(islice(results, len(submission.profiles.samples))) for submission in group}
+    return once(connection, submission.attempt, Predictions, create).results
+
+
+def _classify_together(connection: sa.Connection, batch: Sequence[Submission]) -> dict[Submission, list[Prediction]]:
+    """Runs of profiles that differ only in their samples are judged as one."""
+    answers: dict[Submission, list[Prediction]] = {submission: [] for submission in batch}
+    for _, alike in groupby(((submission, part) for submission in batch for part in submission.parts), _likeness):
+        submissions, parts = zip(*alike, strict=True)
+        samples = tuple(sample for part in parts for sample in part.samples)
+        merged = replace(parts[0], samples=samples, values=np.concatenate([part.values for part in parts]))
+        results = iter(classify(connection, submissions[0].served, merged, by=submissions[0].account))
+        for submission, part in zip(submissions, parts, strict=True):
+            answers[submission] += islice(results, len(part.samples))
+    return answers
+
+
+def _likeness(submitted: tuple[Submission, Profiles]) -> object:
+    submission, part = submitted
+    return submission.served.version, submission.account, part.unit, part.notes

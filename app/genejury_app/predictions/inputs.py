@@ -43,3 +43,22 @@ def align(reading: Reading, served: Served, settings: Settings) -> Profiles:
         if len(sample) > LONGEST_SAMPLE_ID:
             raise InputError(f"The ID of sample number {number} is longer than {LONGEST_SAMPLE_ID} characters.")
     return served.model.align(reading, hgnc=hgnc_of(settings))
+
+
+def genes_in_order(served: Served, *, genes: tuple[str, ...] | None, gene_order: str | None) -> tuple[str, ...]:
+    """The genes that a bare array of values follows. The caller must say, or a wrong order would go unnoticed."""
+    version = served.version
+    if genes is not None and gene_order is None:
+        return genes
+    if genes is None and gene_order == version.gene_order:
+        return served.model.genes
+    if genes is not None:
+        fault = "Both `genes` and `gene_order` are given"
+    elif gene_order is None:
+        fault = "An array of values does not say which gene each belongs to"
+    else:
+        fault = f"`gene_order` is not that of {version}"
+    raise InputError(
+        f"{fault}. Either list the `genes`, or put the values in the order of the `genes` in "
+        f"GET /v1/{version.subject} and send its `gene_order`."
+    )

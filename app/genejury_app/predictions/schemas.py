@@ -3,7 +3,7 @@ from functools import cached_property
 
 from pydantic import BaseModel, Field
 
-from genejury.results import Result
+from genejury.results import Outcome, Reason, Result
 
 
 class ModelReference(BaseModel):
@@ -29,3 +29,35 @@ class Prediction(Result):
 
 class Predictions(BaseModel):
     results: list[Prediction] = Field(description="One for each sample, in the order given.")
+
+
+class Replay(BaseModel):
+    same: bool = Field(description="Whether every field agrees, with numbers within 1e-5.")
+    differences: list[str] = Field(description="The paths of the fields that do not.")
+    stored: Prediction
+    replayed: Result
+
+
+class Answer(BaseModel):
+    outcome: Outcome
+    call: str | None
+    probabilities: dict[str, float] | None
+    reasons: list[Reason]
+
+
+class ChangedCall(BaseModel):
+    prediction: str = Field(description="The stored result whose input was used.")
+    sample: str
+    active: Answer
+    candidate: Answer
+
+
+class Comparison(BaseModel):
+    active: int
+    candidate: int
+    compared: int = Field(description="How many stored samples both versions judged.")
+    new_genes: int = Field(
+        description="The candidate's genes that the active version lacks. Its stored inputs have no values for them."
+    )
+    changes: list[ChangedCall] = Field(description="Each sample whose outcome or call would change.")
+    next_cursor: str | None = Field(description="Pass it as `cursor` to go on with older samples.")

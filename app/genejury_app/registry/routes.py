@@ -1,15 +1,16 @@
 from typing import Annotated
 
-from fastapi import Form, Path, Response, UploadFile
+from fastapi import Form, Path, Query, Response, UploadFile
 
 import genejury
+from genejury.methods.efunn.rules import MAX_CONDITIONS, MIN_DEGREE
 from genejury_app.accounts.access import AnyRole, Approver, Trainer
 from genejury_app.audit.schemas import Reason
 from genejury_app.idempotency.header import Idempotent
 from genejury_app.idempotency.service import once
 from genejury_app.paging import Page
 from genejury_app.registry import lifecycle, service
-from genejury_app.registry.schemas import ModelDetail, ModelSummary, Version, VersionDetail
+from genejury_app.registry.schemas import ModelDetail, ModelSummary, Rules, Version, VersionDetail
 from genejury_app.web.routing import Because, Db, Paged, api_router
 from genejury_app.web.uploads import saved
 
@@ -57,6 +58,22 @@ def add_version(
 def get_version(_: AnyRole, database: Db, name: Name, number: Number) -> VersionDetail:
     with database.read() as connection:
         return service.describe(service.get_served(connection, name, number))
+
+
+@router.get("/{name}/versions/{number}/rules")
+def get_rules(
+    _: AnyRole,
+    database: Db,
+    *,
+    name: Name,
+    number: Number,
+    min_degree: Annotated[float, Query(ge=0, le=1, description="Leave out weaker conditions.")] = MIN_DEGREE,
+    max_conditions: Annotated[int, Query(ge=1, le=100_000)] = MAX_CONDITIONS,
+) -> Rules:
+    """The fuzzy rules of the version's EFuNN."""
+    with database.read() as connection:
+        model = service.get_served(connection, name, number).model
+    return Rules(rules=model.rules(min_degree=min_degree, max_conditions=max_conditions))
 
 
 @router.get(

@@ -3,6 +3,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from genejury.lineage import Lineage as BundleLineage
+from genejury.methods.efunn.rules import Rule
+from genejury.recipes import Recipe
 from genejury.units import Unit
 from genejury.validation.report import Validation
 
@@ -45,10 +48,15 @@ class Version(BaseModel):
 
 
 class VersionDetail(Version):
-    recipe: dict[str, object]
+    recipe: Recipe
     seed: int
+    provenance: BundleLineage = Field(description="What the bundle itself says of its making.")
     validation: Validation | None
     genes: list[str]
+
+
+class Rules(BaseModel):
+    rules: list[Rule]
 
 
 class ModelSummary(BaseModel):

@@ -7,6 +7,7 @@ from cachetools import LRUCache, cached
 
 import genejury
 from genejury.errors import InputError
+from genejury.model import Model
 from genejury_app.audit import service as audit
 from genejury_app.columns import now
 from genejury_app.errors import ConflictError, NotFoundError
@@ -28,7 +29,7 @@ class Served:
     """A version with its model in memory."""
 
     version: Version
-    model: "genejury.Model"
+    model: Model
 
 
 def check_model_name(name: str) -> None:
@@ -39,7 +40,7 @@ def check_model_name(name: str) -> None:
 def add_version(
     connection: sa.Connection,
     name: str,
-    model: "genejury.Model",
+    model: Model,
     *,
     lineage: Lineage | None = None,
     by: str,
@@ -119,15 +120,16 @@ def describe(served: Served) -> VersionDetail:
     model = served.model
     return VersionDetail(
         **dict(served.version),
-        recipe=model.recipe.model_dump(mode="json"),
+        recipe=model.recipe,
         seed=model.seed,
+        provenance=model.lineage,
         validation=model.validation,
         genes=list(model.genes),
     )
 
 
 @cached(LRUCache(_MODELS_IN_MEMORY), key=lambda _, version: version.digest, condition=threading.Condition())
-def _load(connection: sa.Connection, version: Version) -> "genejury.Model":
+def _load(connection: sa.Connection, version: Version) -> Model:
     model = genejury.load(get_bundle(connection, version))
     if model.digest != version.digest:
         raise ConflictError(f"The stored bundle of {version} is not the one that was registered. Restore a backup.")

@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -38,6 +39,13 @@ class Problem(BaseModel):
     status: int
     detail: str = Field(description="The cause and, where there is one, the cure.")
     request_id: str | None = Field(description="Finds the request in the service's log.")
+
+
+_CONTENT = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
+DESCRIBED_RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"description": "The request was refused, and nothing was changed.", "content": _CONTENT},
+    503: {"description": "The database or the disk is unavailable.", "content": _CONTENT},
+}
 
 
 def problem_of(error: Exception) -> Problem:
@@ -78,4 +86,6 @@ def invalid(error: ValidationError) -> InputError:
 async def respond_with_problem(request: Request, error: Exception) -> Response:
     problem = problem_of(error)
     headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(problem.status)
-    return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
+    # The Open Inference Protocol's clients look for `error`, and RFC 9457 allows further members.
+    extension = {"error": problem.detail} if request.scope["path"].startswith("/v2") else {}
+    return Response(to_json(problem.model_dump() | extension), problem.status, headers, MEDIA_TYPE)

@@ -5,25 +5,25 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from fastapi.routing import APIRoute
-from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 
+from genejury.errors import InputError
 from genejury_app.accounts.access import Requires
 from genejury_app.audit.schemas import Why
 from genejury_app.database import Database
 from genejury_app.paging import Paging
 from genejury_app.settings import Settings
+from genejury_app.web.bodies import load_json
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 class _StrictJsonRequest(Request):
     async def json(self) -> Any:
-        """Unlike Python's parser, refuse NaN, lone surrogates and nesting without end."""
         try:
-            return from_json(await self.body(), allow_inf_nan=False)
-        except ValueError as error:
-            raise HTTPException(422, f"The body is not valid JSON: {error}.") from None
+            return load_json(await self.body())
+        except InputError as error:  # FastAPI would hide the message of any other kind of error.
+            raise HTTPException(422, str(error)) from None
 
 
 class GuardedRoute(APIRoute):

@@ -1,0 +1,78 @@
+"""A version's newest results against its validation. Read from the database, so every replica says the same."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean, median
+from typing import get_args
+
+import sqlalchemy as sa
+
+from genejury.results import Outcome
+from genejury.validation.report import Distribution, Rate, Validation
+from genejury_app.monitoring.schemas import Drift, Share
+from genejury_app.predictions.tables import predictions
+from genejury_app.registry.service import Served
+
+WINDOW = 200
+
+_FEWEST_FOR_AN_ALERT = 20
+_MEDIAN, _NINETIETH = 10, 18  # Places among the percentiles 0, 5 ... 100.
+
+
+def measure_drift(connection: sa.Connection, served: Served, *, window: int = WINDOW) -> Drift:
+    version, validation = served.version, served.model.validation
+    recent = connection.execute(
+        sa.select(*predictions.c["outcome", "call", "novelty", "genes_missing"])
+        .where(predictions.c.model == version.name, predictions.c.version == version.version)
+        .order_by(predictions.c.id.desc())
+        .limit(window)
+    ).all()
+    counts = Counter(row.outcome for row in recent)
+    outcomes = {
+        outcome: Share(
+            recent=Rate.of(counts[outcome], len(recent)), validation=validation and validation.outcomes[outcome]
+        )
+        for outcome in get_args(Outcome)
+    }
+    novelties = [row.novelty for row in recent if row.novelty is not None]
+    baseline = validation.novelty if validation and validation.novelty.count else None
+    unusual = _unusual(novelties, baseline) if baseline else None
+    return Drift(
+        model=version.name,
+        version=version.version,
+        samples=len(recent),
+        outcomes=outcomes,
+        calls=_calls(Counter(row.call for row in recent if row.call is not None), version.classes, validation),
+        median_novelty=median(novelties) if novelties else None,
+        validation_median_novelty=baseline and baseline.percentiles[_MEDIAN],
+        unusual=unusual,
+        missing_genes=Rate.of(sum(row.genes_missing > 0 for row in recent), len(recent)),
+        mean_genes_missing=fmean(row.genes_missing for row in recent) if recent else None,
+        alerts=list(_alerts(outcomes, unusual)),
+    )
+
+
+def _calls(recent: Counter[str], classes: Sequence[str], validation: Validation | None) -> dict[str, Share]:
+    then = sum((Counter(row.calls) for row in validation.confusion.values()), Counter[str]()) if validation else None
+    return {
+        name: Share(
+            recent=Rate.of(recent[name], recent.total()),
+            validation=None if then is None else Rate.of(then[name], then.total()),
+        )
+        for name in classes
+    }
+
+
+def _unusual(novelties: Sequence[float], baseline: Distribution) -> Share:
+    above = sum(novelty > baseline.percentiles[_NINETIETH] for novelty in novelties)
+    return Share(recent=Rate.of(above, len(novelties)), validation=Rate.of(round(baseline.count / 10), baseline.count))
+
+
+def _alerts(outcomes: Mapping[Outcome, Share], unusual: Share | None) -> Iterator[str]:
+    """A share has risen when its interval lies wholly above that of validation."""
+    watched = {f"are {outcome}": share for outcome, share in outcomes.items() if outcome != "called"}
+    for what, share in {**watched, "are unusually far from the training cohort": unusual}.items():
+        if share is None or share.validation is None or share.recent.total < _FEWEST_FOR_AN_ALERT:
+            continue
+        if (share.recent.low or 0) > (share.validation.high or 1):
+            yield f"{share.recent} of recent samples {what}, against {share.validation} in validation."

@@ -1,0 +1,70 @@
+"""Stored inputs, judged again: by the same version to check it, or by another to see what it would change."""
+
+from collections.abc import Iterator
+from functools import cache
+from math import isclose
+from typing import Any
+
+import sqlalchemy as sa
+
+from genejury.profiles import Profiles, Reading
+from genejury.results import Result
+from genejury_app.paging import Paging
+from genejury_app.predictions.inputs import hgnc_of
+from genejury_app.predictions.schemas import Answer, ChangedCall, Comparison, Replay
+from genejury_app.predictions.service import get_input, get_prediction, list_predictions
+from genejury_app.registry.service import Served, get_served
+from genejury_app.settings import Settings
+
+_TOLERANCE = 1e-5
+
+
+def replay(connection: sa.Connection, prediction_id: str) -> Replay:
+    stored = get_prediction(connection, prediction_id)
+    served = get_served(connection, stored.model.name, stored.model.version)
+    [replayed] = served.model.judge(get_input(connection, prediction_id))
+    differences = list(_differences(stored.model_dump(include=set(Result.model_fields)), replayed.model_dump(), ""))
+    return Replay(same=not differences, differences=differences, stored=stored, replayed=replayed)
+
+
+def _differences(stored: Any, replayed: Any, path: str) -> Iterator[str]:
+    if isinstance(stored, list) and isinstance(replayed, list):
+        stored, replayed = dict(enumerate(stored)), dict(enumerate(replayed))
+    if isinstance(stored, dict) and isinstance(replayed, dict) and stored.keys() == replayed.keys():
+        for key in stored:
+            yield from _differences(stored[key], replayed[key], f"{path}/{key}")
+    elif isinstance(stored, float) and isinstance(replayed, float):
+        if not isclose(stored, replayed, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE):
+            yield path
+    elif stored != replayed:
+        yield path
+
+
+def compare(connection: sa.Connection, name: str, number: int, paging: Paging, settings: Settings) -> Comparison:
+    """Put a page of the model's stored samples, newest first, to that version and to the active one."""
+    candidate, active = get_served(connection, name, number), get_served(connection, name)
+    genes_of = cache(lambda version: get_served(connection, name, version).model.genes)
+    page = list_predictions(connection, paging, model=name)
+    changes = []
+    for stored in page.items:
+        reading = _as_reading(get_input(connection, stored.id), genes_of(stored.model.version))
+        before, after = (_answer(served, reading, settings) for served in (active, candidate))
+        if (before.outcome, before.call) != (after.outcome, after.call):
+            changes.append(ChangedCall(prediction=stored.id, sample=stored.sample, active=before, candidate=after))
+    return Comparison(
+        active=active.version.version,
+        candidate=number,
+        compared=len(page.items),
+        new_genes=len(set(candidate.model.genes) - set(active.model.genes)),
+        changes=changes,
+        next_cursor=page.next_cursor,
+    )
+
+
+def _as_reading(profiles: Profiles, genes: tuple[str, ...]) -> Reading:
+    return Reading(samples=profiles.samples, genes=genes, values=profiles.values, unit=profiles.unit)
+
+
+def _answer(served: Served, reading: Reading, settings: Settings) -> Answer:
+    [result] = served.model.predict(reading, hgnc=hgnc_of(settings))
+    return Answer.model_validate(result, from_attributes=True)
