@@ -4,7 +4,7 @@ import orjson
 from fastapi import Query, Request, Response
 
 from genejury.results import Outcome
-from genejury_app.accounts.access import ResultReader, requires
+from genejury_app.accounts.access import AnyRole, ResultReader, requires
 from genejury_app.accounts.roles import Caller, Role
 from genejury_app.paging import Page, Paging
 from genejury_app.predictions import review, service
