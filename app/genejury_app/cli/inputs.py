@@ -15,7 +15,7 @@ from genejury.units import Unit
 
 if TYPE_CHECKING:
     from genejury.genes import Hgnc
-    from genejury.reading.sources import Trained
+    from genejury.reading.context import Trained
 
 
 def _option(name: str, text: str, **settings: Any) -> Any:

@@ -5,7 +5,22 @@ import sys
 import typer
 
 from genejury.errors import InputError
-from genejury_app.cli import adapt, demo, audit, keys, migrate, models, predict, serve, train, validate
+from genejury_app.cli import (
+    adapt,
+    audit,
+    demo,
+    explore,
+    inspect,
+    keys,
+    migrate,
+    models,
+    panels,
+    predict,
+    rules,
+    serve,
+    train,
+    validate,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -16,11 +31,15 @@ def genejury() -> None:
 
 
 app.command()(demo.demo)
+app.command()(inspect.inspect)
 app.command()(train.train)
 app.command()(predict.predict)
 app.command()(validate.validate)
 app.command()(adapt.adapt)
 app.command()(adapt.update)
+app.command()(rules.rules)
+app.command()(panels.panels)
+app.command()(explore.explore)
 app.command()(serve.serve)
 app.command()(migrate.migrate)
 app.add_typer(models.app, name="models")

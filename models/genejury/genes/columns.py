@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from genejury.arrays import Ints
 from genejury.errors import listed
-from genejury.genes.ids import PAR_Y, dates_among, stable_id
+from genejury.genes.ids import NO_ID, PAR_Y, dates_among, is_summary, stable_id
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -27,17 +27,20 @@ def columns_by_gene(genes: Sequence[str]) -> tuple[dict[str, list[int]], list[st
         (on_y if gene.rstrip().endswith(PAR_Y) else on_x)[stable].append(position)
         versioned += stable != gene.strip()
     columns = dict(on_x) | {gene: positions for gene, positions in on_y.items() if gene not in on_x}
-    columns.pop("", None)
 
     notes = []
+    if nameless := sum(len(columns.pop(gene, [])) for gene in NO_ID):
+        notes.append(f"Left out genes that have no ID: {nameless:,}.")
     if versioned:
         notes.append(f"Ignored the version suffix of {versioned:,} gene IDs.")
     if copies := sorted(on_x.keys() & on_y.keys()):
         notes.append(f"Left out the {PAR_Y} copy of {listed(copies)}.")
     if dates := dates_among(list(columns)):
         notes.append(f"Left out gene names that a spreadsheet turned into dates, and guessed none: {listed(dates)}.")
-    for date in dates:
-        del columns[date]
+    if summaries := sorted(filter(is_summary, columns)):
+        notes.append(f"Left out the summary rows {listed(summaries)}.")
+    for name in dates + summaries:
+        del columns[name]
     return columns, notes
 
 
@@ -69,7 +72,7 @@ class Gather:
             first=np.array([positions[0] if positions else 0 for positions in columns], dtype=np.intp),
             absent=np.flatnonzero(sizes == 0),
             repeated=repeated,
-            repeats=np.array([position for gene in repeated for position in columns[gene]], dtype=np.intp),
+            repeats=np.array([position for gene in repeated.tolist() for position in columns[gene]], dtype=np.intp),
             starts=np.cumsum(sizes[repeated]) - sizes[repeated],
         )
 

@@ -4,15 +4,23 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 
 from genejury.errors import InputError
+from genejury.reading.grids.containers import blamed_on, open_grid
+from genejury.reading.grids.grid import Row
+from genejury.reading.headings import bare
+from genejury.reading.numbers import is_missing
+from genejury.reading.options import ReadOptions
 
 # As the complete set, the custom downloads and BioMart spell them, in lower case and without punctuation.
 _SYMBOL = re.compile(r"(approved)?symbol")
-_IDS = re.compile(r"hgncid|ensembl(gene)?id.*|(entrez|ncbi)(gene)?id.*")
+_IDS = re.compile(r"(hgnc|source)id|ensembl(gene)?id.*|(entrez|ncbi)(gene)?id.*")
 _ALIASES = re.compile(r"(prev|previous|alias)symbols?|synonyms")
+_STATUS = re.compile(r"status")
+_ROWS_TO_SEARCH = 10
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,32 +42,33 @@ class Hgnc:
 
 def read_hgnc(path: str | PathLike[str]) -> Hgnc:
     """Read the HGNC's complete set, or a custom download, from genenames.org."""
-    from genejury.reading.records import read_records
-
-    header, rows = read_records(Path(path))
-    columns = [re.sub(r"[^a-z]", "", name.lower()) for name in header]
-    if not any(map(_SYMBOL.fullmatch, columns)):
-        raise InputError(
-            f"{Path(path).name} is not an HGNC table: it has no column 'symbol' or 'Approved symbol'. "
-            "Use hgnc_complete_set.txt from genenames.org."
+    with blamed_on(Path(path).name), open_grid(Path(path), ReadOptions(), len) as grid:
+        rows = grid.rows()
+        header = next((row for row in islice(rows, _ROWS_TO_SEARCH) if _columns(row, _SYMBOL)), None)
+        if header is None:
+            raise InputError(
+                "This is not an HGNC table: it has no column 'symbol' or 'Approved symbol'. "
+                "Use hgnc_complete_set.txt from genenames.org."
+            )
+        symbol_at, ids_at, aliases_at, status_at = (
+            _columns(header, kind) for kind in (_SYMBOL, _IDS, _ALIASES, _STATUS)
         )
-    symbol_at, ids_at, aliases_at = (
-        [position for position, column in enumerate(columns) if pattern.fullmatch(column)]
-        for pattern in (_SYMBOL, _IDS, _ALIASES)
-    )
-    status_at = [position for position, column in enumerate(columns) if column == "status"]
-    official, aliases = defaultdict(set), defaultdict(set)
-    for row in rows:
-        symbol = row[symbol_at[0]]
-        if not symbol or any("withdrawn" in row[position].lower() for position in status_at):
-            continue
-        for name in _names(row, symbol_at + ids_at):
-            official[name].add(symbol)
-        for name in _names(row, aliases_at):
-            aliases[name].add(symbol)
+        official, aliases = defaultdict(set), defaultdict(set)
+        for row in rows:
+            symbol = row.cell(symbol_at[0])
+            if symbol and not any("WITHDRAWN" in status for status in _names(row, status_at)):
+                for name in _names(row, symbol_at + ids_at):
+                    official[name].add(symbol)
+                for name in _names(row, aliases_at):
+                    aliases[name].add(symbol)
     return Hgnc(official=dict(official), aliases=dict(aliases))
 
 
-def _names(row: list[str], positions: list[int]) -> Iterator[str]:
-    for position in positions:
-        yield from re.findall(r"[^|,\s](?:[^|,]*[^|,\s])?", row[position].upper())
+def _columns(header: Row, kind: re.Pattern[str]) -> list[int]:
+    return [column for column, name in enumerate(header.cells) if kind.fullmatch(bare(name))]
+
+
+def _names(row: Row, columns: list[int]) -> Iterator[str]:
+    for column in columns:
+        names = row.cell(column).upper().replace(",", "|").split("|")
+        yield from (name for name in map(str.strip, names) if not is_missing(name))

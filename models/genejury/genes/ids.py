@@ -16,6 +16,7 @@ Kind = Literal[
 ]
 
 PAR_Y = "_PAR_Y"
+NO_ID = ("", "NA", "#N/A", "---", "?")
 
 # GENCODE's GRCh37 releases add a second version, as in ENSG00000223972.5_2.
 _VERSIONED = re.compile(rf"(ENS[A-Z]*\d{{11}}|[NX][MR]_\d+)(?:\.\d+(?:_\d+)?)?(?:{PAR_Y})?")
@@ -34,7 +35,22 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _DAY_NUMBER = re.compile(r"3[5-9]\d{3}|4\d{4}")  # how Excel stores the dates from 1995 to 2036
+_SUMMARY = re.compile(
+    r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)"
+    r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"  # HTSeq before 0.5.4
+)
+_SUSPECT = re.compile(
+    rf"\n(?:\s|(?<=\s\n)|(?:ENS|[NX][MR]_)\w+(?:\.|{PAR_Y})|(?:{_SUMMARY.pattern}|{_DAY_NUMBER.pattern})\n"
+    rf"|(?i:{_DATE.pattern})\n)"
+)
 _IDS_TO_POLL = 500
+# Genes that nearly every panel has, and the large families. Any long list of symbols holds some; no list of samples.
+_FAMILIAR = re.compile(
+    r"A1BG|A2M|ACTB|ALK|B2M|BCL[26]|BRAF|BRCA[12]|EGFR|ERBB[234]|ESR1|GAPDH|KRAS|MKI67|MYCN?|PGR|PTEN|RB1|TP53"
+    r"|(ZNF|RPL|RPS|KRT|TMEM|LINC|CCDC|CXCL|CDK|MMP|WNT|FGF|KIF|RAB|USP|ABC[A-G]|HOX[A-D]|FOX[A-Q]|CCN[A-E])\d+[A-Z]?"
+    r"|(SLC|COL)\d+A\d+|C\d+ORF\d+|HLA[-.][A-Z0-9]+|(GENE|PROBE)[-_]?\d+X?",
+    re.IGNORECASE,
+)
 
 
 def stable_id(gene: str) -> str:
@@ -44,11 +60,33 @@ def stable_id(gene: str) -> str:
     return versioned[1] if versioned else gene
 
 
+def are_tidy(genes: Sequence[str]) -> bool:
+    """A quick check that these IDs are distinct genes, with nothing to strip or leave out."""
+    distinct = set(genes)
+    return (
+        len(distinct) == len(genes) and distinct.isdisjoint(NO_ID) and not _SUSPECT.search("\n".join(["", *genes, ""]))
+    )
+
+
 def kind_of(genes: Sequence[str]) -> Kind:
     """The kind of ID that most of these are."""
-    polled = genes[:: max(1, len(genes) // _IDS_TO_POLL)]
-    kinds = Counter(map(_kind_of_one, polled))
+    kinds = Counter(map(_kind_of_one, polled(genes)))
     return kinds.most_common(1)[0][0] if kinds else "names of an unknown kind"
+
+
+def look_like_genes(names: Sequence[str]) -> bool:
+    """Whether these names are recognisably those of genes. Many that are will not be."""
+    accessions = {"Ensembl gene IDs", "Ensembl transcript IDs", "RefSeq IDs", "array probe IDs"}
+    return kind_of(names) in accessions or any(map(_FAMILIAR.fullmatch, polled(names)))
+
+
+def is_summary(name: str) -> bool:
+    """Whether this is one of the rows in which STAR and HTSeq count the reads that belong to no gene."""
+    return bool(_SUMMARY.fullmatch(name))
+
+
+def polled(names: Sequence[str]) -> Sequence[str]:
+    return names[:: max(1, len(names) // _IDS_TO_POLL)]
 
 
 def dates_among(genes: Sequence[str]) -> list[str]:

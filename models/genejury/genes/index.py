@@ -1,12 +1,12 @@
-"""Bring an input's genes into the form that a model learns from, or into a trained model's order."""
+"""Line an input's genes up with a trained model's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from genejury.errors import listed
+from genejury.errors import InputError, listed
 from genejury.genes.columns import Gather, columns_by_gene, repeats_note
 from genejury.genes.hgnc import Hgnc
 from genejury.genes.ids import kind_of
@@ -35,16 +35,22 @@ class GeneIndex:
     def align(self, reading: Reading) -> Profiles:
         """The reading's values in the model's gene order, with NaN for the genes that it lacks."""
         check_reading(reading)
-        if reading.genes == self.genes:
+        if reading.genes is self.genes or reading.genes == self.genes:
             values, notes = np.array(reading.values, dtype=np.float32, order="C"), reading.notes
         else:
             plan = self._plan(reading.genes)
+            if len(plan.gather.absent) == len(self.genes):
+                self._refuse_transposed(reading)
             values, notes = plan.gather(reading.values, np.float32), reading.notes + plan.notes
         return Profiles(samples=reading.samples, values=values, unit=reading.unit, notes=notes)
 
-    def count_matches(self, genes: Sequence[str]) -> int:
-        """How many of the model's genes these IDs supply."""
-        return len(self.genes) - len(self._plan(tuple(genes)).gather.absent)
+    def _refuse_transposed(self, reading: Reading) -> None:
+        genes = sorted(set(self.genes).intersection(reading.samples))
+        if 2 * len(genes) > len(self.genes):
+            raise InputError(
+                f"The samples are named like the model's genes ({listed(genes, most=3)}), so rows and columns seem to "
+                "be swapped. Transpose the table, or correct the stated orientation."
+            )
 
     def _make_plan(self, genes: tuple[str, ...]) -> _Plan:
         columns, notes = columns_by_gene(genes)
@@ -78,25 +84,3 @@ class GeneIndex:
         if ours != theirs and self._names.hgnc is None:
             note += " An HGNC table translates between symbols, Ensembl gene IDs and Entrez IDs."
         return note
-
-
-def tidy_genes(reading: Reading, hgnc: Hgnc | None = None) -> Reading:
-    """The reading with one column a gene, under IDs without versions.
-
-    With an HGNC table, a former symbol that certainly names one gene gives way to the approved one.
-    """
-    check_reading(reading)
-    columns, notes = columns_by_gene(reading.genes)
-    notes += repeats_note(columns)
-    symbols = Names(columns.keys(), hgnc).by_symbol.items()
-    approved = {gene: symbol for symbol, gene in symbols if hgnc and gene.upper() in hgnc.aliases}
-    approved = {gene: symbol for gene, symbol in approved.items() if hgnc and not hgnc.is_official(gene)}
-    if approved:
-        pairs = [f"{gene} as {symbol}" for gene, symbol in sorted(approved.items())]
-        notes.append(f"Read genes under their approved symbols: {listed(pairs, most=_RENAMINGS_SHOWN)}.")
-    tidy = replace(reading, genes=tuple(approved.get(gene, gene) for gene in columns), notes=(*reading.notes, *notes))
-    if list(columns.values()) == [[position] for position in range(len(reading.genes))]:
-        return tidy
-    gather = Gather.of(list(columns.values()))
-    present = None if reading.present is None else gather(reading.present, np.bool_)
-    return replace(tidy, values=gather(reading.values, reading.values.dtype.type), present=present)

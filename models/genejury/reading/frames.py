@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from genejury.arrays import Floats
 from genejury.errors import InputError, listed
 from genejury.profiles import Reading
 from genejury.reading.options import ReadOptions
@@ -47,8 +48,6 @@ def as_text(names: Iterable[object]) -> tuple[str, ...]:
     import pandas as pd
 
     def spell(name: object) -> str:
-        if isinstance(name, str):
-            return name.strip()
         if name is None or name is pd.NA or name is pd.NaT:
             return ""
         # pandas turns whole numbers into floats as soon as one is missing.
@@ -56,7 +55,7 @@ def as_text(names: Iterable[object]) -> tuple[str, ...]:
             return "" if np.isnan(name) else str(name).removesuffix(".0")
         return name.decode(errors="replace") if isinstance(name, bytes) else str(name)
 
-    return tuple(map(spell, names))
+    return tuple([name.strip() if isinstance(name, str) else spell(name) for name in names])
 
 
 def _from_frame(frame: pd.DataFrame) -> Reading:
@@ -81,10 +80,7 @@ def _from_frame(frame: pd.DataFrame) -> Reading:
     return reading
 
 
-def _numbers(frame: pd.DataFrame) -> np.ndarray:
-    kinds = set(frame.dtypes)
-    if kinds == {np.dtype(np.float32)}:
-        return frame.to_numpy()
+def _numbers(frame: pd.DataFrame) -> Floats:
     if (values := _as_floats(frame)) is not None:
         return values
     faulty = [name for position, name in enumerate(frame) if _as_floats(frame.iloc[:, [position]]) is None]
@@ -94,12 +90,15 @@ def _numbers(frame: pd.DataFrame) -> np.ndarray:
     )
 
 
-def _as_floats(frame: pd.DataFrame) -> np.ndarray | None:
+def _as_floats(frame: pd.DataFrame) -> Floats | None:
+    dtypes = frame.dtypes.unique().tolist()
+    if dtypes == [np.float32]:
+        return frame.to_numpy()
     # Booleans, dates and complex numbers would convert without complaint.
-    if any(dtype.kind in "bcmM" for dtype in set(frame.dtypes)):
+    if any(dtype.kind in "bcmM" for dtype in dtypes):
         return None
     try:
-        if any(dtype.kind not in "fiu" for dtype in set(frame.dtypes)):
+        if any(dtype.kind not in "fiu" for dtype in dtypes):
             return frame.to_numpy(dtype=object, na_value=np.nan).astype(np.float64)
         return frame.to_numpy(dtype=np.float64, na_value=np.nan)
     except (TypeError, ValueError, OverflowError):

@@ -1,6 +1,7 @@
 """Join what is known about samples to an expression matrix, by exact ID."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
@@ -10,24 +11,26 @@ import pandas as pd
 from genejury.errors import InputError, listed
 from genejury.profiles import Reading
 from genejury.reading.frames import as_text
+from genejury.reading.pooling import POOLED
 from genejury.reading.soundness import check_sample_ids
 
 BY_POSITION = "position in the CLS file"
 """The name of an index that holds no IDs."""
-POOLED = "several files"
 
 Samples = Reading | Sequence[str]
 Column = pd.Series | Mapping[str, str]
 
 _SUGGESTIONS = 5
+_LONGEST_ID_COMPARED = 200
 
 
 def join_labels(samples: Samples, labels: Column) -> pd.Series:
     """Each sample's label as text, in the samples' order. Labels of other samples are passed over."""
     joined = join_column(samples, labels, what="label")
+    _check_no_mangled_twins(joined, _by_sample(samples, labels, "label"))
     spellings = defaultdict(list)
     for label in joined.unique():
-        spellings["".join(label.casefold().split())].append(label)
+        spellings["".join(unicodedata.normalize("NFKC", label).casefold().split())].append(label)
     if clashes := [" and ".join(map(repr, alike)) for alike in spellings.values() if len(alike) > 1]:
         raise InputError(
             f"Labels differ only in case or spacing: {'; '.join(clashes[:_SUGGESTIONS])}. Spell each class one way."
@@ -86,6 +89,20 @@ def _by_sample(samples: Samples, column: Column, what: str) -> dict[str, str]:
     return dict(zip(ids, as_text(series), strict=True))
 
 
+def _check_no_mangled_twins(joined: pd.Series, labels: Mapping[str, str]) -> None:
+    """Where Excel has made `007` into `7`, the sample must not take the label of the real `7`."""
+    if len(labels) == len(joined):
+        return
+    taken = set(joined.index)
+    spare = {_skeleton(sample): sample for sample in labels if sample not in taken and labels[sample]}
+    for sample in joined.index:
+        if (twin := spare.get(_skeleton(sample))) and labels[twin] != labels[sample]:
+            raise InputError(
+                f"Sample {sample!r} is labelled {labels[sample]!r}, but its near match {twin!r}, which has no "
+                f"expression data, is labelled {labels[twin]!r}. If the ID is right, take {twin!r} out of the labels."
+            )
+
+
 def _mismatch(absent: Collection[str], spare: Collection[str], what: str) -> str:
     message = f"Samples with no {what}: {listed(absent)}."
     if spare:
@@ -108,5 +125,5 @@ def _near_matches(absent: Collection[str], spare: Collection[str]) -> list[tuple
 
 def _skeleton(sample: str) -> str:
     """What is left of an ID after R, Excel or a pipeline has been at it."""
-    name = re.sub(r"^.*/|\.[bs]am$|\.cel(\.gz)?$", "", sample.casefold())
-    return re.sub(r"^x(?=\d)0*|(?<!\d)0+(?=\d)|[\W_]", "", name)[:200]
+    name = re.sub(r"^.*/|\.[bs]am$|\.cel(\.gz)?$", "", sample.casefold()[-_LONGEST_ID_COMPARED:])
+    return re.sub(r"^x(?=\d)0*|(?<!\d)0+(?=\d)", "", re.sub(r"[\W_]+", ".", name))

@@ -1,7 +1,7 @@
 """What must hold of a reading, whether it came from a file, a data frame or a request."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -36,3 +36,9 @@ def check_sample_ids(samples: Sequence[str]) -> None:
     if len(distinct) < len(samples):
         repeated = [sample for sample, count in Counter(samples).items() if count > 1]
         raise InputError(f"Duplicate sample IDs: {listed(repeated)}. Give every sample an ID of its own.")
+
+
+def check_decoded(names: Iterable[str]) -> None:
+    """Refuse IDs or labels in which bytes were lost, because the file is in another encoding."""
+    if garbled := [name for name in names if "\N{REPLACEMENT CHARACTER}" in name]:
+        raise InputError(f"The file is not UTF-8 text, which garbles {listed(garbled)}. Save it as CSV (UTF-8).")

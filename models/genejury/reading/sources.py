@@ -1,31 +1,64 @@
-from collections.abc import Iterable, Sequence
+"""The way in: a file, a folder or several of them become one reading."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from io import IOBase
 from os import PathLike
 from pathlib import Path
-from typing import Protocol
 
-import numpy as np
-
-from genejury.genes import Hgnc
+from genejury.errors import InputError, listed
+from genejury.genes.hgnc import Hgnc
 from genejury.profiles import Reading
+from genejury.reading.context import Context, Trained
+from genejury.reading.files import read_file
+from genejury.reading.folders import files_in, sample_id_of
+from genejury.reading.grids.containers import blamed_on
+from genejury.reading.limits import MAX_SAMPLES, MAX_VALUES, check_limit
 from genejury.reading.options import ReadOptions
-from genejury.reading.records import read_records
-from genejury.units import Unit
+from genejury.reading.pooling import pool
 
 Source = str | PathLike[str] | Iterable[str | PathLike[str]]
-
-
-class Trained(Protocol):
-    @property
-    def genes(self) -> Sequence[str]: ...
-    @property
-    def unit(self) -> Unit | None: ...
 
 
 def read(
     source: Source, *, options: ReadOptions | None = None, model: Trained | None = None, hgnc: Hgnc | None = None
 ) -> Reading:
-    (path,) = [source] if isinstance(source, str | PathLike) else source
-    header, rows = read_records(Path(path))
-    values = np.array([[float(cell or "nan") for cell in row[1:]] for row in rows]).T
-    genes = tuple(row[0] for row in rows)
-    return Reading(samples=tuple(header[1:]), genes=genes, values=values, unit=options.unit if options else None)
+    """Read expression data, with a note on every decision taken. What cannot be read for certain is an `InputError`.
+
+    A model guides the choice of orientation, of ID column and of value column.
+    """
+    context = Context(options=options or ReadOptions(), model=model, hgnc=hgnc)
+    paths, passed = _expand(source)
+    readings: dict[Path, Reading] = {}
+    gene_lists: dict[tuple[str, ...], tuple[str, ...]] = {}
+    held = 0
+    for path in paths:
+        # Salmon and kallisto give every sample's file the same name.
+        with blamed_on(
+            path.name if len(paths) == 1 or sample_id_of(path) in path.name else str(Path(*path.parts[-2:]))
+        ):
+            if path in readings:
+                raise InputError("The file was given twice, which makes duplicate sample IDs.")
+            reading = read_file(path, context)
+            check_limit(held := held + reading.values.size, MAX_VALUES, "values")
+        # Files from one pipeline share one list of genes, which outweighs their values if each keeps a copy.
+        readings[path] = replace(reading, genes=gene_lists.setdefault(reading.genes, reading.genes))
+    reading = readings[paths[0]] if len(paths) == 1 else pool(readings, context)
+    if names := sorted({path.name for path in passed}):
+        return replace(reading, notes=(*reading.notes, f"Passed over these files in the folder: {listed(names)}."))
+    return reading
+
+
+def _expand(source: Source) -> tuple[list[Path], list[Path]]:
+    entries = list(source) if isinstance(source, Iterable) and not isinstance(source, str | IOBase) else [source]
+    if not entries or not all(isinstance(entry, str | PathLike) for entry in entries):
+        raise InputError("Give the path of an expression file or of a folder, or a list of such paths.")
+    paths: list[Path] = []
+    passed: list[Path] = []
+    for path in map(Path, entries):
+        with blamed_on(path.name or str(path)):
+            taken, others = files_in(path) if path.is_dir() else ([path], [])
+        paths += taken
+        passed += others
+    check_limit(len(paths), MAX_SAMPLES, "files")
+    return paths, passed

@@ -1,0 +1,65 @@
+"""Read one expression file, in whichever format its content shows it to be."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from genejury.errors import InputError
+from genejury.genes.ids import look_like_genes
+from genejury.profiles import Reading
+from genejury.reading.context import Context
+from genejury.reading.folders import sample_id_of
+from genejury.reading.formats.cls import is_cls
+from genejury.reading.formats.genepattern import is_gct, is_res, read_gct, read_res
+from genejury.reading.formats.geo import is_geo, read_geo
+from genejury.reading.formats.h5ad import read_h5ad
+from genejury.reading.formats.rcc import is_rcc, read_rcc
+from genejury.reading.formats.table import read_table
+from genejury.reading.grids.containers import HDF5, first_bytes, open_grid
+from genejury.reading.grids.grid import Row, head
+from genejury.reading.headings import names_genes
+from genejury.reading.limits import check_size
+from genejury.reading.numbers import is_numberish
+from genejury.reading.soundness import check_decoded, check_reading
+
+
+def read_file(path: Path, context: Context) -> Reading:
+    reading = read_h5ad(path, context) if first_bytes(path).startswith(HDF5) else _read_cells(path, context)
+    if not reading.values.size:
+        raise InputError(f"There are no expression values: {len(reading.samples)} samples, {len(reading.genes)} genes.")
+    check_size(samples=len(reading.samples), genes=len(reading.genes))
+    check_decoded(reading.samples + reading.genes)
+    if reading.samples == ("",):
+        note = "The file names no sample, so the ID is the name of the file or its folder."
+        reading = replace(reading, samples=(sample_id_of(path),), notes=(*reading.notes, note))
+    check_reading(reading)
+    if (stated := context.options.unit) and reading.unit not in {None, stated}:
+        note = f"The file's own unit is {reading.unit}, but it was read as the stated {stated}."
+        reading = replace(reading, notes=(*reading.notes, note))
+    return replace(reading, unit=stated or reading.unit)
+
+
+def _read_cells(path: Path, context: Context) -> Reading:
+    with open_grid(path, context.options, _promise) as grid:
+        top = head(grid.rows())
+        if not top:
+            raise InputError("The file is empty.")
+        if is_cls(top):
+            raise InputError("This is a CLS file, which holds labels and no expression values.")
+        if is_gct(top):
+            return read_gct(grid, context)
+        if is_res(top):
+            return read_res(grid, context)
+        if is_geo(top):
+            return read_geo(grid, context)
+        return read_rcc(grid) if is_rcc(top) else read_table(grid, top, context)
+
+
+def _promise(top: list[Row]) -> int:
+    """How much a sheet looks like expression data: whether it has numbers, and then whether it names genes."""
+    numbered = [row for row in top if any(map(is_numberish, row.cells[1:]))]
+    if not numbered:
+        return 0
+    names = [cell for row in top[:5] for cell in row.cells]
+    return 1 + (
+        any(map(names_genes, names)) or look_like_genes(names) or look_like_genes([row.cells[0] for row in top])
+    )

@@ -1,0 +1,91 @@
+"""Plain tables in either orientation, and the tools' outputs that are no more than that."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from genejury.errors import InputError, listed
+from genejury.genes.ids import is_summary
+from genejury.profiles import Reading
+from genejury.reading.columns import Columns, sort_columns
+from genejury.reading.context import Context
+from genejury.reading.formats.long import is_long, read_long
+from genejury.reading.formats.quantifiers import read_quantifier, tool_of
+from genejury.reading.grids.grid import Grid, Row
+from genejury.reading.header import Header, find_header
+from genejury.reading.headings import bare, is_measure
+from genejury.reading.matrix import Matrix, name_body, read_body
+from genejury.reading.orientation import find_orientation
+
+_FEATURECOUNTS = ["geneid", "chr", "start", "end", "strand", "length"]
+
+
+def read_table(grid: Grid, head: list[Row], context: Context) -> Reading:
+    options = context.options
+    header = find_header(head, presumed=bool(options.id_column or options.columns) or grid.container == "parquet")
+    if tool := tool_of(header):
+        return read_quantifier(grid, header, context, tool)
+    if is_long(header):
+        return read_long(grid, header, context)
+    columns = sort_columns(header, options)
+    if not any(header.names):
+        return _read_headerless(grid, header, columns, context)
+    if all(is_measure(name) for column in columns.values if (name := header.names[column])):
+        return read_quantifier(grid, header, context, grid.container)
+
+    matrix = _read_matrix(grid, header, columns, context)
+    orientation = find_orientation(matrix.rows, matrix.columns, matrix.corner, context)
+    note = "Genes are in rows." if orientation == "genes-in-rows" else "Samples are in rows."
+    reading = replace(matrix, notes=(*matrix.notes, note)).to_reading(orientation, grid.container)
+    _check_one_table(reading)
+    titles = [bare(name) for name in header.names]
+    if titles[:6] == _FEATURECOUNTS:
+        # A table that was normalised afterwards keeps the columns, but loses the program's own first line.
+        untouched = head[0].cells[0].startswith("# Program:featureCounts") or (reading.values % 1 == 0).all()
+        return replace(reading, format="featurecounts", unit="counts" if untouched else None)
+    return replace(reading, format="cbioportal") if titles[0] == "hugosymbol" else reading
+
+
+def _read_matrix(grid: Grid, header: Header, columns: Columns, context: Context) -> Matrix:
+    body, notes = read_body(grid, header, columns, context)
+    used = {*columns.ids, *columns.values}
+    if unused := [name for column, name in enumerate(header.names) if name and column not in used]:
+        notes += (f"Left out the columns {listed(unused, most=10)}.",)
+    if body.remarks:
+        notes += (f"Skipped the comments or footnotes {listed(body.remarks)}.",)
+    matrix = name_body(body, header, columns, context, notes)
+    unnamed = [position for position, name in enumerate(matrix.columns) if not name]
+    if not any(header.names) or not unnamed:
+        return matrix
+    if holding := [position for position in unnamed if not np.isnan(matrix.values[:, position]).all()]:
+        raise InputError(
+            f"Column {columns.values[holding[0]] + 1} has values, but no name in the header. Name it, or remove it."
+        )
+    return replace(matrix, columns=list(filter(None, matrix.columns)), values=np.delete(matrix.values, unnamed, axis=1))
+
+
+def _read_headerless(grid: Grid, header: Header, columns: Columns, context: Context) -> Reading:
+    """One sample as IDs and values, which is what HTSeq writes."""
+    values = [column for column in columns.values if any(header.column(column))]
+    if len(values) != 1:
+        raise InputError(
+            f"The table has {len(values):,} columns of numbers, but no header that names them. Add one that starts "
+            f"with 'gene' or 'sample'. If line {header.line + 1} is the header, name its first column (--id-column)."
+        )
+    matrix = _read_matrix(grid, header, replace(columns, values=values), context)
+    reading = matrix.to_reading("genes-in-rows", grid.container)
+    _check_one_table(reading)
+    if any(map(is_summary, matrix.rows)):
+        return replace(reading, format="htseq", unit="counts")
+    return replace(reading, notes=(*reading.notes, "There is no header, so the first line was read as a gene."))
+
+
+def _check_one_table(reading: Reading) -> None:
+    """Several samples stacked in one column must not pass for one sample with duplicate genes."""
+    counts = Counter(reading.genes)
+    if len(counts) > 2 and min(counts.values()) > 1:
+        raise InputError(
+            "Every gene occurs more than once, as if several samples were stacked. "
+            "Give each sample a column of its own, or head the columns 'sample', 'gene' and 'value'."
+        )

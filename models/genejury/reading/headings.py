@@ -1,0 +1,100 @@
+"""What the name of a row or a column says about it."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from genejury.reading.numbers import is_numberish
+from genejury.units import Unit
+
+_TAIL = "(stable)?(ids?|names?|symbols?|identifier|accession|number|no)*(version)?"
+_GENE = re.compile(
+    rf"((hugo|hgnc|entrez|ensembl|ncbi|refseq)(gene|transcript)?|genes?|probes?(set)?|transcripts?|features?){_TAIL}"
+    r"|symbol|idref|(target|tracking|clone|spot)id|compositeelementref"
+)
+_SAMPLE = re.compile(rf"(samples?|specimens?|(tumou?r)?(sample)?barcode|geoaccession|sampletitle){_TAIL}")
+_PATIENT = re.compile(rf"(patients?|subject|donor|individual|participant){_TAIL}|case(submitter)?id")
+_NEUTRAL = re.compile(r"ids?|names?|identifier|accession|index|rownames?|unnamed0")
+_ABOUT_GENES = re.compile(
+    r"(gene|transcript|exon|eff|effective)?(length|(bio)?type|description|desc|title|chr|start|end|strand)(bp)?"
+    r"|chrom(osome)?(name)?|seqnames?|(start|end)position|stop|width|locus|cytoband|(percent(age)?)?gccontent|gweight"
+    r"|notes?|comments?|annotations?|alias(es)?|coverage|(abs)?call\d*"
+)
+_STATISTIC = re.compile(
+    r"log2?(fc|foldchange)|foldchange|.*pval(ue)?s?\d*|padj|qval(ue)?|fdr|basemean|aveexpr|lfcse|stat|logcpm"
+    r"|(grand|row|column)?(totals?|sum)|(row)?means?|average|avg|median|stdev|variance"
+)
+_ABOUT_SAMPLES = re.compile(
+    r"labels?|class(es)?|target|(sub|tumou?r|cancer)?type|diagnosis|group|condition|phenotype|tissue|batch|age|sex"
+    r"|gender|grade|stage|units?|eweight|librarysize|total(counts|reads)"
+)
+# Too short to tell from a sample's name, except beside other statistics.
+_SHORT_STATISTICS = frozenset({"t", "B", "F", "LR", "FC"})
+_MEASURES: dict[str, Unit | None] = {
+    **dict.fromkeys(["count", "counts", "rawcount", "rawcounts", "readcount", "readcounts", "reads"], "counts"),
+    **dict.fromkeys(["numreads", "estcounts", "expectedcount", "unstranded"], "counts"),
+    **dict.fromkeys(["strandedfirst", "strandedsecond"], "counts"),
+    **dict.fromkeys(["tpm", "tpmunstranded"], "tpm"),
+    **dict.fromkeys(["fpkm", "rpkm", "fpkmunstranded", "fpkmuqunstranded"], "fpkm"),
+    "cpm": "cpm",
+    **dict.fromkeys(["value", "values", "expression", "signal", "normalizedcount", "scaledestimate"], None),
+}
+_COMMENT = re.compile(r"#[#\s]|!")
+
+
+@lru_cache(maxsize=1024)
+def bare(name: str) -> str:
+    """The name in lower case, without spaces or punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold()) if len(name) < 100 else "(too long for a heading)"
+
+
+def names_genes(name: str) -> bool:
+    return bool(_GENE.fullmatch(bare(name)))
+
+
+def names_samples(name: str) -> bool:
+    return bool(_SAMPLE.fullmatch(bare(name)))
+
+
+def names_patients(name: str) -> bool:
+    return bool(_PATIENT.fullmatch(bare(name)))
+
+
+def heads_ids(name: str) -> bool:
+    return any(pattern.fullmatch(bare(name)) for pattern in (_GENE, _SAMPLE, _PATIENT, _NEUTRAL))
+
+
+def is_annotation(name: str) -> bool:
+    """Whether the name is that of a fact about genes or samples, or of a statistic, and so neither's own."""
+    return any(pattern.fullmatch(bare(name)) for pattern in (_ABOUT_GENES, _ABOUT_SAMPLES, _STATISTIC))
+
+
+def annotations_among(names: Sequence[str]) -> set[str]:
+    found = set(filter(is_annotation, names))
+    from_a_test = any(bare(name) in {"logfc", "log2fc"} for name in found)
+    return found | _SHORT_STATISTICS.intersection(names) if from_a_test else found
+
+
+def is_measure(name: str) -> bool:
+    """Whether the name says what was measured, and not on which sample."""
+    return bare(name) in _MEASURES
+
+
+def unit_of(name: str) -> Unit | None:
+    return _MEASURES.get(bare(name))
+
+
+def is_comment(cells: Sequence[str]) -> bool:
+    """A header may start with `#` too, and so may the row of a sample named `#1`."""
+    first, *rest = cells
+    if not first.startswith(("#", "!")) or (any(rest) and heads_ids(first) and ":" not in first):
+        return False
+    if first == "#":
+        return not any(map(heads_ids, rest))
+    return bool(_COMMENT.match(first)) or not any(map(is_numberish, rest))
+
+
+def resembles(name: str, others: Sequence[str]) -> bool:
+    """Whether the name is one of a numbered series with any of the others."""
+    series = re.sub(r"\d+", "0", name)
+    return "0" in series and any(re.sub(r"\d+", "0", other) == series for other in others)

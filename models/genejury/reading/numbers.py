@@ -1,0 +1,89 @@
+"""Numbers as people and spreadsheets write them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from genejury.errors import InputError
+from genejury.reading.options import DecimalMark
+
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", ".", "?"})
+_INFINITE = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+# Wider than what can be parsed: a column of "<0.5" or "12 TPM" is a faulty sample, not an annotation.
+_NUMBERISH = re.compile(
+    r"[<>~(\N{LESS-THAN OR EQUAL TO}]? ?[-+\N{MINUS SIGN}]?[.,\N{FULLWIDTH FULL STOP}]?\d"
+    r"[\d\s.,'\N{RIGHT SINGLE QUOTATION MARK}\N{FULLWIDTH FULL STOP}]*(?:[eE][-+]?\d+)?(?:[%)*-]|\s[A-Za-z%]{1,6})?"
+)
+_TOO_MANY_FOR_CHANCE = 20
+
+
+@dataclass(frozen=True)
+class Notation:
+    decimal: DecimalMark = "point"
+    grouped: bool = False
+    """Whether the other mark may stand between thousands. A space or an apostrophe always may."""
+
+    def parse(self, cell: str) -> float | None:
+        """The cell's value: NaN if it is marked as missing, and None if it is not a number."""
+        text = unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
+        if number := self._pattern.fullmatch(text):
+            digits = text.replace(number["between"], "") if number["between"] else text
+            return float(digits.replace(",", "."))
+        if _INFINITE.fullmatch(text):
+            return float(text)
+        return math.nan if is_missing(text) else None
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        mark, other = (".", ",") if self.decimal == "point" else (",", ".")
+        between = " '\N{RIGHT SINGLE QUOTATION MARK}" + other * self.grouped
+        whole = rf"[1-9]\d{{0,2}}(?P<between>[{between}])\d{{3}}(?:(?P=between)\d{{3}})*(?![eE])|\d+"
+        return re.compile(rf"[-+]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+
+
+_POINT, _COMMA = Notation("point", grouped=True), Notation("comma", grouped=True)
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
+def is_numberish(cell: str) -> bool:
+    """Whether the cell was meant as a number, in any notation."""
+    return bool(_NUMBERISH.fullmatch(cell) or _INFINITE.fullmatch(cell))
+
+
+def is_word(cell: str) -> bool:
+    return not (is_numberish(cell) or is_missing(cell))
+
+
+def infer_notation(cells: Iterable[str], *, usual: DecimalMark | None) -> Notation:
+    """The notation that these cells are in. `usual` is the decimal mark that goes with this kind of file."""
+    distinct = set(cells)
+    marked = [cell for cell in distinct if "." in cell or "," in cell]
+    points = {cell for cell in marked if _POINT.parse(cell) is not None}
+    commas = {cell for cell in marked if _COMMA.parse(cell) is not None}
+    if points != commas:
+        return _POINT if len(points) >= len(commas) else _COMMA
+    if either := sorted(cell for cell in points if not is_missing(cell)):
+        whole = [digits for cell in distinct if (digits := cell.lstrip("-0")).isdecimal()]
+        return Notation(_settle(either, whole, usual))
+    return Notation(usual or "point")
+
+
+def _settle(either: list[str], whole: list[str], usual: DecimalMark | None) -> DecimalMark:
+    """Decide for cells such as 1,234, from the whole numbers around them."""
+    marks: set[DecimalMark] = {"comma" if "," in cell else "point" for cell in either}
+    mark = marks.pop()
+    thousands_go_unmarked = any(len(digits) > 3 for digits in whole)
+    # Counts with marked thousands have smaller counts among them; a fixed number of decimals leaves no whole number.
+    fixed_decimals = not whole and (mark == "point" or len(either) >= _TOO_MANY_FOR_CHANCE)
+    if not marks and (mark == usual or thousands_go_unmarked or fixed_decimals):
+        return mark
+    raise InputError(
+        f"The value {either[0]!r} is ambiguous: its mark may be a decimal mark or a thousands separator. "
+        "State the decimal mark (--decimal point or --decimal comma)."
+    )
