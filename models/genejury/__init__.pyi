@@ -6,8 +6,10 @@ from .errors import LimitError as LimitError
 from .estimators import CommitteeClassifier as CommitteeClassifier
 from .estimators import EFuNNClassifier as EFuNNClassifier
 from .estimators import MELMClassifier as MELMClassifier
+from .exploration import explore as explore
 from .genes import read_hgnc as read_hgnc
 from .model import Model as Model
+from .panels import find_panels as find_panels
 from .profiles import Reading as Reading
 from .reading import ReadOptions as ReadOptions
 from .reading import read as read

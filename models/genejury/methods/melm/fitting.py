@@ -61,7 +61,5 @@ def run_search(
     machines = Machines.prepare(scaling.apply(values), labels, settings, rng)
     validates = settings.shortlist or settings.hidden[1:] or settings.ridge[1:]
     folds = inner_folds(labels, patients, settings.folds, rng) if validates else []
-    # The settings are tuned before any panel is favoured, on runs of neighbours in the ranking.
-    size = min(settings.size, len(scaling.genes))
-    machines = machines.tuned(np.arange(len(scaling.genes) // size * size).reshape(-1, size), folds)
+    machines = machines.tuned(folds)
     return Search(scaling=scaling, machines=machines, folds=folds, sizes=list(search_panels(machines, folds)))

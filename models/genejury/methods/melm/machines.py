@@ -93,8 +93,15 @@ class Machines:
         """The panels' machines, trained on all samples."""
         return self._trained(panels, self._emphasis())
 
-    def tuned(self, panels: Ints, folds: Sequence[tuple[Ints, Ints]]) -> Self:
-        """With the hidden size and the ridge under which these panels have the least error over the folds."""
+    def tuning_panels(self) -> Ints:
+        """Runs of neighbours in the ranking, so that the settings are tuned before any panel is favoured."""
+        genes = self.values.shape[1]
+        size = min(self.settings.size, genes)
+        return np.arange(genes // size * size).reshape(-1, size)
+
+    def tuned(self, folds: Sequence[tuple[Ints, Ints]]) -> Self:
+        """With the hidden size and the ridge that give the least error over the folds."""
+        panels = self.tuning_panels()
         grid = [
             replace(self, hidden=units, ridge=ridge) for units in self.settings.hidden for ridge in self.settings.ridge
         ]

@@ -1,0 +1,63 @@
+"""`genejury explore`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import genejury
+from genejury.errors import InputError
+from genejury_app.cli.files import LabelsFile
+from genejury_app.cli.images import ImageFormat
+from genejury_app.cli.inputs import Inputs, takes_inputs
+from genejury_app.cli.terminal import note, progress_bar, say, show_table, warn
+
+
+@takes_inputs
+def explore(
+    inputs: Inputs,
+    *,
+    labels: LabelsFile,
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the figures and exploration.json go.")],
+    recipe: Annotated[str, typer.Option(help="jury, committee, efunn, melm, or a TOML file.")] = "jury",
+    image_format: Annotated[ImageFormat, typer.Option("--format", help="Of the figures.")] = "png",
+    seed: Annotated[int, typer.Option(help="The same seed and data give the same figures.")] = 0,
+) -> None:
+    """Draw a cohort: heat maps, clustering, PCA, gene stability, preprocessing steps, rules and the best panel."""
+    from genejury.figures import exploration_figures, model_figures
+
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Name a folder to write into.")
+    with progress_bar("Reading") as progress:
+        chosen = genejury.load_recipe(recipe)
+        reading = inputs.read()
+        sheet = genejury.read_labels(labels, samples=reading)
+        truth, patients, hgnc = sheet["label"], sheet.get("patient"), inputs.hgnc
+        training = genejury.run_training(
+            reading, truth, patients=patients, hgnc=hgnc, recipe=chosen, seed=seed, progress=progress
+        )
+        out.mkdir(parents=True, exist_ok=True)
+        exploration = genejury.explore(
+            reading,
+            truth,
+            patients=patients,
+            hgnc=hgnc,
+            recipe=chosen,
+            seed=seed,
+            held_out=training.findings.held_out,
+            progress=progress,
+        )
+        (out / "exploration.json").write_text(exploration.model_dump_json(), encoding="utf-8")
+        gallery = exploration_figures(exploration) | model_figures(training.model)
+        for done, (name, draw) in enumerate(gallery.items()):
+            progress("Drawing", done / len(gallery))
+            draw().savefig(out / f"{name}.{image_format}")
+    show_table(
+        ["Step", "Genes", "Accuracy"],
+        [(step.step, round(step.genes), step.accuracy) for step in exploration.steps],
+        title="EFuNN's accuracy after each preprocessing step",
+    )
+    say()
+    note(training.findings.notes)
+    warn(training.findings.messages)
+    say(f"Wrote exploration.json and {len(gallery)} figures to {out}: {', '.join(gallery)}")

@@ -1,0 +1,158 @@
+"""`find_panels`, and what it returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import overload
+
+import numpy as np
+import pandas as pd
+
+from genejury.annotations import Annotation
+from genejury.cohort import Cohort
+from genejury.errors import InputError
+from genejury.genes import Hgnc
+from genejury.methods.labels import inner_folds
+from genejury.methods.melm import MELMSettings
+from genejury.model import Model
+from genejury.panels.assay import assay_recipe, train_assay
+from genejury.panels.nested import run_outer_fold
+from genejury.panels.report import Panel, PanelReport, PanelScatter
+from genejury.panels.search import Found, PanelSearch
+from genejury.panels.summary import summarise
+from genejury.profiles import Reading
+from genejury.recipes import Recipe, load_recipe
+from genejury.training import Progress, assemble_cohort
+from genejury.units import Unit
+from genejury.validation.parallel import one_blas_thread, run_all
+
+# The beam is wide enough for every triple of up to 63 genes, and keeps larger searches within reach.
+_DEFAULT_RECIPE = Recipe(melm=MELMSettings(beam=2000, shortlist=20, ridge=(0.1, 1.0)))
+KEEP = 10
+_REFERENCES = 3
+_OUTER_FOLDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Panels(Sequence[Panel]):
+    """The best panels, as a sequence with the best first. `report` has all that the search found."""
+
+    report: PanelReport
+    _cohort: Cohort = field(repr=False)
+    _search: PanelSearch = field(repr=False)
+    _found: Found = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.report.panels)
+
+    @overload
+    def __getitem__(self, index: int) -> Panel: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Panel]: ...
+    def __getitem__(self, index: int | slice) -> Panel | list[Panel]:
+        return self.report.panels[index]
+
+    def scatter(self, panel: Panel | None = None) -> PanelScatter:
+        """Every sample's levels of a panel's genes; by default, of the recommended panel's."""
+        cohort = self._found.candidates.with_genes((panel or self.report.recommended).genes)
+        return PanelScatter(
+            genes=cohort.genes,
+            classes=cohort.classes,
+            samples=cohort.samples,
+            labels=cohort.labels.tolist(),
+            levels=cohort.values.T.astype(float).round(3).tolist(),
+        )
+
+    def train(self, panel: Panel | None = None, *, validate: bool = True, progress: Progress | None = None) -> Model:
+        """A model that needs only the genes of a panel (by default, the recommended one) and the reference genes."""
+        recipe = assay_recipe((panel or self.report.recommended).genes, self._found.steps)
+        return train_assay(self._search, self._cohort, recipe, validate=validate, progress=progress)
+
+
+def find_panels(
+    expression: pd.DataFrame | Reading,
+    labels: Annotation,
+    *,
+    top: int | None = None,
+    size: int | None = None,
+    patients: "Annotation | None" = None,
+    unit: Unit | None = None,
+    hgnc: Hgnc | None = None,
+    keep: int = KEEP,
+    references: int | Sequence[str] | None = None,
+    nested: bool = True,
+    svm: bool = False,
+    exhaustive: bool = False,
+    recipe: str | Path | Recipe | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Panels:
+    """Search the panels of 1 to `size` (3) of the `top` (20) genes, and return the best `keep` of each size.
+
+    - `references`: the genes that normalise each sample, or how many to choose (3).
+    - `nested`: repeat the search in ten outer folds, for honest accuracies and each gene's recurrence.
+    - `svm`: also try a tuned support vector machine on each panel.
+    - `exhaustive`: validate every panel with the full MELM, not only those that pass a quick screen.
+    - `recipe`: take the MELM's settings, the filters and the imputation from this recipe, such as "melm".
+    """
+    search = plan_search(
+        top=top, size=size, keep=keep, references=references, exhaustive=exhaustive, recipe=recipe, seed=seed
+    )
+    cohort = assemble_cohort(expression, labels, patients=patients, unit=unit, hgnc=hgnc)
+    return search_cohort(cohort, search, keep=keep, nested=nested, svm=svm, progress=progress)
+
+
+def plan_search(
+    *,
+    top: int | None = None,
+    size: int | None = None,
+    keep: int = KEEP,
+    references: int | Sequence[str] | None = None,
+    exhaustive: bool = False,
+    recipe: str | Path | Recipe | None = None,
+    seed: int = 0,
+) -> PanelSearch:
+    """Check the options of `find_panels`, and settle those that were left out."""
+    chosen = load_recipe(recipe or _DEFAULT_RECIPE)
+    if chosen.melm is None:
+        raise InputError(f"The recipe {chosen.name!r} has no [melm] table, which a panel search needs.")
+    if references is None:
+        references = chosen.preprocessing.reference_genes or _REFERENCES
+    bounded = [("top", top, 1), ("size", size, 1), ("keep", keep, 1), ("references", references, 0), ("seed", seed, 0)]
+    for name, value, least in bounded:
+        if isinstance(value, int) and value < least:
+            raise InputError(f"`{name}` must be at least {least}, not {value}.")
+    melm = chosen.melm
+    everything = exhaustive or melm.shortlist == "all"
+    settings = {
+        "top": top or melm.top,
+        "size": size or melm.size,
+        "beam": "all" if exhaustive else melm.beam,
+        "shortlist": "all" if everything else max(int(melm.shortlist), keep),
+        "good_enough": None,
+    }
+    names = [references] if isinstance(references, str) else references
+    return PanelSearch(
+        steps=chosen.preprocessing,
+        settings=melm.model_copy(update=settings),
+        references=names if isinstance(names, int) else tuple(dict.fromkeys(names)),
+        seed=seed,
+    )
+
+
+def search_cohort(
+    cohort: Cohort, search: PanelSearch, *, keep: int, nested: bool, svm: bool, progress: Progress | None
+) -> Panels:
+    def report(share: float) -> None:
+        if progress:
+            progress("Searching for panels", share)
+
+    report(0)
+    with one_blas_thread():
+        found = search.run(cohort, np.arange(len(cohort.samples)))
+        rng = np.random.default_rng(search.seed)
+        folds = inner_folds(cohort.labels, cohort.patients, _OUTER_FOLDS, rng) if nested else []
+        jobs = [partial(run_outer_fold, search, cohort, fold, svm=svm) for fold in folds]
+        outer = run_all(jobs, cohort_bytes=cohort.values.nbytes, progress=report) if jobs else []
+        return Panels(summarise(found, outer, keep=keep, svm=svm), cohort, search, found)
