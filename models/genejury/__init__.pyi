@@ -1,3 +1,4 @@
+from .adaptation import adapt as adapt
 from .bundle.packing import load as load
 from .checks.findings import Findings as Findings
 from .errors import BundleError as BundleError
@@ -22,5 +23,6 @@ from .training import Training as Training
 from .training import check_cohort as check_cohort
 from .training import run_training as run_training
 from .training import train as train
+from .updating import update as update
 from .validation.outside import validate as validate
 from .validation.report import Validation as Validation

@@ -1,5 +1,6 @@
 """Array types. A frozen dataclass built from these and from plain values can be stored in a bundle as it is."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import numpy as np
@@ -30,3 +31,11 @@ _STORED_APART = GetPydanticSchema(
 Floats = Annotated[NDArray[np.floating[Any]], _STORED_APART]
 Ints = Annotated[NDArray[np.integer[Any]], _STORED_APART]
 Bools = Annotated[NDArray[np.bool_], _STORED_APART]
+
+_BLOCK_VALUES = 2**18
+
+
+def row_blocks(rows: int, columns: int) -> Iterator[slice]:
+    """Cut a matrix into blocks that stay in the processor's cache, and keep temporary arrays small."""
+    step = max(1, _BLOCK_VALUES // max(columns, 1))
+    return (slice(start, start + step) for start in range(0, rows, step))

@@ -13,12 +13,17 @@ from pydantic import BaseModel, Field
 from genejury.arrays import Floats
 
 
+@cache
+def _library_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("genejury", "numpy", "scikit-learn")}
+
+
 class Lineage(BaseModel, frozen=True):
     step: Literal["trained", "updated", "adapted"]
     parent: str | None = Field(None, description="The digest of the bundle that was updated or adapted.")
     data_digest: str = Field(description="Of the genes, values and labels that this step learned from.")
     samples: int
-    libraries: dict[str, str] = Field(default_factory=lambda: dict(_library_versions()))
+    libraries: dict[str, str] = Field(default_factory=_library_versions)
     notes: list[str] = Field([], description="Steps of the recipe that the data could not take.")
 
 
@@ -26,8 +31,3 @@ def digest_data(genes: Sequence[str], values: Floats, labels: Sequence[str]) -> 
     digest = hashlib.sha256(json.dumps([genes, labels]).encode())
     digest.update(np.ascontiguousarray(values, "<f4").data)
     return f"sha256:{digest.hexdigest()}"
-
-
-@cache
-def _library_versions() -> dict[str, str]:
-    return {name: version(name) for name in ("genejury", "numpy", "scikit-learn")}

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
-from genejury.arrays import Floats
+from genejury.arrays import Floats, row_blocks
 from genejury.errors import InputError
 from genejury.genes import GeneIndex, Hgnc
 from genejury.jury.jury import Jury
@@ -30,9 +30,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from genejury.bundle.archive import Archive
-
-# Blocks of this many values stay in the processor's cache, and keep memory flat however large the batch.
-_BLOCK_VALUES = 2**18
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -79,8 +76,7 @@ class Model:
         return _gene_index(self.genes, hgnc).align(as_reading(data, unit=unit))
 
     def judge(self, profiles: Profiles) -> list[Result]:
-        step = max(1, _BLOCK_VALUES // len(self.genes))
-        blocks = (slice(start, start + step) for start in range(0, len(profiles.samples), step))
+        blocks = row_blocks(*profiles.values.shape)
         return [result for rows in blocks for result in self._judge_block(profiles, rows)]
 
     def rules(self, *, min_degree: float = MIN_DEGREE, max_conditions: int | None = MAX_CONDITIONS) -> list[Rule]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from genejury.arrays import Floats, Ints
-from genejury.errors import listed
+from genejury.errors import InputError, listed
 from genejury.jury.jury import Jury
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.preprocessing.scale import Scale
@@ -41,6 +41,13 @@ class QualityControl:
         if len(missing):
             summary.notes.append(f"Missing genes filled in from the training cohort: {len(missing):,}.")
         return admitted.values, [], summary
+
+    def require_sound(self, sample: str, profile: Floats, unit: Unit | None) -> Floats:
+        """The profile on the model's scale, for learning from. One that fails is an error."""
+        values, faults, _ = self.examine(profile, unit, ())
+        if faults:
+            raise InputError(f"Sample {sample!r} fails quality control. {faults[0].message}")
+        return values
 
     def _gaps(self, profile: Floats, missing: Ints) -> Iterator[Reason]:
         share = float(np.isnan(profile[self._normaliser.columns]).mean())

@@ -56,5 +56,5 @@ def _probe_results(model: Model) -> list[dict[str, Any]]:
 def _agree(found: dict[str, Any], stored: dict[str, Any]) -> bool:
     if found["outcome"] != stored["outcome"] or found["probabilities"] is None:
         return bool(found["outcome"] == stored["outcome"])
-    numbers = [[each["novelty"], *map(each["probabilities"].get, found["probabilities"])] for each in (found, stored)]
-    return np.allclose(*numbers, rtol=_PROBE_TOLERANCE, atol=_PROBE_TOLERANCE)
+    now, then = ([each["novelty"], *map(each["probabilities"].get, found["probabilities"])] for each in (found, stored))
+    return np.allclose(now, then, rtol=_PROBE_TOLERANCE, atol=_PROBE_TOLERANCE)

@@ -27,7 +27,7 @@ def top_genes(values: Floats, labels: Ints, recipe: Recipe) -> Ints:
     method = recipe.committee or recipe.efunn or recipe.melm
     if method and not recipe.preprocessing.screen:
         return rank_genes(values, labels, method.ranking)
-    return screen_genes(Moments.split(values, labels)[0], np.arange(values.shape[1]), values.shape[1])
+    return screen_genes(Moments.of(values, labels), np.arange(values.shape[1]), values.shape[1])
 
 
 def gene_stability(

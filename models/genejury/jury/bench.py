@@ -1,8 +1,8 @@
 """The methods that were fitted to one set of samples, and all that they say about a new one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from genejury.methods.melm.wide import Wide
 from genejury.preprocessing.imputer import Imputer, fill_from_nearest
 from genejury.preprocessing.site import SiteMap
 
-Juror = Literal["committee", "efunn", "melm", "wide"]
+Juror = str
+"""`committee`, `efunn`, `melm` for MELM's panels, or `melm_` and the gene count of one of its wide solves."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,24 +43,26 @@ class Bench:
     committee: Committee | None
     efunn: EFuNN | None
     melm: MELM | None
-    wide: Wide | None
+    wide: tuple[Wide, ...]
     portraits: Portraits
 
     @cached_property
     def key_genes(self) -> Ints:
         """The columns of the levels that the networks, rules and panels read."""
         read = [method.genes for method in (self.committee, self.efunn, self.melm) if method]
-        return self.chosen[np.unique(np.concatenate(read))]
+        return self.chosen.take(np.unique(np.concatenate(read)))
 
     def complete(self, levels: Floats) -> tuple[Floats, Bools | None]:
         """Bring normalised samples to the training site's levels, without gaps. Also returns the gaps, if any."""
         missing = np.isnan(levels)
         if not missing.any():
             return self.site.apply(levels) if self.site else levels, None
-        levels = levels.copy()
-        if self.ranked:
-            self.imputer.restore_ranks(levels, missing)
+        levels = self.restored(levels)
         return self.fill(self.site.apply(levels) if self.site else levels, missing), missing
+
+    def restored(self, levels: Floats) -> Floats:
+        """Normalised samples as they would be had they lacked no genes, with their gaps still open."""
+        return self.imputer.restore_ranks(levels) if self.ranked else levels
 
     def fill(self, levels: Floats, missing: Bools) -> Floats:
         filled = np.where(missing, self.imputer.means, levels)
@@ -82,8 +85,8 @@ class Bench:
         if self.melm:
             panels = self.melm.outputs(values)
             scores["melm"] = self.melm.pool(panels)
-        if self.wide:
-            scores["wide"] = self.wide.scores(values)
+        for solve in self.wide:
+            scores[f"melm_{len(solve.weights)}"] = solve.scores(values)
         return Testimony(
             scores=scores, members=members, memberships=memberships, activations=activations, panels=panels
         )
@@ -94,3 +97,8 @@ class Bench:
         if testimony.activations is not None:
             measures.append(1 - testimony.activations.max(axis=1))
         return np.array(measures).T
+
+
+def join_scores(parts: Sequence[dict[Juror, Floats]]) -> dict[Juror, Floats]:
+    """The scores of several sets of samples, as those of one."""
+    return {juror: np.concatenate([part[juror] for part in parts]) for juror in parts[0]}

@@ -13,21 +13,28 @@ UNFAMILIAR = 1.0
 
 @dataclass(frozen=True, kw_only=True)
 class Familiarity:
-    """Novelty is 0 for a middling sample of the cohort, and `UNFAMILIAR` at the limit."""
+    """Novelty is 0 up to the cohort's median in every measure, and `UNFAMILIAR` at the limit."""
 
-    centres: Floats
-    weights: Floats
+    medians: Floats
+    spreads: Floats
     atypical: float
     """Above this novelty a sample is not foreign, but too unusual for its class to be called."""
 
     @classmethod
     def measure(cls, strangeness: Floats, settings: DecisionSettings) -> Self:
         """Learn from the strangeness (samples x measures) of samples that were held out of training."""
-        centres, high = np.quantile(strangeness, [0.5, 0.9], axis=0)
-        weights = 1 / np.maximum(high - centres, 1e-6 + 0.5 * strangeness.std(axis=0) * (high == centres))
+        medians, high = np.quantile(strangeness, [0.5, 0.9], axis=0)
+        # In a handful of samples these two can lie together by chance.
+        spreads = np.maximum(high - medians, 0.5 * strangeness.std(axis=0)) + 1e-6
         shares = [1 - settings.atypical_share, 1 - settings.unfamiliar_share]
-        atypical, unfamiliar = np.maximum(np.quantile((strangeness - centres) @ weights, shares), 1.0)
-        return cls(centres=centres, weights=weights / unfamiliar, atypical=float(atypical / unfamiliar))
+        atypical, unfamiliar = np.maximum(np.quantile(_excess(strangeness, medians, spreads), shares), 1.0)
+        return cls(medians=medians, spreads=spreads * unfamiliar, atypical=float(atypical / unfamiliar))
 
     def novelty(self, strangeness: Floats) -> Floats:
-        return (strangeness - self.centres) @ self.weights
+        return _excess(strangeness, self.medians, self.spreads)
+
+
+def _excess(strangeness: Floats, medians: Floats, spreads: Floats) -> Floats:
+    """The length of what exceeds the medians. Being usual in one measure does not make up for another."""
+    lengths: Floats = np.hypot.reduce(np.maximum(strangeness - medians, 0) / spreads, axis=1)
+    return lengths

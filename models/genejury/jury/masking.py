@@ -19,7 +19,7 @@ def masked_scores(bench: Bench, levels: Floats, rng: np.random.Generator) -> dic
     Each entry is samples x (1 + shares) x classes.
     """
     levels = levels[rng.permutation(len(levels))[:_SAMPLES_PER_FOLD]]
-    hidden = rng.random(levels.shape, np.float32)[:, None] < np.float32([0, *_SHARES])[:, None]
+    hidden = rng.random(levels.shape, np.float32)[:, None] < np.array([0, *_SHARES], np.float32)[:, None]
     masked = bench.fill(levels.repeat(hidden.shape[1], axis=0), hidden.reshape(-1, levels.shape[1]))
     return {juror: scores.reshape(*hidden.shape[:2], -1) for juror, scores in bench.hear(masked).scores.items()}
 

@@ -7,7 +7,7 @@ from genejury.jury.jury import Jury
 from genejury.jury.verdicts import Verdicts
 from genejury.results import Outcome, Reason
 
-_SIGNAL_NEEDED = 2.33  # chance reaches this once in a hundred cohorts
+SIGNAL_NEEDED = 2.33  # chance reaches this once in a hundred cohorts
 
 
 def decide_outcome(
@@ -31,9 +31,9 @@ def _unfamiliar(novelty: float, verdicts: Verdicts) -> Iterator[Reason]:
 
 
 def _weak(jury: Jury, probability: float, novelty: float, sureness: float) -> Iterator[Reason]:
-    if jury.signal < _SIGNAL_NEEDED:
+    if jury.signal < SIGNAL_NEEDED:
         message = "In training, this model did not tell its classes apart better than chance."
-        yield Reason(code="no_signal", message=message, value=jury.signal, threshold=_SIGNAL_NEEDED)
+        yield Reason(code="no_signal", message=message, value=jury.signal, threshold=SIGNAL_NEEDED)
     if probability < sureness:
         message = "No class is probable enough to be called."
         yield Reason(code="not_sure", message=message, value=probability, threshold=sureness)

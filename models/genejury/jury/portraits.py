@@ -10,9 +10,11 @@ from typing import Self
 import numpy as np
 
 from genejury.arrays import Bools, Floats, Ints
+from genejury.methods.labels import indicators
 from genejury.preprocessing.moments import Moments
 
 _AXES = 10
+_ITERATIONS = 2
 _WORST_GENES = 20
 _MARKERS = 25
 
@@ -58,13 +60,22 @@ class Portraits:
         return deviations[:, -worst:].sum(axis=1, dtype=np.float64) / worst, shortfall
 
 
-def principal_axes(deviations: Floats, rng: np.random.Generator) -> Floats:
-    """Axes x genes, by subspace iteration, whose time grows only in step with the samples."""
-    count = min(_AXES, len(deviations) // 3, deviations.shape[1] // 4)
-    basis = rng.standard_normal((len(deviations), count), np.float32)
-    for _ in range(2):
-        basis = np.linalg.qr(deviations @ (basis.T @ deviations).T).Q
-    spanning = (basis.T @ deviations).astype(np.float64)
+def principal_axes(levels: Floats, labels: Ints, rng: np.random.Generator) -> Floats:
+    """Axes x genes, of the deviations from the class centroids. Subspace iteration takes time in step with the samples.
+
+    Centring the small basis within each class is the same as centring the levels, and needs no copy of them.
+    """
+    count = min(_AXES, len(levels) // 3, levels.shape[1] // 4)
+    members = indicators(labels)
+
+    def centred(basis: Floats) -> Floats:
+        means: Floats = members @ basis / members.sum(axis=1, keepdims=True)
+        return basis - means[labels]
+
+    basis = centred(rng.standard_normal((len(levels), count), np.float32))
+    for _ in range(_ITERATIONS):
+        basis = centred(np.linalg.qr(centred(levels @ (basis.T @ levels).T)).Q)
+    spanning = (basis.T @ levels).astype(np.float64)
     strengths, turns = np.linalg.eigh(spanning @ spanning.T)
     real = strengths > 1e-9 * strengths.max(initial=1e-9)
     axes: Floats = (turns[:, real] / np.sqrt(strengths[real])).T @ spanning

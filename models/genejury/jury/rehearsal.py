@@ -1,17 +1,17 @@
 """Train a jury. Its probabilities and limits come from samples that the bench judging them had not seen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from genejury.arrays import Floats, Ints
 from genejury.cohort import Cohort
-from genejury.jury.bench import Juror
+from genejury.jury.bench import Juror, join_scores
+from genejury.jury.calibration import calibrate, equal_pooling, signal_strength
 from genejury.jury.familiarity import Familiarity
 from genejury.jury.jury import Jury
 from genejury.jury.masking import masked_scores, tolerated_share
-from genejury.jury.pooling import Pooling, signal_strength
 from genejury.jury.seating import seat_bench
 from genejury.methods.labels import inner_folds
 from genejury.preprocessing.normaliser import Normaliser
@@ -44,16 +44,16 @@ def train_jury(
     progress(len(folds) / (len(folds) + 1))
 
     labels = np.concatenate([rehearsal.labels for rehearsal in rehearsals])
-    scores = _joined([rehearsal.scores for rehearsal in rehearsals])
-    pooling = Pooling.calibrate(scores, labels)
+    scores = join_scores([rehearsal.scores for rehearsal in rehearsals])
+    pooling = calibrate(scores, labels)
     # The cohort's own gaps were in every held-out score already, so the masks measure what can be lost on top.
     own_gaps = float(np.quantile([np.isnan(profile).mean() for profile in cohort.values], 0.9))
     return Jury(
         bench=seat_bench(cohort, normaliser, recipe, rng),
         pooling=pooling,
         familiarity=Familiarity.measure(np.vstack([each.strangeness for each in rehearsals]), recipe.decision),
-        signal=signal_strength(pooling.logits(scores), labels),
-        missing_limit=own_gaps + (1 - own_gaps) * tolerated_share(_joined([r.masked for r in rehearsals]), pooling),
+        signal=signal_strength(scores, labels),
+        missing_limit=own_gaps + (1 - own_gaps) * tolerated_share(join_scores([r.masked for r in rehearsals]), pooling),
     )
 
 
@@ -64,14 +64,10 @@ def _rehearse(
     bench = seat_bench(cohort.take(training), normaliser, recipe, rng)
     levels, missing = bench.complete(cohort.values[held_out])
     testimony = bench.hear(levels)
-    likeliest = Pooling.uncalibrated(testimony.scores).logits(testimony.scores).argmax(axis=1)
+    likeliest = equal_pooling(testimony.scores).pooled(testimony.scores).argmax(axis=1)
     return _Rehearsal(
         labels=cohort.labels[held_out],
         scores=testimony.scores,
         masked=masked_scores(bench, levels, rng),
         strangeness=bench.strangeness(levels, missing, testimony, likeliest),
     )
-
-
-def _joined(parts: Sequence[dict[Juror, Floats]]) -> dict[Juror, Floats]:
-    return {juror: np.concatenate([part[juror] for part in parts]) for juror in parts[0]}

@@ -1,5 +1,8 @@
 """Fit a bench: every step that looks at more than one sample, from imputation to the methods themselves."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 
 from genejury.cohort import Cohort
@@ -9,11 +12,14 @@ from genejury.methods.committee import fit_committee
 from genejury.methods.efunn import fit_efunn
 from genejury.methods.melm import fit_melm
 from genejury.methods.melm.wide import fit_wide
+from genejury.methods.settings import Settings
 from genejury.preprocessing.imputer import Imputer
 from genejury.preprocessing.moments import Moments
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.preprocessing.selection import filter_genes, screen_genes
 from genejury.recipes import Recipe
+
+_Fitted = TypeVar("_Fitted")
 
 
 def seat_bench(cohort: Cohort, normaliser: Normaliser, recipe: Recipe, rng: np.random.Generator) -> Bench:
@@ -21,26 +27,25 @@ def seat_bench(cohort: Cohort, normaliser: Normaliser, recipe: Recipe, rng: np.r
     steps, labels, ranked = recipe.preprocessing, cohort.labels, normaliser.method == "ranks"
     imputer = Imputer.fit(cohort.values)
     levels = imputer.complete_training(cohort.values, steps.impute, ranked=ranked)
-    moments, deviations = Moments.split(levels, labels)
-    portraits = Portraits.draw(moments, principal_axes(deviations, rng))
-    del deviations  # as large as the cohort
-
+    moments = Moments.of(levels, labels)
     chosen = filter_genes(levels, cohort.present, steps, logged=normaliser.logged or normaliser.takes_log)
     if steps.screen:
         chosen = screen_genes(moments, chosen, steps.screen)
     values = levels.take(chosen, axis=1)
     ranking = np.arange(len(chosen)) if steps.screen else None
     spreads = np.sqrt(moments.total_variances()[chosen]) + moments.cushion
-    patients = cohort.patients
+
+    def fitted(fit: Callable[..., _Fitted], settings: Settings | None) -> _Fitted | None:
+        return fit(values, labels, settings, rng=rng, ranking=ranking, patients=cohort.patients) if settings else None
+
     return Bench(
         ranked=ranked,
         imputer=imputer,
         fills_from_nearest=steps.impute == "neighbours",
         chosen=chosen,
-        committee=recipe.committee
-        and fit_committee(values, labels, recipe.committee, rng=rng, ranking=ranking, patients=patients),
-        efunn=recipe.efunn and fit_efunn(values, labels, recipe.efunn, rng=rng, ranking=ranking, patients=patients),
-        melm=recipe.melm and fit_melm(values, labels, recipe.melm, rng=rng, ranking=ranking, patients=patients),
-        wide=recipe.wide and fit_wide(values, labels, recipe.wide, spreads=spreads),
-        portraits=portraits,
+        committee=fitted(fit_committee, recipe.committee),
+        efunn=fitted(fit_efunn, recipe.efunn),
+        melm=fitted(fit_melm, recipe.melm),
+        wide=fit_wide(values, labels, recipe.wide, spreads=spreads) if recipe.wide else (),
+        portraits=Portraits.draw(moments, principal_axes(levels, labels, rng)),
     )

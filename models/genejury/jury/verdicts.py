@@ -21,7 +21,7 @@ class Clerk:
     def __init__(self, jury: Jury, genes: Sequence[str], classes: Sequence[str]) -> None:
         """`genes` names the columns that the methods are given."""
         self._bench, self._weights, self._classes = jury.bench, jury.pooling.weights, classes
-        self._gains = jury.pooling.gains
+        self._pooling = jury.pooling
         self._calls = [*classes, None]  # the methods' code for no class is -1
         efunn, melm = jury.bench.efunn, jury.bench.melm
         self._rules = extract_rules(efunn, genes, classes) if efunn else []
@@ -71,9 +71,9 @@ class Clerk:
         if testimony.panels is None:
             yield from repeat(None)
             return
-        forms = [form for form in self._weights if form in {"melm", "wide"}]
-        weight = sum(self._weights[form] for form in forms)
-        calls = np.add.reduce([self._gains[form] * testimony.scores[form] for form in forms]).argmax(axis=1)
+        forms = {juror: scores for juror, scores in testimony.scores.items() if juror.startswith("melm")}
+        weight = sum(self._weights[juror] for juror in forms)
+        calls = self._pooling.pooled(forms).argmax(axis=1)
         for call, panel_call in zip(calls.tolist(), testimony.panels[0].argmax(axis=1).tolist(), strict=True):
             yield MELMVerdict(
                 call=self._classes[call], weight=weight, panel=self._panel, panel_call=self._classes[panel_call]

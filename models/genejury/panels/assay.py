@@ -12,8 +12,8 @@ import numpy as np
 from genejury.arrays import Floats, Ints
 from genejury.cohort import Cohort
 from genejury.fitting import fit_model
-from genejury.jury.bench import Juror
-from genejury.jury.pooling import Pooling, signal_strength
+from genejury.jury.bench import Juror, join_scores
+from genejury.jury.calibration import calibrate, signal_strength
 from genejury.jury.seating import seat_bench
 from genejury.methods.committee import CommitteeSettings
 from genejury.methods.efunn import EFuNNSettings
@@ -72,10 +72,10 @@ def _fit_assay(search: PanelSearch, cohort: Cohort, recipe: Recipe) -> Model:
     rng = np.random.default_rng(search.seed)
     folds = inner_folds(cohort.labels, cohort.patients, recipe.decision.folds, rng)
     heard = [_held_out_scores(cohort, _like(recipe, search, cohort, fold[0]), fold, rng) for fold in folds]
-    scores = {juror: np.concatenate([part[juror] for part in heard]) for juror in heard[0]}
+    scores = join_scores(heard)
     labels = np.concatenate([cohort.labels[held_out] for _, held_out in folds])
-    pooling = Pooling.calibrate(scores, labels)
-    signal = signal_strength(pooling.logits(scores), labels)
+    pooling = calibrate(scores, labels)
+    signal = signal_strength(scores, labels)
     return replace(model, jury=replace(model.jury, pooling=pooling, signal=signal))
 
 

@@ -25,17 +25,23 @@ class Imputer:
         counts[gappy] = np.maximum(len(levels) - gaps.sum(axis=0), 1)
         return cls(means=sums / counts, mean_squares=squares / counts)
 
-    def restore_ranks(self, levels: Floats, missing: Bools) -> None:
-        """Undo, in place, what ranking among fewer genes does to normal scores.
+    def summary(self) -> tuple[Floats, Floats]:
+        """Each gene's mean and variance."""
+        return self.means, np.maximum(self.mean_squares - np.square(self.means), 0)
+
+    def restore_ranks(self, levels: Floats) -> Floats:
+        """Undo what ranking among fewer genes does to normal scores.
 
         They always have mean 0 and spread 1. If, say, the faint genes are missing, that is too low and too wide for
         the rest, so each profile is given the mean and spread that its measured genes had in training.
         """
+        levels, missing = levels.copy(), np.isnan(levels)
         whole = self._spread(np.ones(levels.shape[1], bool))
         for row in np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1)):
             measured = ~missing[row]
             levels[row] *= self._spread(measured) / whole
             levels[row] += self.means[measured].mean() - self.means.mean()
+        return levels
 
     def _spread(self, genes: Bools) -> float:
         return float(max(self.mean_squares[genes].mean() - self.means[genes].mean() ** 2, 1e-12) ** 0.5)
@@ -44,15 +50,13 @@ class Imputer:
         """The training samples without gaps. Only here are other samples at hand to be neighbours."""
         if not np.isnan(levels.sum()):
             return levels
-        levels, missing = levels.copy(), np.isnan(levels)
-        if ranked:
-            self.restore_ranks(levels, missing)
+        levels = self.restore_ranks(levels) if ranked else levels.copy()
         if how == "neighbours":
             from sklearn.impute import KNNImputer
 
             levels = KNNImputer(keep_empty_features=True, copy=False).fit_transform(levels)
         else:
-            np.copyto(levels, self.means, where=missing)
+            np.copyto(levels, self.means, where=np.isnan(levels))
         return levels
 
 

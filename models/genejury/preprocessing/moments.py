@@ -1,11 +1,11 @@
 """Each gene's mean in each class, and its spread about those means. Computed once, and shared by all that learns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.arrays import Floats, Ints, row_blocks
 from genejury.methods.labels import indicators
 
 
@@ -18,18 +18,27 @@ class Moments:
     """Within the classes."""
 
     @classmethod
-    def split(cls, levels: Floats, labels: Ints) -> tuple[Self, Floats]:
-        """Return the moments, and each sample's deviations from its class's centroid."""
+    def of(cls, levels: Floats, labels: Ints) -> Self:
         sizes = np.bincount(labels)
         centroids = indicators(labels) @ levels / sizes[:, None].astype(np.float32)
-        deviations = centroids[labels]
-        np.subtract(levels, deviations, out=deviations)
-        variances = np.einsum("ij,ij->j", deviations, deviations) / len(labels)
-        return cls(sizes=sizes, centroids=centroids, variances=variances), deviations
+        squares = np.zeros(levels.shape[1], np.float32)
+        for rows in row_blocks(*levels.shape):
+            deviations = levels[rows] - centroids[labels[rows]]
+            squares += np.einsum("ij,ij->j", deviations, deviations)
+        return cls(sizes=sizes, centroids=centroids, variances=squares / len(labels))
+
+    def including(self, levels: Floats, labels: Ints, *, recoded: Ints) -> Self:
+        """With these samples in the centroids too. `recoded` has each present class's number among `labels`."""
+        sizes = np.bincount(labels, minlength=recoded.max() + 1)
+        sums = np.zeros((len(sizes), levels.shape[1]), np.float32)
+        np.add.at(sums, labels, levels)
+        sums[recoded] += self.centroids * self.sizes[:, None]
+        sizes[recoded] += self.sizes
+        return replace(self, sizes=sizes, centroids=(sums / sizes[:, None]).astype(np.float32))
 
     @property
     def shares(self) -> Floats:
-        return (self.sizes / self.sizes.sum()).astype(np.float32)
+        return self.sizes.astype(np.float32) / int(self.sizes.sum())
 
     @property
     def means(self) -> Floats:

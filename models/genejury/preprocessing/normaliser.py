@@ -66,14 +66,15 @@ class Normaliser:
     def apply(self, values: Floats | Sequence[Floats]) -> Floats:
         """Samples x `columns`, in float32, from samples x the model's genes."""
         levels = np.empty((len(values), len(self.columns)), np.float32)
+        floor, ceiling = self.limits
         for row, profile in enumerate(values):
-            levels[row] = self._normalise(profile if self.limits == (None, None) else profile.clip(*self.limits))
+            levels[row] = self._normalise(np.clip(profile, floor, ceiling) if floor or ceiling else profile)
         return levels
 
     def _normalise(self, profile: Floats) -> Floats:
         if self.method == "ranks":
             return normal_scores(profile.take(self.columns))
-        levels = profile.astype(np.float64)
+        levels: Floats = profile.astype(np.float64)
         if self.method == "total":
             levels = self._to_same_total(levels)
         if self.takes_log:

@@ -14,7 +14,7 @@ def filter_genes(levels: Floats, present: Bools | None, settings: PreprocessingS
     """The genes that pass the recipe's filters. If hardly any vary enough, those that vary most pass."""
     kept = np.ones(levels.shape[1], bool)
     if settings.drop_absent and present is not None and present.any():
-        kept = present.any(axis=0)
+        kept &= present.any(axis=0)
     if settings.min_fold_change:
         low, high = levels.min(axis=0), levels.max(axis=0)
         change = np.exp2(high - low, dtype=np.float64) if logged else high / np.maximum(low, 1e-6)

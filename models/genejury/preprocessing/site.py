@@ -1,8 +1,13 @@
 """The correction for a site or platform other than the training cohort's."""
 
 from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 
 from genejury.arrays import Floats
+from genejury.preprocessing.imputer import Imputer
+from genejury.preprocessing.moments import Moments
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,6 +16,16 @@ class SiteMap:
 
     slopes: Floats
     offsets: Floats
+
+    @classmethod
+    def match(cls, levels: Floats, expected: Moments) -> Self:
+        """Give each gene of the site's samples the mean and the spread in `expected`, where it has values."""
+        means, variances = Imputer.fit(levels).summary()
+        seen = np.isfinite(levels).sum(axis=0) > 1
+        found, wanted = np.sqrt(variances), np.sqrt(expected.total_variances())
+        # A few samples measure a spread poorly, so each slope is drawn towards the slope of all genes together.
+        slopes = (wanted + wanted[seen].mean() / 2) / (found + found[seen].mean() / 2 + 1e-12)
+        return cls(slopes=np.where(seen, slopes, 1), offsets=np.where(seen, expected.means - slopes * means, 0))
 
     def apply(self, levels: Floats) -> Floats:
         return levels * self.slopes + self.offsets

@@ -28,7 +28,7 @@ def validate(
     """
     reading = as_reading(expression, unit=unit)
     truth = list(join_labels(reading, by_sample(reading, labels, "label")))
-    _refuse_respelt_classes(set(truth), model.classes)
+    refuse_respelt_classes(set(truth), model.classes)
     profiles = model.align(reading, hgnc=hgnc)
     validation = score(model.judge(profiles), truth, model.classes)
     if digest_data(model.genes, profiles.values, truth) == model.lineage.data_digest:
@@ -37,7 +37,7 @@ def validate(
     return validation
 
 
-def _refuse_respelt_classes(labels: set[str], classes: tuple[str, ...]) -> None:
+def refuse_respelt_classes(labels: set[str], classes: tuple[str, ...]) -> None:
     """Scored as strangers, they would turn every right call into a wrong one."""
     class_spelt = {_letters(name): name for name in classes}
     for label in sorted(labels.difference(classes)):

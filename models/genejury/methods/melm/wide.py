@@ -14,16 +14,14 @@ from genejury.methods.settings import Settings
 
 
 class WideSettings(Settings):
-    sizes: tuple[PositiveInt, ...] = Field((100, 500, 2500), min_length=1, description="A solve for each top set.")
-    ridge: PositiveFloat = Field(0.5, description="As a share of a gene's mean variance, summed over the genes.")
+    sizes: tuple[PositiveInt, ...] = Field((100, 500, 2500), min_length=1, description="One solve on each top set.")
+    ridge: PositiveFloat = Field(0.1, description="As a share of the samples' mean squared length.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Wide:
-    """The mean of the solves, which is one linear map."""
-
     weights: Floats
-    """The first genes x classes."""
+    """The best genes x classes."""
     biases: Floats
 
     def scores(self, values: Floats) -> Floats:
@@ -31,20 +29,25 @@ class Wide:
         return values[:, : len(self.weights)] @ self.weights + self.biases
 
 
-def fit_wide(values: Floats, labels: Ints, settings: WideSettings, *, spreads: Floats) -> Wide:
-    """Solve on the first columns of `values`, which are the best genes, each divided by its entry in `spreads`."""
+def fit_wide(values: Floats, labels: Ints, settings: WideSettings, *, spreads: Floats) -> tuple[Wide, ...]:
+    """Solve on the first columns of `values`, which are the best genes, each divided by its entry in `spreads`.
+
+    Every class has the same weight, whatever its size.
+    """
+    sizes = sorted({min(size, values.shape[1]) for size in settings.sizes})
     factors = emphasis(labels, balanced=True)[:, None]
-    width = min(max(settings.sizes), values.shape[1])
-    centre = np.square(factors[:, 0]) @ values[:, :width] / len(labels)
-    inputs = (values[:, :width] - centre) / spreads[:width] * factors
+    centre = np.square(factors[:, 0]) @ values[:, : sizes[-1]] / len(labels)
+    inputs = values[:, : sizes[-1]] - centre
+    inputs /= spreads[: sizes[-1]]
+    inputs *= factors
     classes = indicators(labels).T
-    targets = (classes - 1 / classes.shape[1]) * factors
-    weights = np.zeros((width, classes.shape[1]))
-    sizes = sorted({min(size, width) for size in settings.sizes})
+    even = 1 / classes.shape[1]
+    solves = []
     for size in sizes:
-        weights[:size] += _ridge_solve(inputs[:, :size], targets, settings.ridge) / len(sizes)
-    weights /= spreads[:width, None]
-    return Wide(weights=weights, biases=1 / classes.shape[1] - centre @ weights)
+        solved = _ridge_solve(inputs[:, :size], (classes - even) * factors, settings.ridge)
+        weights = solved.astype(np.float64) / spreads[:size, None]
+        solves.append(Wide(weights=weights, biases=even - centre[:size] @ weights))
+    return tuple(solves)
 
 
 def _ridge_solve(inputs: Floats, targets: Floats, ridge: float) -> Floats:
