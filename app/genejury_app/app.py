@@ -10,12 +10,14 @@ from fastapi import FastAPI
 from genejury_app import background
 from genejury_app.accounts import routes as accounts
 from genejury_app.audit import routes as audit
+from genejury_app.cohorts import routes as cohorts
 from genejury_app.context import Context
 from genejury_app.inference import routes as inference
 from genejury_app.monitoring import routes as monitoring
 from genejury_app.predictions import routes as predictions
 from genejury_app.predictions.batching import Batcher
 from genejury_app.registry import routes as registry
+from genejury_app.training import routes as training
 from genejury_app.web import problems
 from genejury_app.web.middleware import RequestMiddleware
 
@@ -27,6 +29,8 @@ ROUTERS = [
     inference.infer_router,
     predictions.router,
     registry.router,
+    cohorts.router,
+    training.router,
     accounts.router,
     audit.router,
     monitoring.router,

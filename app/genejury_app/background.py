@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from genejury_app.cohorts.chunks import discard_abandoned_uploads
 from genejury_app.context import Context
 from genejury_app.idempotency.service import forget_old_attempts
+from genejury_app.jobs.worker import run_next_training
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +35,8 @@ class Loop:
 
 LOOPS = [
     Loop(forget_old_attempts, idle_seconds=3600),
+    Loop(discard_abandoned_uploads, idle_seconds=3600),
+    Loop(run_next_training, idle_seconds=0.5),
 ]
 
 

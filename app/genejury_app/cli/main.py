@@ -8,6 +8,7 @@ from genejury.errors import InputError
 from genejury_app.cli import (
     adapt,
     audit,
+    backup,
     demo,
     explore,
     inspect,
@@ -20,6 +21,7 @@ from genejury_app.cli import (
     serve,
     train,
     validate,
+    worker,
 )
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -41,7 +43,9 @@ app.command()(rules.rules)
 app.command()(panels.panels)
 app.command()(explore.explore)
 app.command()(serve.serve)
+app.command()(worker.worker)
 app.command()(migrate.migrate)
+app.command()(backup.backup)
 app.add_typer(models.app, name="models")
 app.add_typer(keys.app, name="keys")
 app.add_typer(audit.app, name="audit")

@@ -1,0 +1,81 @@
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import Form, UploadFile
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from genejury.reading.options import ReadOptions
+from genejury_app.accounts.access import Trainer, requires
+from genejury_app.accounts.roles import Caller, Role
+from genejury_app.audit.schemas import Reason
+from genejury_app.cohorts import service, upload
+from genejury_app.cohorts.chunks import read_file
+from genejury_app.cohorts.contents import Source
+from genejury_app.cohorts.schemas import Cohort, CohortDetail
+from genejury_app.errors import NotFoundError
+from genejury_app.idempotency.header import Idempotent
+from genejury_app.paging import Page
+from genejury_app.web.routing import Config, Db, Paged, api_router
+from genejury_app.web.uploads import saved
+
+router = api_router("/v1/cohorts", tag="Cohorts")
+
+# What is known about a cohort names its samples, which is no business of a key that only predicts.
+CohortReader = Annotated[Caller, requires(Role.READ, Role.TRAIN, Role.APPROVE)]
+
+
+class CohortForm(ReadOptions):
+    file: list[UploadFile] = Field(min_length=1, description="The expression data: one file, or several to pool.")
+    labels: UploadFile | None = Field(None, description="A table of `sample`, `label` and maybe `patient`; or CLS.")
+    name: str | None = Field(None, description="Left out, it is the first file's name.")
+    batch: str | None = Field(None, description="The labels table's batch column.")
+    reason: Reason = None
+
+
+@router.post("", status_code=201)
+def upload_cohort(
+    caller: Trainer,
+    database: Db,
+    settings: Config,
+    attempt: Idempotent,
+    form: Annotated[CohortForm, Form(media_type="multipart/form-data")],
+) -> CohortDetail:
+    """Read, check and store a cohort. The reply says what the checks found."""
+    options = ReadOptions.of(**form.model_dump(include=set(ReadOptions.model_fields)))
+    with saved(form.file) as files, saved([form.labels] if form.labels else []) as labels:
+        source = Source(files=files, labels=next(iter(labels), None), options=options, batch=form.batch or None)
+        return upload.upload_cohort(
+            database, settings, source, name=form.name, by=caller.account, reason=form.reason, attempt=attempt
+        )
+
+
+@router.get("")
+def list_cohorts(_: CohortReader, database: Db, paging: Paged, digest: str | None = None) -> Page[Cohort]:
+    with database.read() as connection:
+        return service.list_cohorts(connection, paging, digest=digest)
+
+
+@router.get("/{cohort_id}")
+def get_cohort(_: CohortReader, database: Db, cohort_id: str) -> CohortDetail:
+    with database.read() as connection:
+        return service.get_cohort(connection, cohort_id)
+
+
+@router.get(
+    "/{cohort_id}/files/{number}",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"application/octet-stream": {}}}},
+)
+def get_cohort_file(_: Trainer, database: Db, cohort_id: str, number: int) -> StreamingResponse:
+    """One of the cohort's `files`, counted from 1, as it was uploaded."""
+    with database.read() as connection:
+        cohort = service.get_cohort(connection, cohort_id)
+    if not 1 <= number <= len(cohort.files):
+        raise NotFoundError(f"The {cohort} has the files 1 to {len(cohort.files)}.")
+    file = cohort.files[number - 1]
+    headers = {
+        "Content-Length": str(file.size),
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}",
+    }
+    return StreamingResponse(read_file(database, cohort, number - 1), 200, headers, "application/octet-stream")

@@ -1,0 +1,47 @@
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from genejury.checks.findings import Findings
+from genejury.reading.options import ReadOptions
+from genejury.units import Unit
+
+FileRole = Literal["expression", "labels"]
+
+
+class CohortFile(BaseModel):
+    role: FileRole
+    name: str
+    size: int = Field(description="In bytes.")
+    sha256: str
+
+
+class Cohort(BaseModel):
+    id: str
+    name: str
+    digest: str = Field(description="Of the files, their names and how they are read.")
+    samples: int
+    genes: int
+    unit: Unit = Field(description="As stated, or else as inferred.")
+    classes: dict[str, int] = Field(description="Samples by label. Empty if no labels were uploaded.")
+    obstacle: str | None = Field(
+        description="Why no model can be trained on this cohort alone. It can still update, adapt or validate one."
+    )
+    warnings: list[str] = Field(description="What a person should look into before training.")
+    created_by: str
+    created_at: datetime
+
+    @property
+    def subject(self) -> str:
+        return f"cohorts/{self.id}"
+
+    def __str__(self) -> str:
+        return f"cohort {self.name!r}"
+
+
+class CohortDetail(Cohort):
+    options: ReadOptions
+    batch: str | None = Field(description="The labels table's batch column, if one was named.")
+    files: list[CohortFile]
+    findings: Findings

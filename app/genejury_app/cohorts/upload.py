@@ -1,0 +1,107 @@
+"""From uploaded files to a stored cohort: read, check, store, and only then show."""
+
+import hashlib
+import json
+import threading
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+import genejury
+from genejury.checks.findings import Findings
+from genejury.errors import InputError
+from genejury.genes import Hgnc
+from genejury.units import infer_unit
+from genejury_app.cohorts import service
+from genejury_app.cohorts.chunks import discard_unless_added, store_file
+from genejury_app.cohorts.contents import Contents, Source, read_source
+from genejury_app.cohorts.schemas import CohortDetail, CohortFile
+from genejury_app.columns import new_id, now
+from genejury_app.database import Database
+from genejury_app.errors import DatabaseUnavailableError
+from genejury_app.idempotency.service import Attempt, earlier_reply, once
+from genejury_app.predictions.inputs import hgnc_of
+from genejury_app.settings import Settings
+
+LONGEST_NAME = 255
+
+# A cohort that is being checked is in memory whole.
+_checking = threading.Lock()
+
+
+def upload_cohort(
+    database: Database,
+    settings: Settings,
+    source: Source,
+    *,
+    name: str | None = None,
+    by: str,
+    reason: str | None = None,
+    attempt: Attempt | None = None,
+) -> CohortDetail:
+    """It makes transactions of its own. With no name, the cohort takes its first file's."""
+    if name and not (name.isprintable() and len(name) <= LONGEST_NAME):
+        raise InputError(f"A cohort's name is printable text of at most {LONGEST_NAME} characters.")
+    with database.read() as connection:
+        if attempt and (earlier := earlier_reply(connection, attempt, CohortDetail)):
+            return earlier
+    with _checking:
+        facts = _examine(read_source(source, hgnc_of(settings)), hgnc_of(settings))
+    cohort_id = new_id()
+    try:
+        files = _store(database, cohort_id, source)
+        cohort = CohortDetail(
+            id=cohort_id,
+            name=name or files[0].name,
+            digest=_digest(files, source),
+            created_by=by,
+            created_at=now(),
+            options=source.options,
+            batch=source.batch,
+            files=files,
+            **facts,
+        )
+        with database.write() as connection:
+            return once(
+                connection, attempt, CohortDetail, lambda: service.add_cohort(connection, cohort, reason=reason)
+            )
+    finally:
+        with suppress(DatabaseUnavailableError):  # `discard_abandoned_uploads` gets to them later.
+            discard_unless_added(database, cohort_id)
+
+
+def _examine(contents: Contents, hgnc: Hgnc | None) -> dict[str, Any]:
+    """Files that cannot be read or joined are refused. Too few samples only rule out training on them alone."""
+    from genejury.reading import join_labels
+
+    reading, findings = contents.reading, Findings(notes=list(contents.reading.notes))
+    classes, obstacle = Counter[str](), "It was uploaded without labels."
+    if not contents.sheet.empty:
+        classes.update(join_labels(reading, contents.labels))
+        try:
+            findings, obstacle = genejury.check_cohort(reading, contents.labels, **contents.options(hgnc)), ""
+        except InputError as error:
+            obstacle = str(error)
+    return {
+        "samples": len(reading.samples),
+        "genes": len(reading.genes),
+        "unit": reading.unit or infer_unit(reading.values),
+        "classes": dict(sorted(classes.items())),
+        "obstacle": obstacle or None,
+        "warnings": findings.messages,
+        "findings": findings,
+    }
+
+
+def _store(database: Database, cohort_id: str, source: Source) -> list[CohortFile]:
+    files = [store_file(database, cohort_id, number, path, "expression") for number, path in enumerate(source.files)]
+    if source.labels:
+        files.append(store_file(database, cohort_id, len(files), source.labels, "labels"))
+    return files
+
+
+def _digest(files: list[CohortFile], source: Source) -> str:
+    """A file's name counts, since it can give a sample its ID."""
+    stated = source.options.model_dump(exclude_defaults=True)
+    described = json.dumps([[[file.role, file.name, file.sha256] for file in files], stated, source.batch])
+    return f"sha256:{hashlib.sha256(described.encode()).hexdigest()}"

@@ -1,0 +1,1 @@
+"""How trainings are run: under a lease, each in a process of its own."""

@@ -1,0 +1,69 @@
+"""A model's first cohort and the cases that were added since, as one cohort."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from genejury.arrays import Bools, Floats
+from genejury.errors import InputError, listed
+from genejury.genes import GeneIndex, Hgnc, tidy_genes
+from genejury.model import Model
+from genejury.profiles import Reading
+from genejury.results import Reason
+from genejury_app.cohorts.contents import Contents
+
+_UPLOAD_COLUMN = "uploaded cohort"
+
+
+def pool(cohorts: list[Contents], parent: Model, hgnc: Hgnc | None) -> Contents:
+    """The first cohort gives the genes, and `parent`, which learned from it, the scale."""
+    if len(cohorts) == 1:
+        return cohorts[0]
+    samples = tuple(sample for each in cohorts for sample in each.reading.samples)
+    if repeated := [sample for sample, count in Counter(samples).items() if count > 1]:
+        raise InputError(
+            f"The model has learned from samples with these IDs already: {listed(repeated)}. "
+            "Leave them out of the new cases or, if they are other samples, rename them."
+        )
+    first, later = tidy_genes(cohorts[0].reading, hgnc), [each.reading for each in cohorts[1:]]
+    index = GeneIndex(first.genes, hgnc)
+    reading = replace(
+        first,
+        samples=samples,
+        values=np.vstack([first.values, *(_admit(each, index, parent, hgnc) for each in later)], dtype=np.float32),
+        present=_pool_calls([first, *later], index),
+        notes=tuple(dict.fromkeys(note for each in (first, *later) for note in each.notes)),
+        format="table",
+    )
+    return Contents(reading, _pool_sheets(cohorts), cohorts[0].batch)
+
+
+def _admit(cases: Reading, index: GeneIndex, parent: Model, hgnc: Hgnc | None) -> Floats:
+    """Cases in another unit, or with many genes missing, would teach the model to tell uploads apart."""
+    admitted = []
+    judged, profiles = parent.align(cases, hgnc=hgnc).values, index.align(cases).values
+    for sample, as_judged, profile in zip(cases.samples, judged, profiles, strict=True):
+        faults = parent.quality.examine(as_judged, cases.unit, ())[1]
+        # Not `ranked`: that would let logs stand beside raw values, and a new recipe may tell them apart.
+        found = faults[0] if faults else parent.scale.admit(profile, cases.unit, ranked=False)
+        if isinstance(found, Reason):
+            raise InputError(f"Sample {sample!r} cannot join the model's training cohort. {found.message}")
+        admitted.append(found.values)
+    return np.array(admitted)
+
+
+def _pool_calls(readings: list[Reading], index: GeneIndex) -> Bools | None:
+    """Present and absent calls are of use only if every sample has them."""
+    calls = [replace(each, values=each.present.astype(np.float32)) for each in readings if each.present is not None]
+    return np.vstack([index.align(each).values == 1 for each in calls]) if len(calls) == len(readings) else None
+
+
+def _pool_sheets(cohorts: list[Contents]) -> pd.DataFrame:
+    """A sample of a cohort that names no patients is a patient of its own. Each upload counts as a batch."""
+    sheets = [each.sheet.loc[list(each.reading.samples)] for each in cohorts]
+    return pd.concat(
+        sheet.assign(patient=sheet.get("patient", sheet.index), **{_UPLOAD_COLUMN: str(number)})
+        for number, sheet in enumerate(sheets, start=1)
+    )

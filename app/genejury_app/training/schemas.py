@@ -1,0 +1,88 @@
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, JsonValue
+
+from genejury.recipes import Recipe
+from genejury_app.audit.schemas import Reason
+
+Kind = Literal["train", "update", "adapt"]
+State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+UNFINISHED: tuple[State, ...] = ("queued", "running")
+
+RecipeText = Annotated[str, Field(max_length=1_000_000)]
+
+
+class TrainingRequest(BaseModel, extra="forbid"):
+    kind: Kind = Field("train", description="`update` adds new confirmed cases. `adapt` moves a version to a site.")
+    model: str = Field(description="The model that gets the new version.", examples=["leukemia"])
+    cohort: str = Field(description="A cohort's ID: the one to train on, the new cases, or the site's references.")
+    parent: int | None = Field(None, description="The version to update or adapt.")
+    incremental: bool = Field(
+        default=False, description="Update an `efunn` version in place of retraining it. It needs none of the old data."
+    )
+    recipe: RecipeText | dict[str, JsonValue] | None = Field(
+        None,
+        description="A built-in recipe's name, a recipe as TOML text, or its settings. Left out, it is `jury`, or the "
+        "parent's.",
+        examples=["jury"],
+    )
+    seed: int | None = Field(None, ge=0, lt=2**63, description="Left out, it is 0, or the parent's.")
+    sureness: float | None = Field(None, ge=0, lt=1, description="The probability that a call needs.")
+    validation: bool = Field(default=True, description="Without it, the new version cannot be approved.")
+    validation_cohort: str | None = Field(
+        None,
+        description="Other, labelled samples to validate on, in place of cross-validation. Incremental updates and "
+        "adaptations need it.",
+    )
+    shuffled_control: bool = Field(default=False, description="Cross-validate on shuffled labels too.")
+    exploration: bool = Field(default=True, description="Work out the heat maps, PCA and minimal panels too.")
+    reason: Reason = None
+
+    @property
+    def from_scratch(self) -> bool:
+        return self.kind != "adapt" and not self.incremental
+
+
+class Plan(BaseModel):
+    """The request with every default filled in. It is all that a worker needs, besides the cohorts and the parent."""
+
+    recipe: Recipe
+    seed: int
+    incremental: bool
+    cross_validation: bool
+    shuffled_control: bool
+    exploration: bool
+    earlier_cohorts: list[str] = Field(description="The labelled cohorts that the parent learned from, oldest first.")
+    earlier_references: list[str] = Field(description="The cohorts that the parent was adapted to.")
+    earlier_complete: bool = Field(description="False if the parent stems from an uploaded bundle.")
+
+
+class Training(BaseModel):
+    id: str
+    kind: Kind
+    model: str
+    state: State
+    stage: str | None = Field(description="What is being done now.")
+    progress: float = Field(description="The share of this stage that is done.")
+    version: int | None = Field(description="The candidate that it made.")
+    error: str | None = Field(description="Why it failed.")
+    warnings: list[str] = Field(description="What a person should look into before approving the version.")
+    parent: int | None
+    cohort: str
+    validation_cohort: str | None
+    interruptions: int = Field(description="How often its process or its worker died.")
+    created_by: str
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    plan: Plan
+
+    @property
+    def subject(self) -> str:
+        return f"trainings/{self.id}"
+
+    @property
+    def finished(self) -> bool:
+        return self.state not in UNFINISHED

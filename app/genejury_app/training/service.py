@@ -1,0 +1,101 @@
+from typing import TYPE_CHECKING, Literal
+
+import sqlalchemy as sa
+
+from genejury.checks.findings import Findings
+from genejury_app.audit import service as audit
+from genejury_app.columns import new_id, now
+from genejury_app.errors import BusyError, ConflictError, NotFoundError
+from genejury_app.paging import Page, Paging, fetch_page, matching
+from genejury_app.settings import Settings
+from genejury_app.training.schemas import Plan, State, Training, TrainingRequest
+from genejury_app.training.tables import trainings
+
+if TYPE_CHECKING:
+    from genejury.exploration import Exploration
+
+_TRAININGS = sa.select(*(trainings.c[field] for field in Training.model_fields))
+
+
+def queue_training(
+    connection: sa.Connection, request: TrainingRequest, plan: Plan, settings: Settings, *, by: str
+) -> Training:
+    """`planning.plan_training` gives the plan."""
+    waiting = connection.execute(sa.select(sa.func.count()).where(trainings.c.state == "queued")).scalar_one()
+    if waiting >= settings.max_queued_trainings:
+        raise BusyError(
+            f"{waiting:,} trainings are waiting, which is the limit (GENEJURY_MAX_QUEUED_TRAININGS). "
+            "Send this one later, or cancel another."
+        )
+    asked = request.model_dump(include={"kind", "model", "parent", "cohort", "validation_cohort"})
+    fresh = {"id": new_id(), "state": "queued", "progress": 0, "interruptions": 0, "warnings": []}
+    row = {**asked, **fresh, "plan": plan.model_dump(mode="json"), "created_by": by, "created_at": now()}
+    connection.execute(trainings.insert(), row)
+    training = get_training(connection, row["id"])
+    details = {**asked, "recipe": plan.recipe.name, "seed": plan.seed}
+    audit.record(connection, "training.queued", training.subject, by=by, reason=request.reason, **details)
+    return training
+
+
+def cancel_training(connection: sa.Connection, training_id: str, *, by: str, reason: str | None = None) -> Training:
+    """From this commit on it can register nothing. Its worker notices at the next heartbeat, and stops it."""
+    training = get_training(connection, training_id)
+    if training.state == "cancelled":
+        return training
+    if training.finished:
+        raise ConflictError(f"The training has already {training.state}.")
+    audit.record(connection, "training.cancelled", training.subject, by=by, reason=reason)
+    return move(connection, training, "cancelled", finished_at=now())
+
+
+def move(connection: sa.Connection, training: Training, state: State, **changes: object) -> Training:
+    """Every change of state ends the lease, unless it gives a new one."""
+    values = {"state": state, "lease": None, "lease_ends_at": None, "stage": None, "progress": 0, **changes}
+    connection.execute(trainings.update().where(trainings.c.id == training.id).values(values))
+    return get_training(connection, training.id)
+
+
+def find_training(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Training | None:
+    """The oldest that meets the conditions."""
+    row = connection.execute(_TRAININGS.where(*conditions).order_by(trainings.c.id).limit(1)).mappings().first()
+    return Training.model_validate(row) if row else None
+
+
+def get_training(connection: sa.Connection, training_id: str) -> Training:
+    if training := find_training(connection, trainings.c.id == training_id):
+        return training
+    raise NotFoundError(f"There is no training with the ID {training_id!r}. GET /v1/trainings lists them.")
+
+
+def list_trainings(
+    connection: sa.Connection,
+    paging: Paging,
+    *,
+    model: str | None = None,
+    state: State | None = None,
+    cohort: str | None = None,
+) -> Page[Training]:
+    query = _TRAININGS.where(*matching(trainings, model=model, state=state, cohort=cohort))
+    return fetch_page(connection, query, paging, key=trainings.c.id, item=Training.model_validate)
+
+
+def find_findings(connection: sa.Connection, name: str, number: int) -> Findings | None:
+    """What a version's training found about single samples. An uploaded bundle has no training."""
+    stored = find_document(connection, name, number, "findings")
+    return Findings.model_validate_json(stored) if stored else None
+
+
+def find_exploration(connection: sa.Connection, name: str, number: int) -> "Exploration | None":
+    """Only a version that was trained here, from scratch, can have one."""
+    from genejury.exploration import Exploration
+
+    stored = find_document(connection, name, number, "exploration")
+    return Exploration.model_validate_json(stored) if stored else None
+
+
+def find_document(
+    connection: sa.Connection, name: str, number: int, column: Literal["findings", "exploration"]
+) -> str | None:
+    query = sa.select(trainings.c[column]).where(trainings.c.model == name, trainings.c.version == number)
+    document: str | None = connection.scalar(query)
+    return document
