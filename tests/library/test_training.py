@@ -111,11 +111,12 @@ def test_alons_disputed_samples_are_doubted(public_cohort):
     assert len(doubted - disputed) <= 1
 
 
-def test_greater_sureness_calls_fewer():
-    weak, unseen = synthetic_cohort(effect=0.5), synthetic_cohort(effect=0.5, seed=1)
-    models = (genejury.train(*weak, sureness=sureness, validate=False) for sureness in (0.5, 0.99))
-    lenient, strict = (genejury.validate(model, *unseen).outcomes["called"].count for model in models)
-    assert strict < lenient
+def test_the_coverage_curve_foretells_another_sureness():
+    weak = synthetic_cohort(effect=0.6, per_class=20)
+    lenient, strict = (genejury.train(*weak, sureness=sureness).validation for sureness in (0.5, 0.9))
+    (foretold,) = (point for point in lenient.coverage if point.sureness == 0.9)
+    assert foretold.coverage == strict.outcomes["called"].value < lenient.outcomes["called"].value
+    assert foretold.error.count == strict.wrong_calls.count
 
 
 @pytest.mark.parametrize(

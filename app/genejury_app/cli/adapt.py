@@ -7,12 +7,13 @@ import typer
 
 import genejury
 from genejury.errors import InputError
-from genejury_app.cli.files import LabelsFile, ModelFile, check_output
+from genejury_app.cli.files import LabelColumn, LabelsFile, ModelFile, check_output
 from genejury_app.cli.inputs import Inputs, takes_inputs
 from genejury_app.cli.terminal import note, progress_bar, say
 
 if TYPE_CHECKING:
     from genejury.cohort import Cohort
+    from genejury.genes import Hgnc
 
 NewBundle = Annotated[Path, typer.Option(metavar="MODEL", help="The new bundle to write.")]
 
@@ -30,6 +31,7 @@ def adapt(
         Path | None, typer.Option(metavar="FILE", help="The training cohort, needed if the site lacks many genes.")
     ] = None,
     cohort_labels: Annotated[Path | None, typer.Option(metavar="FILE", help="The training cohort's labels.")] = None,
+    label_column: LabelColumn = None,
 ) -> None:
     """Make a new bundle for another site or platform, from that site's reference samples."""
     if (cohort is None) != (cohort_labels is None):
@@ -38,35 +40,44 @@ def adapt(
     model = genejury.load(model_file)
     with progress_bar("Adapting"):
         reference = inputs.read(model)
+        training = (
+            _training_cohort(model, cohort, cohort_labels, label_column, inputs.hgnc)
+            if cohort and cohort_labels
+            else None
+        )
         adapted = genejury.adapt(
             model,
             reference,
-            labels=genejury.read_labels(labels, samples=reference)["label"] if labels else None,
-            cohort=_training_cohort(model, cohort, cohort_labels, inputs) if cohort and cohort_labels else None,
+            labels=genejury.read_labels(labels, samples=reference, column=label_column)["label"] if labels else None,
+            cohort=training,
             hgnc=inputs.hgnc,
         )
     _save(adapted, out, reference)
 
 
 @takes_inputs
-def update(model_file: ModelFile, inputs: Inputs, *, labels: LabelsFile, out: NewBundle) -> None:
+def update(
+    model_file: ModelFile, inputs: Inputs, *, labels: LabelsFile, out: NewBundle, label_column: LabelColumn = None
+) -> None:
     """Teach a model of the efunn recipe new samples, or new classes, without its old data."""
     check_output(out, inputs=[model_file, *inputs.files, labels])
     model = genejury.load(model_file)
     with progress_bar("Updating"):
         reading = inputs.read(model)
-        truth = genejury.read_labels(labels, samples=reading)["label"]
+        truth = genejury.read_labels(labels, samples=reading, column=label_column)["label"]
         updated = genejury.update(model, reading, truth, hgnc=inputs.hgnc)
     _save(updated, out, reading)
 
 
-def _training_cohort(model: "genejury.Model", source: Path, labels: Path, inputs: Inputs) -> "Cohort":
+def _training_cohort(
+    model: "genejury.Model", source: Path, labels: Path, label_column: str | None, hgnc: "Hgnc | None"
+) -> "Cohort":
     """The reading options describe the new site's files, so the model alone guides the reading of these."""
     from genejury.training import assemble_cohort
 
-    reading = genejury.read(source, model=model, hgnc=inputs.hgnc)
-    sheet = genejury.read_labels(labels, samples=reading)
-    return assemble_cohort(reading, sheet["label"], patients=sheet.get("patient"), hgnc=inputs.hgnc)
+    reading = genejury.read(source, model=model, hgnc=hgnc)
+    sheet = genejury.read_labels(labels, samples=reading, column=label_column)
+    return assemble_cohort(reading, sheet["label"], patients=sheet.get("patient"), hgnc=hgnc)
 
 
 def _save(model: "genejury.Model", out: Path, source: genejury.Reading) -> None:

@@ -12,6 +12,9 @@ ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A bundle, as `
 LabelsFile = Annotated[
     Path, typer.Option("--labels", metavar="FILE", help="A table of `sample`, `label` and maybe `patient`; or CLS.")
 ]
+LabelColumn = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The labels table's column of classes, if it is not `label`.")
+]
 
 
 def check_output(out: Path, *, inputs: list[Path | None]) -> None:

@@ -1,5 +1,6 @@
 """`genejury predict`"""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -41,7 +42,7 @@ def predict(
         out.write_text(text, encoding="utf-8")
         say(f"Wrote {out}.", err=True)
     else:
-        typer.echo(text, nl=False)
+        typer.echo(text, nl=False, color=not sys.stdout.isatty())  # escape codes in IDs: for a pipe, not a terminal
 
 
 def _choose_form(out: Path | None, *, as_json: bool, as_csv: bool) -> str | None:

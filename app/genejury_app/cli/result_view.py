@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from genejury.results import Outcome, Result
+from genejury.results import Outcome, Reason, Result
 from genejury_app.cli.terminal import note, plain, say, show_table
 
 _STYLES: dict[Outcome, str] = {
@@ -25,9 +25,15 @@ def show_results(results: Sequence[Result]) -> None:
     note(dict.fromkeys(text for result in results for text in result.input.notes))
 
 
+def _explain(reason: Reason) -> str:
+    if reason.value is None or reason.threshold is None:
+        return reason.message
+    return f"{reason.message} ({reason.value:.4g}; the limit is {reason.threshold:.4g})"
+
+
 def _why(result: Result) -> str:
     if result.call is None or result.probabilities is None:
-        return " ".join(reason.message for reason in result.reasons)
+        return " ".join(map(_explain, result.reasons))
     evidence = [f"probability {result.probabilities[result.call]:.3f}"]
     if committee := result.committee:
         evidence.append(f"votes {committee.votes[result.call]}/{len(committee.members)}")

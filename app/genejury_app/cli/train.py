@@ -7,7 +7,7 @@ import typer
 
 import genejury
 from genejury.errors import InputError, listed
-from genejury_app.cli.files import LabelsFile, check_output
+from genejury_app.cli.files import LabelColumn, LabelsFile, check_output
 from genejury_app.cli.inputs import Inputs, takes_inputs
 from genejury_app.cli.terminal import note, progress_bar, say, warn
 
@@ -21,6 +21,7 @@ def train(
     *,
     labels: LabelsFile,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The bundle to write.")],
+    label_column: LabelColumn = None,
     recipe: Annotated[str, typer.Option(help="jury, committee, efunn, melm, or a TOML file.")] = "jury",
     seed: Annotated[int, typer.Option(help="The same seed and data give the same model.")] = 0,
     sureness: Annotated[float | None, typer.Option(help="The probability that a call needs, such as 0.95.")] = None,
@@ -36,7 +37,7 @@ def train(
     with progress_bar("Reading") as progress:
         chosen = genejury.load_recipe(recipe)
         reading = inputs.read()
-        sheet = genejury.read_labels(labels, samples=reading)
+        sheet = genejury.read_labels(labels, samples=reading, column=label_column)
         if batch is not None and batch not in sheet:
             raise InputError(f"{labels} has no column {batch!r}. It has {listed(sheet.columns, most=20)}.")
         training = genejury.run_training(

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import genejury
-from genejury_app.cli.files import LabelsFile, ModelFile, check_output
+from genejury_app.cli.files import LabelColumn, LabelsFile, ModelFile, check_output
 from genejury_app.cli.inputs import Inputs, takes_inputs
 from genejury_app.cli.terminal import note, progress_bar, say, warn
 
@@ -17,6 +17,7 @@ def validate(
     inputs: Inputs,
     *,
     labels: LabelsFile,
+    label_column: LabelColumn = None,
     out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Write a new bundle with this report.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the full report as JSON.")] = False,
 ) -> None:
@@ -29,7 +30,7 @@ def validate(
     model = genejury.load(model_file)
     with progress_bar("Validating"):
         reading = inputs.read(model)
-        truth = genejury.read_labels(labels, samples=reading)["label"]
+        truth = genejury.read_labels(labels, samples=reading, column=label_column)["label"]
         validation = genejury.validate(model, reading, truth, hgnc=inputs.hgnc)
     if as_json:
         typer.echo(validation.model_dump_json())

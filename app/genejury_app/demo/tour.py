@@ -74,7 +74,7 @@ def _put_into_service(context: Context, model: "genejury.Model") -> str:
         lifecycle.approve(connection, _MODEL, version.version, by="demo")
         lifecycle.activate(connection, _MODEL, version.version, by="demo")
         grant_roles(connection, "demo", [Role.ADMIN], by="demo")
-        return create_key(connection, "demo", roles=[Role.READ, Role.PREDICT], by="demo").key
+        return str(create_key(connection, "demo", roles=[Role.READ, Role.PREDICT], by="demo").key)
 
 
 def _classify(address: str, key: str, samples: Path) -> None:

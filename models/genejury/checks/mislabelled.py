@@ -7,8 +7,7 @@ from genejury.results import Result
 from genejury.validation.report import Validation
 from genejury.validation.scoring import method_calls
 
-# The other class must be at least this many times as probable as the sample's own.
-_ODDS = 3
+_FIRM = 0.75
 
 
 def summarise(result: Result, label: str) -> HeldOut:
@@ -36,7 +35,7 @@ def find_doubtful(results: Sequence[Result], labels: Sequence[str], validation: 
 
 
 def _firmly_another_class(result: Result, label: str) -> bool:
-    if not result.probabilities or max(result.probabilities.values()) < _ODDS * result.probabilities.get(label, 0):
+    if not result.probabilities or max(result.probabilities.values()) < _FIRM or result.most_probable == label:
         return False
     opinions = {call for method, call in method_calls(result).items() if call is not None and method != "melm_panel"}
     return opinions == {result.most_probable}

@@ -30,18 +30,26 @@ class _Fold:
 
 
 def fit_and_validate(
-    cohort: Cohort, recipe: Recipe, *, seed: int, shuffled_control: bool, progress: Callable[[str, float], None] | None
+    cohort: Cohort,
+    recipe: Recipe,
+    *,
+    seed: int,
+    shuffled_control: bool,
+    fit: Callable[..., Model] = fit_model,
+    progress: Callable[[str, float], None] | None,
 ) -> tuple[Model, Validation, list[Result]]:
     """Return the model of the whole cohort, its validation, and each sample's held-out result.
 
-    The model is fitted as one more job beside the folds, which keeps two cores evenly busy.
+    The model is fitted as one more job beside the folds, which keeps two cores evenly busy. `fit` stands in for
+    `fit_model` where more is learned from the cohort, such as a gene panel.
     """
     rng = np.random.default_rng(seed)
-    jobs = _fold_jobs(cohort, recipe, seed, rng)
+    learn = partial(fit, recipe=recipe, seed=seed)
+    jobs = _fold_jobs(cohort, learn, rng)
     shuffled = replace(cohort, labels=rng.permutation(cohort.labels))
-    control_jobs = _fold_jobs(shuffled, recipe, seed, rng) if shuffled_control else []
+    control_jobs = _fold_jobs(shuffled, learn, rng) if shuffled_control else []
     model, *judged = run_all(
-        [partial(fit_model, cohort, recipe, seed=seed), *jobs, *control_jobs],
+        [partial(learn, cohort), *jobs, *control_jobs],
         cohort_bytes=cohort.values.nbytes,
         progress=partial(progress, "Training and validating") if progress else lambda _share: None,
     )
@@ -61,18 +69,18 @@ def fit_and_validate(
     return model, validation, results
 
 
-def _fold_jobs(cohort: Cohort, recipe: Recipe, seed: int, rng: np.random.Generator) -> list[Callable[[], _Fold]]:
+def _fold_jobs(cohort: Cohort, learn: Callable[[Cohort], Model], rng: np.random.Generator) -> list[Callable[[], _Fold]]:
     folds = split_folds(cohort.labels, cohort.patients, _FOLDS, rng)
-    return [partial(_judge_fold, cohort, recipe, seed, *fold) for fold in folds]
+    return [partial(_judge_fold, cohort, learn, *fold) for fold in folds]
 
 
-def _judge_fold(cohort: Cohort, recipe: Recipe, seed: int, training_rows: Ints, rows: Ints) -> _Fold:
-    training = cohort.take(training_rows)
-    model = fit_model(training, recipe, seed=seed)
+def _judge_fold(cohort: Cohort, learn: Callable[[Cohort], Model], training_rows: Ints, rows: Ints) -> _Fold:
+    model = learn(cohort.take(training_rows))
     held_out = cohort.take(rows)
     judged = held_out if model.genes == cohort.genes else held_out.with_genes(model.genes)
     results = model.judge(Profiles(samples=judged.samples, values=judged.values, unit=cohort.unit))
-    return _Fold(rows, results, int((linear_baseline(training, held_out.values) == held_out.labels).sum()))
+    linear = linear_baseline(cohort.take(training_rows), held_out.values)
+    return _Fold(rows, results, int((linear == held_out.labels).sum()))
 
 
 def _in_cohort_order(folds: list[_Fold]) -> list[Result]:

@@ -9,8 +9,8 @@ from joblib import Parallel, cpu_count, delayed
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
-# Each running fit holds its own copy of most of the cohort, so past this size only two run at once.
-_LARGE_COHORT_BYTES = 256 * 2**20
+# A running fit needs nearly three times its cohort's size, so the fits that run at once share this much cohort.
+_COHORT_BYTES_AT_ONCE = 2 * 2**30
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
@@ -30,7 +30,8 @@ def run_all(jobs: Sequence[Callable[[], Any]], *, cohort_bytes: int, progress: C
 
     They run in threads, which share the cohort and start at once, unless `joblib.parallel_config` says otherwise.
     """
-    workers = get_active_backend()[1] or min(cpu_count(), 2 if cohort_bytes > _LARGE_COHORT_BYTES else len(jobs))
+    affordable = max(1, _COHORT_BYTES_AT_ONCE // cohort_bytes)
+    workers = get_active_backend()[1] or min(cpu_count(), len(jobs), affordable)
     done = []
     progress(0)
     with one_blas_thread():

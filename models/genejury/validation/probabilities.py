@@ -18,7 +18,7 @@ _BIN_EDGES = np.linspace(0, 1, 11)[1:-1]
 
 def coverage_curve(cases: Cases) -> list[CoveragePoint]:
     """Error against coverage, at settings of `sureness` that a laboratory might choose."""
-    top, right = _top_probabilities([case for case in cases if case[0].outcome in {"called", "indeterminate"}])
+    top, right = _top_probabilities([case for case in cases if _hangs_on_sureness(case[0])])
     return [
         CoveragePoint(sureness=level, coverage=called / len(cases), error=Rate.of(int((~right[sure]).sum()), called))
         for level in _SURENESS_LEVELS
@@ -49,6 +49,10 @@ def calibration(cases: Cases) -> Calibration:
 def distribution(scores: Sequence[float]) -> Distribution:
     percentiles = np.percentile(scores, range(0, 101, 5)).tolist() if scores else []
     return Distribution(count=len(scores), percentiles=percentiles)
+
+
+def _hangs_on_sureness(result: Result) -> bool:
+    return all(reason.code == "not_sure" for reason in result.reasons)
 
 
 def _top_probabilities(cases: Cases) -> tuple[Floats, Bools]:

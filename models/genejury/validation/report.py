@@ -68,7 +68,7 @@ class VoterFigures(_Record):
 
 
 class CoveragePoint(_Record):
-    """What calling every familiar sample whose top probability is at least `sureness` would give."""
+    """What the model would call if a call needed a probability of `sureness`, its other limits staying as they are."""
 
     sureness: float
     coverage: float = Field(description="The share of all samples that would be called.")
@@ -133,7 +133,7 @@ class Validation(_Record):
     per_class: dict[str, ClassFigures]
     methods: dict[str, VoterFigures] = Field(description="Of committee, efunn, melm and melm_panel, those in use.")
     members: list[VoterFigures] = Field(description="By seat on the committee; each fold fills the seats anew.")
-    coverage: list[CoveragePoint] = Field(description="From the surest samples to all familiar ones.")
+    coverage: list[CoveragePoint] = Field(description="From the greatest sureness to none.")
     calibration: Calibration
     baselines: Baselines
     shuffled: ShuffledControl | None = None

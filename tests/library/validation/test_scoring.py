@@ -10,11 +10,12 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from genejury.results import CommitteeVerdict, InputSummary, MELMVerdict, Result
+from genejury.results import CommitteeVerdict, InputSummary, MELMVerdict, Reason, Result
 from genejury.validation.report import Rate, Validation
 from genejury.validation.scoring import score
 
 CLASSES = ["A", "B", "C"]
+REASONS = {"indeterminate": "not_sure", "unfamiliar": "unlike_cohort", "qc_failed": "flat"}
 
 
 def result(outcome, probabilities=None, *, members=None, melm=None, novelty=0.5):
@@ -24,7 +25,7 @@ def result(outcome, probabilities=None, *, members=None, melm=None, novelty=0.5)
         outcome=outcome,
         call=max(by_class, key=by_class.get) if outcome == "called" else None,
         probabilities=by_class,
-        reasons=[],
+        reasons=[Reason(code=REASONS[outcome], message="")] if outcome in REASONS else [],
         novelty=novelty if by_class else None,
         committee=members and CommitteeVerdict(call=members[0], weight=0.5, votes={}, abstained=0, members=members),
         efunn=None,
