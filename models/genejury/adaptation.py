@@ -28,8 +28,8 @@ FEWEST_REFERENCES = 10
 def adapt(
     model: Model,
     reference: pd.DataFrame | Reading,
+    labels: Annotation,
     *,
-    labels: "Annotation | None" = None,
     cohort: Cohort | None = None,
     unit: Unit | None = None,
     hgnc: Hgnc | None = None,
@@ -39,7 +39,7 @@ def adapt(
     Args:
         model: The model to adapt.
         reference: At least ten of the site's samples, of two or more of the model's classes and of no other.
-        labels: Their classes. Without these, the mix of classes is estimated, which is less safe.
+        labels: Their classes. Without these, a site's different mix of classes could not be told from its bias.
         cohort: The model's training cohort. Needed only where the site lacks many of the model's genes: the model
             is then trained again on those that the site has.
         unit: The site's unit, which may differ from the model's.
@@ -48,8 +48,8 @@ def adapt(
     reading = as_reading(reference, unit=unit)
     if len(reading.samples) < FEWEST_REFERENCES:
         raise InputError(f"Adapting needs at least {FEWEST_REFERENCES} reference samples, not {len(reading.samples)}.")
-    truth = [] if labels is None else list(join_labels(reading, by_sample(reading, labels, "label")))
-    codes = None if labels is None else _class_codes(truth, model.classes)
+    truth = list(join_labels(reading, by_sample(reading, labels, "label")))
+    codes = _class_codes(truth, model.classes)
     with one_blas_thread():
         base = _on_shared_genes(model, model.align(reading, hgnc=hgnc).values, cohort)
         values = base.align(reading, hgnc=hgnc).values

@@ -41,12 +41,13 @@ class Condition(BaseModel):
 class FiredRule(BaseModel):
     rule: int
     activation: float
+    within_field: bool = Field(description="False where the sample is too far from the rule for EFuNN to call it.")
     text: str
     conditions: list[Condition] = Field(description="The genes that the text names.")
 
 
 class EFuNNVerdict(Verdict):
-    fired_rules: list[FiredRule]
+    fired_rules: list[FiredRule] = Field(description="The most active rule.")
 
 
 class MELMVerdict(Verdict):

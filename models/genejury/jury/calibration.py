@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize, minimize_scalar
+from scipy.optimize import fminbound, minimize
 
 from genejury.arrays import Floats, Ints
 from genejury.jury.bench import Juror
@@ -41,12 +41,12 @@ def calibrate(scores: Mapping[Juror, Floats], labels: Ints) -> Pooling:
     return sharpen(replace(equal, weights=weights), scores, labels)
 
 
-def sharpen(pooling: Pooling, scores: Mapping[Juror, Floats], labels: Ints, *, most: float = _SHARPEST) -> Pooling:
+def sharpen(pooling: Pooling, scores: Mapping[Juror, Floats], labels: Ints) -> Pooling:
     """The same shares, with the sharpness that makes the labels likeliest."""
     pooled = pooling.pooled(scores)
     targets = _targets(labels, pooled.shape[1])
-    best = minimize_scalar(lambda factor: _log_loss(factor * pooled, targets)[0], bounds=(0, most), method="bounded")
-    return replace(pooling, sharpness=float(best.x))
+    best = fminbound(lambda factor: _log_loss(factor * pooled, targets)[0], 0.0, _SHARPEST)
+    return replace(pooling, sharpness=float(best))
 
 
 def signal_strength(scores: Mapping[Juror, Floats], labels: Ints) -> float:

@@ -1,7 +1,7 @@
 """One novelty score from the measures of strangeness, and the limits on it."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Final, Self
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from genejury.arrays import Floats
 from genejury.recipes import DecisionSettings
 
 UNFAMILIAR = 1.0
+
+_QUANTILES: Final = "median_unbiased"  # NumPy's default sets the limits too low on few samples
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +29,8 @@ class Familiarity:
         # In a handful of samples these two can lie together by chance.
         spreads = np.maximum(high - medians, 0.5 * strangeness.std(axis=0)) + 1e-6
         shares = [1 - settings.atypical_share, 1 - settings.unfamiliar_share]
-        atypical, unfamiliar = np.maximum(np.quantile(_excess(strangeness, medians, spreads), shares), 1.0)
+        excess = _excess(strangeness, medians, spreads)
+        atypical, unfamiliar = np.maximum(np.quantile(excess, shares, method=_QUANTILES), 1.0)
         return cls(medians=medians, spreads=spreads * unfamiliar, atypical=float(atypical / unfamiliar))
 
     def novelty(self, strangeness: Floats) -> Floats:

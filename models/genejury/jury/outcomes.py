@@ -26,8 +26,8 @@ def _unfamiliar(novelty: float, verdicts: Verdicts) -> Iterator[Reason]:
         message = "The profile is unlike the training cohort. It may be another tissue, or come from another platform."
         yield Reason(code="unlike_cohort", message=message, value=novelty, threshold=UNFAMILIAR)
     committee, efunn, melm = verdicts
-    if efunn and not efunn.fired_rules and not (committee or melm):
-        yield Reason(code="no_rule_fired", message="The profile lies outside the field of the nearest rule.")
+    if efunn and efunn.call is None and not (committee or melm):
+        yield Reason(code="outside_fields", message="The profile lies outside the field of the nearest rule.")
 
 
 def _weak(jury: Jury, probability: float, novelty: float, sureness: float) -> Iterator[Reason]:

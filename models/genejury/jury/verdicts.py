@@ -54,18 +54,22 @@ class Clerk:
         if self._bench.efunn is None or testimony.activations is None or testimony.memberships is None:
             yield from repeat(None)
             return
-        for row, fired in enumerate(self._bench.efunn.fired(testimony.activations).tolist()):
-            if fired == UNCLASSIFIED:
-                yield EFuNNVerdict(call=None, weight=self._weights["efunn"], fired_rules=[])
-                continue
-            rule, degrees = self._rules[fired], testimony.memberships[row][self._cells[fired]].tolist()
-            conditions = [
-                Condition(gene=shown.gene, level=shown.level, rule_degree=shown.degree, sample_degree=degree)
-                for shown, degree in zip(rule.conditions, degrees, strict=True)
-            ]
-            activation = testimony.activations.item(row, fired)
-            fired_rule = FiredRule(rule=rule.number, activation=activation, text=rule.text, conditions=conditions)
-            yield EFuNNVerdict(call=rule.label, weight=self._weights["efunn"], fired_rules=[fired_rule])
+        winners = testimony.activations.argmax(axis=1).tolist()
+        held = (self._bench.efunn.fired(testimony.activations) != UNCLASSIFIED).tolist()
+        for row, (winner, within_field) in enumerate(zip(winners, held, strict=True)):
+            rule, degrees = self._rules[winner], testimony.memberships[row][self._cells[winner]].tolist()
+            fired = FiredRule(
+                rule=rule.number,
+                activation=testimony.activations.item(row, winner),
+                within_field=within_field,
+                text=rule.text,
+                conditions=[
+                    Condition(gene=shown.gene, level=shown.level, rule_degree=shown.degree, sample_degree=degree)
+                    for shown, degree in zip(rule.conditions, degrees, strict=True)
+                ],
+            )
+            call = rule.label if within_field else None
+            yield EFuNNVerdict(call=call, weight=self._weights["efunn"], fired_rules=[fired])
 
     def _melm(self, testimony: Testimony) -> Iterator[MELMVerdict | None]:
         if testimony.panels is None:
