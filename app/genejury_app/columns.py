@@ -29,8 +29,8 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class _UnstorableTextError(InputError, sa.exc.DontWrapMixin):
-    pass
+class _UnstorableError(InputError, sa.exc.DontWrapMixin):
+    """SQLAlchemy passes it on as it is."""
 
 
 class Text(sa.TypeDecorator[str]):
@@ -41,7 +41,7 @@ class Text(sa.TypeDecorator[str]):
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
         if value and _UNSTORABLE.search(value):
-            raise _UnstorableTextError("Text must be valid Unicode, with no NUL character.")
+            raise _UnstorableError("Text must be valid Unicode, with no NUL character.")
         return value
 
 
@@ -52,7 +52,10 @@ class Timestamp(sa.TypeDecorator[datetime]):
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.astimezone(UTC)
+        try:
+            return value and value.astimezone(UTC)
+        except OverflowError:
+            raise _UnstorableError("A time must lie in the years 1 to 9999, in UTC.") from None
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))

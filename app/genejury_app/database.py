@@ -99,7 +99,7 @@ class Database:
                     connection.exec_driver_sql(sqlite_begin)
                 yield connection
         except (sa.exc.DataError, OverflowError) as error:
-            raise InputError("A number or a date is outside the range that can be stored.") from error
+            raise InputError("A number is outside the range that can be stored.") from error
         except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise DatabaseUnavailableError(f"The database is unavailable: {cause}") from error

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, PlainValidator
+from pydantic import BaseModel, Field, PlainValidator, TypeAdapter, WithJsonSchema
 from starlette.datastructures import FormData, UploadFile
 
 from genejury.arrays import Floats
@@ -40,7 +40,8 @@ class Sample(BaseModel, extra="forbid"):
     id: str
     values: Annotated[
         _Values,
-        PlainValidator(_parse_values, json_schema_input_type=dict[str, float | None] | list[float | None]),
+        PlainValidator(_parse_values),
+        WithJsonSchema(TypeAdapter(dict[str, float | None] | list[float | None]).json_schema()),
         Field(description="By gene, or in the order that `genes` or `gene_order` gives. Null is a missing value."),
     ]
 

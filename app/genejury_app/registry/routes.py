@@ -3,6 +3,8 @@ from typing import Annotated
 from fastapi import Form, Path, Query, Response, UploadFile
 
 import genejury
+from genejury.bundle.archive import LARGEST_BUNDLE
+from genejury.errors import LimitError
 from genejury.methods.efunn.rules import MAX_CONDITIONS, MIN_DEGREE
 from genejury_app.accounts.access import AnyRole, Approver, Trainer
 from genejury_app.audit.schemas import Reason
@@ -12,7 +14,6 @@ from genejury_app.paging import Page
 from genejury_app.registry import lifecycle, service
 from genejury_app.registry.schemas import ModelDetail, ModelSummary, Rules, Version, VersionDetail
 from genejury_app.web.routing import Because, Db, Paged, api_router
-from genejury_app.web.uploads import saved
 
 router = api_router("/v1/models", tag="Models")
 
@@ -43,8 +44,9 @@ def add_version(
     reason: Annotated[Reason, Form()] = None,
 ) -> Version:
     """Register a bundle as the model's next version, a candidate."""
-    with saved([file]) as [path]:
-        model = genejury.load(path)
+    if (file.size or 0) > LARGEST_BUNDLE:
+        raise LimitError(f"A bundle may have at most {LARGEST_BUNDLE:,} bytes.")
+    model = genejury.load(file.file.read())
     with database.write() as connection:
         return once(
             connection,

@@ -17,21 +17,26 @@ def is_upload(content_type: str) -> bool:
     return content_type.lower().startswith("multipart/form-data")
 
 
-def file_name(upload: UploadFile) -> str:
-    """The upload's base name, which can give its sample an ID. Some browsers send a whole Windows path."""
-    name = PureWindowsPath(upload.filename or "").name
-    if name in {"", ".."} or not name.isprintable() or len(name.encode()) > _LONGEST_NAME_BYTES:
+def _relative_path(upload: UploadFile) -> Path:
+    """The file's name and the folder before it, either of which can give a sample its ID. Windows paths count."""
+    sent = PureWindowsPath(upload.filename or "")
+    folder = sent.parent.name if _is_usable(sent.parent.name) else "upload"
+    if not _is_usable(sent.name):
         raise InputError(f"An uploaded file needs a printable name of at most {_LONGEST_NAME_BYTES} bytes.")
-    return name
+    return Path(folder, sent.name)
+
+
+def _is_usable(name: str) -> bool:
+    return name not in {"", ".."} and name.isprintable() and len(name.encode()) <= _LONGEST_NAME_BYTES
 
 
 @contextmanager
 def saved(uploads: Sequence[UploadFile]) -> Iterator[list[Path]]:
     """The uploads under their own names in a scratch folder, for the length of the block."""
     with TemporaryDirectory(prefix="genejury-") as scratch:
-        paths = [Path(scratch, str(number), file_name(upload)) for number, upload in enumerate(uploads)]
+        paths = [Path(scratch, str(number), _relative_path(upload)) for number, upload in enumerate(uploads)]
         for upload, path in zip(uploads, paths, strict=True):
-            path.parent.mkdir()
+            path.parent.mkdir(parents=True)
             upload.file.seek(0)
             with path.open("wb") as copy:
                 shutil.copyfileobj(upload.file, copy)

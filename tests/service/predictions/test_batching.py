@@ -1,0 +1,72 @@
+import asyncio
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+import sqlalchemy as sa
+
+from genejury import InputError
+from genejury_app.errors import BusyError, DatabaseUnavailableError
+from genejury_app.idempotency.service import Attempt
+from genejury_app.predictions.batching import Batcher, Submission
+from genejury_app.predictions.tables import predictions
+from genejury_app.registry.service import get_served
+from tests.service.helpers import count_rows, on_sqlite_only
+
+
+@pytest.fixture
+def submissions(database, active, model, samples):
+    """One for each sample."""
+    with database.read() as connection:
+        served = get_served(connection, "tumours")
+    return [Submission(served, [model.align(samples[0].iloc[[row]])], "lab", None) for row in range(6)]
+
+
+@pytest.fixture
+def submit_together(context):
+    async def gather(submissions):
+        with closing(Batcher(context)) as batcher:
+            return await asyncio.gather(*map(batcher.submit, submissions), return_exceptions=True)
+
+    return lambda submissions: asyncio.run(gather(submissions))
+
+
+def test_requests_share_a_commit_and_each_gets_its_own_results(submit_together, submissions, database, model, samples):
+    submissions[2] = replace(submissions[2], account="other")
+    submissions[4] = replace(submissions[4], parts=[replace(submissions[4].parts[0], unit="log2")])
+    commits = []
+    sa.event.listen(database.engine, "commit", commits.append)
+    results = [result for [result] in submit_together(submissions)]
+    assert len(commits) == 1
+    assert [result.sample for result in results] == list(samples[0].index)
+    assert [result.created_by for result in results] == ["lab", "lab", "other", "lab", "lab", "lab"]
+    assert [result.call for result in results] == ["A", "A", "B", "B", None, "C"]
+
+
+def test_a_bad_request_fails_alone(submit_together, submissions, database):
+    submissions[1] = replace(submissions[1], parts=[replace(submissions[1].parts[0], samples=("a\0",))])
+    answers = submit_together(submissions)
+    assert [type(answer) for answer in answers] == [list, type(answers[1]), list, list, list, list]
+    assert isinstance(answers[1], InputError)
+    assert count_rows(database, predictions) == 5
+
+
+def test_a_retry_in_the_same_batch_gets_the_first_result(submit_together, submissions, database):
+    first, retry = submit_together([replace(submissions[0], attempt=Attempt("lab", "key", "body")) for _ in range(2)])
+    assert first == retry
+    assert count_rows(database, predictions) == 1
+
+
+@on_sqlite_only
+@pytest.mark.parametrize("settings_changes", [{"max_waiting_samples": 4}])
+def test_a_full_queue_refuses_at_once(submit_together, submissions):
+    assert [type(answer) for answer in submit_together(submissions)] == [list] * 4 + [BusyError] * 2
+
+
+@on_sqlite_only
+def test_a_full_disk_acknowledges_nothing(submit_together, submissions, database):
+    database.engine.dispose()
+    sa.event.listen(database.engine, "connect", lambda connection, _: connection.execute("PRAGMA max_page_count=1"))
+    many = [replace(submission) for submission in submissions * 30]
+    assert {type(answer) for answer in submit_together(many)} == {DatabaseUnavailableError}
+    assert count_rows(database, predictions) == 0

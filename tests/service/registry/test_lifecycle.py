@@ -1,0 +1,90 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from genejury_app.registry.service import add_version
+from tests.service.helpers import body_of, eventually, refusal
+
+
+@pytest.fixture
+def change(client, auth, database, model):
+    """Takes a step with one of three candidates, as the account `approve`."""
+    with database.write() as connection:
+        for _ in range(3):
+            add_version(connection, "tumours", model, by="Trainer")
+    client.headers.update(auth("approve"))
+    return lambda step, number, **request: client.post(f"/v1/models/tumours/versions/{number}/{step}", **request)
+
+
+def states(client):
+    return [version["state"] for version in reversed(client.get("/v1/models/tumours").json()["versions"])]
+
+
+def test_approval_needs_another_account_and_a_validation(change, client, auth, database, model):
+    assert "another account" in refusal(change("approve", 1, headers=auth("admin", account="trainer")), 403)
+    with database.write() as connection:
+        add_version(connection, "tumours", replace(model, validation=None), by="trainer")
+    assert "no validation" in refusal(change("approve", 4), 409)
+    assert change("approve", 1).json()["approved_by"] == "approve"
+    assert states(client) == ["approved", "candidate", "candidate", "candidate"]
+
+
+def test_only_an_approved_version_can_be_activated(change):
+    assert "approve first" in refusal(change("activate", 1), 409)
+    for step in ("approve", "activate", "retire"):
+        assert change(step, 1).status_code == 200
+    refusal(change("activate", 1), 409)
+    change("approve", 1)
+    assert change("activate", 1).json()["state"] == "active"
+
+
+def test_a_rollback_returns_to_the_version_that_was_active_before(change, client):
+    for number in (2, 1, 3):
+        change("approve", number)
+        change("activate", number)
+    assert states(client) == ["approved", "approved", "active"]
+    assert change("rollback", 3).json()["version"] == 1
+    refusal(change("rollback", 3), 409)
+    assert change("rollback", 1).json()["version"] == 2
+    assert "was active before" in refusal(change("rollback", 2), 409)
+    assert states(client) == ["retired", "active", "retired"]
+
+
+def test_each_step_is_audited_once_with_who_and_why(change, client, auth):
+    for step in ("approve", "approve", "activate", "activate", "retire", "retire"):
+        assert change(step, 1, json={"reason": f"To {step}."}).status_code == 200
+    trail = client.get("/v1/audit", params={"subject": "models/tumours/versions/1"}, headers=auth("admin")).json()
+    assert [(entry["action"], entry["account"], entry["reason"]) for entry in reversed(trail["items"])] == [
+        ("version.added", "Trainer", None),
+        ("version.approved", "approve", "To approve."),
+        ("version.activated", "approve", "To activate."),
+        ("version.retired", "approve", "To retire."),
+    ]
+
+
+def test_racing_activations_leave_one_active_version(change, client):
+    for number in (1, 2, 3):
+        change("approve", number)
+    with ThreadPoolExecutor(6) as pool:
+        assert set(pool.map(lambda number: change("activate", number).status_code, [1, 2, 3] * 4)) == {200}
+    assert sorted(states(client)) == ["active", "approved", "approved"]
+
+
+def test_a_change_reaches_this_replica_at_once_and_another_with_no_failed_request(
+    change, client, auth, start_server, samples
+):
+    replica, key = start_server(), auth("predict")
+
+    def served_by(client):
+        response = client.post("/v1/models/tumours/predict", json=body_of(samples[0].iloc[:1]), headers=key)
+        [result] = response.raise_for_status().json()["results"]
+        assert not result["research_use"]
+        return result["model"]["version"]
+
+    change("approve", 1)
+    change("approve", 2)
+    for step, number, expected in [("activate", 1, 1), ("activate", 2, 2), ("rollback", 2, 1)]:
+        change(step, number)
+        assert served_by(client) == expected
+        eventually(lambda expected=expected: served_by(replica.client) == expected)
