@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 from genejury.reading.numbers import is_numberish
 from genejury.units import Unit
 
-_TAIL = "(stable)?(ids?|names?|symbols?|identifier|accession|number|no)*(version)?"
+_TAIL = "(stable)?(ids?|names?|symbols?|identifier|accession|number|no){0,2}(version)?"
 _GENE = re.compile(
     rf"((hugo|hgnc|entrez|ensembl|ncbi|refseq)(gene|transcript)?|genes?|probes?(set)?|transcripts?|features?){_TAIL}"
     r"|symbol|idref|(target|tracking|clone|spot)id|compositeelementref"
@@ -15,19 +14,20 @@ _GENE = re.compile(
 _SAMPLE = re.compile(rf"(samples?|specimens?|(tumou?r)?(sample)?barcode|geoaccession|sampletitle){_TAIL}")
 _PATIENT = re.compile(rf"(patients?|subject|donor|individual|participant){_TAIL}|case(submitter)?id")
 _NEUTRAL = re.compile(r"ids?|names?|identifier|accession|index|rownames?|unnamed0")
-_ABOUT_GENES = re.compile(
+_ABOUT_GENES = (
     r"(gene|transcript|exon|eff|effective)?(length|(bio)?type|description|desc|title|chr|start|end|strand)(bp)?"
     r"|chrom(osome)?(name)?|seqnames?|(start|end)position|stop|width|locus|cytoband|(percent(age)?)?gccontent|gweight"
-    r"|notes?|comments?|annotations?|alias(es)?|coverage|(abs)?call\d*"
+    r"|notes?|comments?|annotations?|alias(es)?|coverage|(abs)?call"
 )
-_STATISTIC = re.compile(
-    r"log2?(fc|foldchange)|foldchange|.*pval(ue)?s?\d*|padj|qval(ue)?|fdr|basemean|aveexpr|lfcse|stat|logcpm"
+_STATISTICS = (
+    r"log2?(fc|foldchange)|foldchange|.*pval(ue)?s?|padj|qval(ue)?|fdr|basemean|aveexpr|lfcse|stat|logcpm"
     r"|(grand|row|column)?(totals?|sum)|(row)?means?|average|avg|median|stdev|variance"
 )
-_ABOUT_SAMPLES = re.compile(
+_ABOUT_SAMPLES = (
     r"labels?|class(es)?|target|(sub|tumou?r|cancer)?type|diagnosis|group|condition|phenotype|tissue|batch|age|sex"
     r"|gender|grade|stage|units?|eweight|librarysize|total(counts|reads)"
 )
+_ANNOTATION = re.compile(f"{_ABOUT_GENES}|{_STATISTICS}|{_ABOUT_SAMPLES}")
 # Too short to tell from a sample's name, except beside other statistics.
 _SHORT_STATISTICS = frozenset({"t", "B", "F", "LR", "FC"})
 _MEASURES: dict[str, Unit | None] = {
@@ -39,13 +39,13 @@ _MEASURES: dict[str, Unit | None] = {
     "cpm": "cpm",
     **dict.fromkeys(["value", "values", "expression", "signal", "normalizedcount", "scaledestimate"], None),
 }
+_PUNCTUATION = re.compile(r"[\W_]+")
 _COMMENT = re.compile(r"#[#\s]|!")
 
 
-@lru_cache(maxsize=1024)
 def bare(name: str) -> str:
     """The name in lower case, without spaces or punctuation."""
-    return re.sub(r"[\W_]", "", name.casefold()) if len(name) < 100 else "(too long for a heading)"
+    return _PUNCTUATION.sub("", name.casefold())
 
 
 def names_genes(name: str) -> bool:
@@ -66,7 +66,8 @@ def heads_ids(name: str) -> bool:
 
 def is_annotation(name: str) -> bool:
     """Whether the name is that of a fact about genes or samples, or of a statistic, and so neither's own."""
-    return any(pattern.fullmatch(bare(name)) for pattern in (_ABOUT_GENES, _ABOUT_SAMPLES, _STATISTIC))
+    # Most IDs end in a digit, which spares a long list of them the patterns.
+    return not name[-1:].isdigit() and bool(_ANNOTATION.fullmatch(bare(name)))
 
 
 def annotations_among(names: Sequence[str]) -> set[str]:

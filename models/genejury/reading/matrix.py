@@ -18,7 +18,7 @@ from genejury.reading.headings import heads_ids, is_annotation, names_samples
 from genejury.reading.numbers import Notation, infer_notation
 from genejury.reading.options import Orientation
 
-_CELLS_TO_POLL = 20_000
+_CELLS_TO_POLL = 25_000
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from genejury.errors import InputError
 from genejury.reading.options import DecimalMark
@@ -17,6 +18,8 @@ _NUMBERISH = re.compile(
     r"[<>~(\N{LESS-THAN OR EQUAL TO}]? ?[-+\N{MINUS SIGN}]?[.,\N{FULLWIDTH FULL STOP}]?\d"
     r"[\d\s.,'\N{RIGHT SINGLE QUOTATION MARK}\N{FULLWIDTH FULL STOP}]*(?:[eE][-+]?\d+)?(?:[%)*-]|\s[A-Za-z%]{1,6})?"
 )
+_EITHER_WAY = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}")
+_VOTES = 201
 _TOO_MANY_FOR_CHANCE = 20
 
 
@@ -62,13 +65,11 @@ def is_word(cell: str) -> bool:
 
 def infer_notation(cells: Iterable[str], *, usual: DecimalMark | None) -> Notation:
     """The notation that these cells are in. `usual` is the decimal mark that goes with this kind of file."""
-    distinct = set(cells)
-    marked = [cell for cell in distinct if "." in cell or "," in cell]
-    points = {cell for cell in marked if _POINT.parse(cell) is not None}
-    commas = {cell for cell in marked if _COMMA.parse(cell) is not None}
-    if points != commas:
-        return _POINT if len(points) >= len(commas) else _COMMA
-    if either := sorted(cell for cell in points if not is_missing(cell)):
+    distinct = dict.fromkeys(cells)
+    telling = (cell for cell in distinct if ("." in cell or "," in cell) and not _EITHER_WAY.fullmatch(cell))
+    if leaning := sum((_COMMA.parse(cell) is None) - (_POINT.parse(cell) is None) for cell in islice(telling, _VOTES)):
+        return _POINT if leaning > 0 else _COMMA
+    if either := list(filter(_EITHER_WAY.fullmatch, distinct)):
         whole = [digits for cell in distinct if (digits := cell.lstrip("-0")).isdecimal()]
         return Notation(_settle(either, whole, usual))
     return Notation(usual or "point")

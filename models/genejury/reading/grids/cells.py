@@ -1,14 +1,13 @@
-"""Turn Arrow's text cells into numbers.
+"""Cells as places in a text, so that millions become numbers without ever being Python objects.
 
 Arrays pass between Arrow and numpy as buffers, because Arrow's own conversions import pandas.
 """
 
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import DTypeLike, NDArray
 
 from genejury.arrays import Bools, Floats, Ints
 from genejury.errors import InputError
@@ -16,6 +15,7 @@ from genejury.reading.numbers import Notation, is_numberish
 
 # With the marks swapped, Arrow parses a decimal comma, and stumbles over a point as it should.
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
+_WIDEST_PADDING = 20
 
 
 class NotANumberError(Exception):
@@ -30,49 +30,78 @@ class NotANumberError(Exception):
         return InputError(f"{place}, column {column!r}: {self.cell[:50]!r} is not a number. {cure}")
 
 
-def to_numbers(cells: pa.StringArray, wanted: Bools, notation: Notation) -> Floats:
-    """The wanted cells' values, with NaN for a missing one. The others' places hold anything."""
-    try:
-        values, parsed = _cast_plain(cells, wanted, notation)
-    except pa.ArrowInvalid:
+@dataclass(frozen=True)
+class Cells:
+    text: bytes
+    starts: Ints
+    ends: Ints
+
+    @classmethod
+    def split(cls, text: str, separator: str) -> Self:
+        """The cells of lines that each end in a line feed, one after another."""
+        encoded = text.encode()
+        data = np.frombuffer(encoded, np.uint8)
+        ends = np.flatnonzero((data == ord(separator)) | (data == ord("\n"))).astype(np.int32)
+        starts = np.zeros_like(ends)
+        np.add(ends[:-1], 1, out=starts[1:])
+        return cls(encoded, starts, ends)
+
+    @property
+    def data(self) -> Ints:
+        return np.frombuffer(self.text, np.uint8)
+
+    def columns(self, width: int, columns: Ints) -> Self:
+        """Some columns of a table of this width, row after row. They must be in ascending order."""
+        adjoining = columns[-1] - columns[0] == len(columns) - 1
+        wanted = slice(columns[0], columns[-1] + 1) if adjoining else columns
+        starts, ends = (edges.reshape(-1, width)[:, wanted].ravel() for edges in (self.starts, self.ends))
+        return replace(self, starts=starts, ends=ends)
+
+    def texts(self) -> list[str]:
+        text = self.text
+        return [
+            text[start:end].decode().strip()
+            for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+        ]
+
+    def numbers(self, notation: Notation) -> Floats:
+        """Arrow parses the plain numbers. The other spellings, such as those of 'missing', are parsed once each."""
+        cells = self._unpadded() if b" " in self.text else self
+        plain = cells.data.take(cells.ends - 1) - ord("0") < 10
+        swapped = replace(cells, text=cells.text.translate(_SWAP_MARKS)) if notation.decimal == "comma" else cells
         try:
-            values, parsed = _cast_plain(pc.ascii_trim_whitespace(cells), wanted, notation)
+            parsed = swapped._to_arrow(plain).cast(pa.float64())
+            values = np.frombuffer(parsed.buffers()[1], np.float64, len(parsed))[::2]
         except pa.ArrowInvalid:
-            values, parsed = np.empty(len(cells)), np.zeros_like(wanted)
-    if len(others := np.flatnonzero(wanted & ~parsed)):
-        values[others] = _parse_each(take(cells, others), others, notation)
-    return values
+            values, plain = np.empty(len(plain)), np.zeros_like(plain)
+        if not plain.all():
+            values = values.copy()
+            values[~plain] = cells._parse_spellings(np.flatnonzero(~plain), notation)
+        return values
 
+    def _unpadded(self) -> Self:
+        data, starts, ends = self.data, self.starts.copy(), self.ends.copy()
+        for edges, inward, step in ((starts, 0, 1), (ends, -1, -1)):
+            for _ in range(_WIDEST_PADDING):
+                if not (padded := (data.take(edges + inward) == ord(" ")) & (starts < ends)).any():
+                    break
+                edges[padded] += step
+        return replace(self, starts=starts, ends=ends)
 
-def take(cells: pa.Array, positions: Ints) -> pa.Array:
-    indices = pa.py_buffer(np.ascontiguousarray(positions, dtype=np.int64))
-    return cells.take(pa.Array.from_buffers(pa.int64(), len(positions), [None, indices]))
+    def _parse_spellings(self, positions: Ints, notation: Notation) -> Floats:
+        some = replace(self, starts=self.starts[positions], ends=self.ends[positions])
+        encoded = some._to_arrow(np.ones(len(positions), np.bool_)).dictionary_encode()
+        spellings = encoded.dictionary.to_pylist()
+        codes = np.frombuffer(encoded.indices.buffers()[1], np.int32, len(encoded))[::2]
+        values = [notation.parse(spelling) for spelling in spellings]
+        if None in values:
+            faulty = values.index(None)
+            raise NotANumberError(int(positions[np.argmax(codes == faulty)]), spellings[faulty])
+        return np.array(values, dtype=np.float64).take(codes)
 
-
-def view(array: pa.Array, dtype: DTypeLike, *, extra: int = 0) -> NDArray[Any]:
-    """An array's numbers or, with `extra=1`, the offsets of its texts or lists."""
-    return np.frombuffer(array.buffers()[1], dtype)[array.offset : array.offset + len(array) + extra]
-
-
-def _cast_plain(cells: pa.StringArray, wanted: Bools, notation: Notation) -> tuple[Floats, Bools]:
-    """Let Arrow parse the cells that end in a digit. That leaves out every way to write 'missing'."""
-    offsets, text = view(cells, np.int32, extra=1), cells.buffers()[2]
-    if not text or not text.size:
-        return np.empty(len(cells)), np.zeros_like(wanted)
-    last = np.frombuffer(text, np.uint8).take(offsets[1:] - 1, mode="clip")
-    plain = wanted & (last - ord("0") < 10) & (offsets[1:] > offsets[:-1])
-    if notation.decimal == "comma":
-        text = pa.py_buffer(text.to_pybytes().translate(_SWAP_MARKS))
-    validity = pa.py_buffer(np.packbits(plain, bitorder="little"))
-    numbers = pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), text, validity).cast(pa.float64())
-    return np.require(view(numbers, np.float64), requirements="W"), plain
-
-
-def _parse_each(cells: pa.StringArray, positions: Ints, notation: Notation) -> Floats:
-    encoded = cells.dictionary_encode()
-    spellings, codes = encoded.dictionary.to_pylist(), view(encoded.indices, np.int32)
-    values = [notation.parse(spelling) for spelling in spellings]
-    if None in values:
-        faulty = values.index(None)
-        raise NotANumberError(int(positions[np.argmax(codes == faulty)]), spellings[faulty])
-    return np.array(values, dtype=np.float64)[codes]
+    def _to_arrow(self, valid: Bools) -> pa.StringArray:
+        """A view of the text in which the cells are at the even places, and what lies between them is null."""
+        offsets = np.full(2 * len(valid) + 1, len(self.text), np.int32)
+        offsets[:-1:2], offsets[1::2] = self.starts, self.ends
+        validity = np.packbits(valid.astype("<u2").view(np.uint8), bitorder="little")
+        return pa.StringArray.from_buffers(2 * len(valid), *map(pa.py_buffer, (offsets, self.text, validity)))

@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from genejury.arrays import Ints
 from genejury.errors import InputError
-from genejury.reading.grids.cells import NotANumberError, take, to_numbers, view
+from genejury.reading.grids.cells import Cells, NotANumberError
 from genejury.reading.grids.grid import Body, Layout, filled, is_blank
 from genejury.reading.headings import is_comment
 from genejury.reading.limits import MAX_COLUMNS, check_limit
@@ -33,9 +30,12 @@ class Chunk:
 
 
 def parse_chunk(chunk: Chunk, layout: Layout) -> Body:
-    """Arrow splits and parses all the cells as one array, so a wide table is as quick as a tall one."""
+    """All the cells are parsed as one array, so a wide table is as quick as a tall one."""
     width = len(layout.names)
-    cells, counts, initials = _split(chunk.text, chunk.separator)
+    cells = Cells.split(chunk.text, chunk.separator)
+    last_cells = np.flatnonzero(cells.data.take(cells.ends) == ord("\n"))
+    counts = np.diff(last_cells, prepend=-1)
+    initials = cells.data[cells.starts[last_cells - counts + 1]]
     lines = chunk.first_line + np.arange(len(counts))
     remarks: list[str] = []
     if len(odd := np.flatnonzero((counts != width) | ~_STARTS_A_NAME[initials] | (lines <= layout.after_line))):
@@ -43,30 +43,14 @@ def parse_chunk(chunk: Chunk, layout: Layout) -> Body:
         for row in odd.tolist():
             texts[row] = _regular(texts[row], int(lines[row]), chunk, layout, remarks)
         lines = lines[[bool(text) for text in texts]]
-        cells, _, _ = _split("".join(f"{text}\n" for text in texts if text), chunk.separator)
-
-    stride = width + 1
-    wanted = np.zeros((len(lines), stride), dtype=np.bool_)
-    wanted[:] = np.bincount(layout.numbers, minlength=stride) > 0
+        cells = Cells.split("".join(f"{text}\n" for text in texts if text), chunk.separator)
     try:
-        values = to_numbers(cells, wanted.ravel(), layout.notation).reshape(wanted.shape).take(layout.numbers, axis=1)
+        values = cells.columns(width, layout.numbers).numbers(layout.notation)
     except NotANumberError as fault:
-        row, column = divmod(fault.position, stride)
-        raise fault.at(f"Line {lines[row]}", layout.names[column]) from None
-    starts = np.arange(len(lines)) * stride
-    names = {column: pc.utf8_trim_whitespace(take(cells, starts + column)).to_pylist() for column in layout.texts}
-    return Body(texts=names, values=values, remarks=remarks)
-
-
-def _split(text: str, separator: str) -> tuple[pa.StringArray, Ints, Ints]:
-    """All the cells, with an empty one after each line; and each line's number of cells and first byte."""
-    data = np.frombuffer(bytearray(text, "utf-8"), np.uint8)
-    ends = np.flatnonzero(data == ord("\n"))
-    offsets = np.concatenate([[0], ends + 1]).astype(np.int32)
-    data[ends] = ord(separator)
-    lines = pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(data))
-    rows = pc.split_pattern(lines, separator, max_splits=MAX_COLUMNS + 1)
-    return rows.values, np.diff(view(rows, np.int32, extra=1)) - 1, data[offsets[:-1]]
+        row, column = divmod(fault.position, len(layout.numbers))
+        raise fault.at(f"Line {lines[row]}", layout.names[layout.numbers[column]]) from None
+    names = {column: cells.columns(width, np.array([column])).texts() for column in layout.texts}
+    return Body(texts=names, values=values.reshape(-1, len(layout.numbers)), remarks=remarks)
 
 
 def _regular(text: str, line: int, chunk: Chunk, layout: Layout, remarks: list[str]) -> str:

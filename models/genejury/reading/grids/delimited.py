@@ -39,7 +39,8 @@ def open_delimited(path: Path, *, gzipped: bool) -> Iterator[TextGrid]:
     opener = gzip.open if gzipped else open
     try:
         check_limit(path.stat().st_size, MAX_BYTES, "bytes")
-        if gzipped or path.stat().st_size > MAX_VALUES:
+        length = _estimate_unpacked(path) if gzipped else path.stat().st_size
+        if length > MAX_VALUES:
             with opener(path, "rb") as packed:
                 _measure(iter(partial(packed.read, _CHUNK_LENGTH), b""))
         # A stray byte in a description does no harm. One in an ID is refused where IDs are checked.
@@ -49,9 +50,14 @@ def open_delimited(path: Path, *, gzipped: bool) -> Iterator[TextGrid]:
             container, name, decimal = _DELIMITERS[delimiter]
             notes = () if delimiter in "\t," else (f"Cells are separated by {name}.",)
             chunks = _chunks(first, stream, delimiter)
-            yield TextGrid(chunks=chunks, container=container, usual_decimal=decimal, notes=notes)
+            yield TextGrid(chunks=chunks, container=container, usual_decimal=decimal, notes=notes, length=length)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"The gzip file is damaged or cut short ({error}). Copy or download it again.") from None
+
+
+def _estimate_unpacked(path: Path) -> int:
+    with path.open("rb") as packed, gzip.open(packed) as unpacked:
+        return len(unpacked.read(4 * _CHUNK_LENGTH)) * path.stat().st_size // packed.tell()
 
 
 def _measure(blocks: Iterator[bytes]) -> None:
@@ -113,9 +119,9 @@ def _lines_cut_alike(lines: list[str], delimiter: str) -> int:
 def _chunks(text: str, stream: TextIO, delimiter: str) -> Iterator[Chunk]:
     edge = re.escape(delimiter) + r"\n"
     needless_quotes = re.compile(rf'"(?<![^{edge}]")([^"{edge}]*)"(?![^{edge}])')
-    line = 1
+    line, size = 1, 0
     while text:
-        plain = needless_quotes.sub(r"\1", text) if '"' in text else text
+        plain = "".join(needless_quotes.split(text)) if '"' in text else text
         aligned = delimiter == " " and any(padding in f"\n{text}" for padding in ("  ", "\n ", " \n"))
         if '"' in plain or aligned:
             chunk = Chunk(text=_unquote(text, stream, delimiter, line), separator=UNIT_SEPARATOR, first_line=line)
@@ -123,6 +129,7 @@ def _chunks(text: str, stream: TextIO, delimiter: str) -> Iterator[Chunk]:
             chunk = Chunk(text=plain, separator=delimiter, first_line=line)
         line += chunk.text.count("\n")
         check_limit(line - 1, MAX_LINES, "lines")
+        check_limit(size := size + len(text), MAX_BYTES, "bytes, unpacked")
         yield chunk
         text = _read_lines(stream)
 

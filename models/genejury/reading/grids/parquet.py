@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from genejury.arrays import Floats
 from genejury.errors import InputError
-from genejury.reading.grids.cells import NotANumberError, to_numbers
+from genejury.reading.grids.cells import Cells, NotANumberError
 from genejury.reading.grids.grid import Body, Layout, Row
 from genejury.reading.limits import MAX_BYTES, MAX_COLUMNS, MAX_LINES, MAX_VALUES, check_limit
 from genejury.reading.options import DecimalMark
@@ -89,8 +89,8 @@ def _texts(column: pa.Array | pa.ChunkedArray) -> list[str]:
 def _numbers(column: pa.ChunkedArray, name: str, layout: Layout) -> Floats:
     if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
         return np.asarray(column.to_numpy())
-    cells = column.cast(pa.string()).fill_null("").combine_chunks()
+    lines = "".join(" ".join(cell.split()) + "\n" for cell in _texts(column))
     try:
-        return to_numbers(cells, np.ones(len(cells), dtype=np.bool_), layout.notation)
+        return Cells.split(lines, "\n").numbers(layout.notation)
     except NotANumberError as fault:
         raise fault.at(f"Row {layout.after_line + fault.position + 1}", name) from None

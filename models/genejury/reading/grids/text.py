@@ -23,6 +23,8 @@ class TextGrid:
     container: str
     usual_decimal: DecimalMark | None
     notes: tuple[str, ...] = ()
+    length: int = 0
+    """About how many characters all the chunks have, where that is known."""
     _seen: list[Chunk] = field(default_factory=list, init=False)
 
     def rows(self) -> Iterator[Row]:
@@ -34,15 +36,23 @@ class TextGrid:
     def body(self, layout: Layout) -> Body:
         texts: dict[int, list[str]] = {column: [] for column in layout.texts}
         remarks: list[str] = []
-        # A bytearray grows in place, where joining the parts at the end would hold the matrix twice.
-        values = bytearray()
+        values, height = np.empty((self._expected_height(len(layout.numbers)), len(layout.numbers))), 0
         for part in _parse_all(chain(self._seen, self.chunks), layout):
-            values += part.values.data
-            check_limit(len(values) // part.values.itemsize, MAX_VALUES, "values")
+            start, height = height, height + len(part.values)
+            check_limit(height * len(layout.numbers), MAX_VALUES, "values")
+            if height > len(values):
+                # Growing in place, where joining the parts at the end would hold the matrix twice.
+                values.resize((height + height // 8, len(layout.numbers)), refcheck=False)
+            values[start:height] = part.values
             remarks += part.remarks
             for column, cells in part.texts.items():
                 texts[column] += cells
-        return Body(texts=texts, values=np.frombuffer(values).reshape(-1, len(layout.numbers)), remarks=remarks)
+        return Body(texts=texts, values=values[:height], remarks=remarks)
+
+    def _expected_height(self, width: int) -> int:
+        """A little more than is likely. Memory that is never written to costs nothing."""
+        text = self._seen[-1].text
+        return min(int(1.1 * self.length * text.count("\n") / len(text)), self.length // width, MAX_VALUES // width)
 
     def _from_the_top(self) -> Iterator[Chunk]:
         held = 0
