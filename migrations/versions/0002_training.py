@@ -29,6 +29,7 @@ def _create_cohorts() -> None:
         sa.Column("created_by", sa.Text, nullable=False),
         sa.Column("created_at", MOMENT, nullable=False),
         sa.Column("options", sa.JSON, nullable=False),
+        sa.Column("label_column", sa.Text),
         sa.Column("batch", sa.Text),
         sa.Column("files", sa.JSON, nullable=False),
         sa.Column("findings", sa.JSON, nullable=False),

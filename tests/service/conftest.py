@@ -20,6 +20,7 @@ from genejury_app.database import Database
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version
 from genejury_app.settings import Settings
+from tests.service.laboratory import Laboratory
 from tests.service.processes import Server
 from tests.synthetic import synthetic_cohort
 
@@ -154,3 +155,9 @@ def active(database, candidate):
     with database.write() as connection:
         lifecycle.approve(connection, candidate.name, candidate.version, by="approve")
         return lifecycle.activate(connection, candidate.name, candidate.version, by="approve")
+
+
+@pytest.fixture
+def lab(client, auth):
+    """Uploads cohorts and starts trainings, as the account `train`."""
+    return Laboratory(client, auth("train"))

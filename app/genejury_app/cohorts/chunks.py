@@ -30,7 +30,8 @@ def store_file(database: Database, cohort_id: str, file: int, path: Path, role: 
                 row = {"cohort": cohort_id, "file": file, "number": number, "stored_at": now(), "content": content}
                 connection.execute(chunks.insert(), row)
             _make_way(database, since=started)
-        return CohortFile(role=role, name=path.name, size=source.tell(), sha256=digest.hexdigest())
+        size = source.tell()
+    return CohortFile(role=role, folder=path.parent.name, name=path.name, size=size, sha256=digest.hexdigest())
 
 
 def check_stored(connection: sa.Connection, cohort: CohortDetail) -> None:

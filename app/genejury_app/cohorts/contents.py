@@ -26,8 +26,9 @@ class Source:
     """A cohort as files on this machine, and how to read them."""
 
     files: Sequence[Path]
-    labels: Path | None = None
+    labels: Path
     options: ReadOptions = field(default_factory=ReadOptions)
+    label_column: str | None = None
     batch: str | None = None
     """The labels table's batch column. If none is named, every column is looked at."""
 
@@ -36,7 +37,7 @@ class Source:
 class Contents:
     reading: Reading
     sheet: "pd.DataFrame"
-    """By sample: `label`, maybe `patient`, and any other columns. Empty if there are no labels."""
+    """By sample: `label`, maybe `patient`, and any other columns."""
     batch: str | None = None
 
     @property
@@ -49,22 +50,22 @@ class Contents:
 
 
 def read_source(source: Source, hgnc: Hgnc | None) -> Contents:
-    import pandas as pd
-
     reading = genejury.read(source.files, options=source.options, hgnc=hgnc)
-    sheet = genejury.read_labels(source.labels, samples=reading) if source.labels else pd.DataFrame()
+    sheet = genejury.read_labels(source.labels, samples=reading, column=source.label_column)
     if source.batch is not None and source.batch not in sheet:
-        columns = f"It has {listed(sheet.columns, most=20)}" if source.labels else "None was uploaded"
-        raise InputError(f"The labels table has no column {source.batch!r}. {columns}.")
+        raise InputError(f"The labels table has no column {source.batch!r}. It has {listed(sheet.columns, most=20)}.")
     return Contents(reading, sheet, source.batch)
 
 
 def read_stored(database: Database, cohort: CohortDetail, hgnc: Hgnc | None) -> Contents:
     with TemporaryDirectory(prefix="genejury-") as scratch:
-        paths = [Path(scratch, str(number), file.name) for number, file in enumerate(cohort.files)]
+        paths = [Path(scratch, str(number), file.folder, file.name) for number, file in enumerate(cohort.files)]
         for number, path in enumerate(paths):
-            path.parent.mkdir()
+            path.parent.mkdir(parents=True)
             with path.open("wb") as copy:
                 copy.writelines(read_file(database, cohort, number))
-        labels = paths.pop() if cohort.files[-1].role == "labels" else None
-        return read_source(Source(files=paths, labels=labels, options=cohort.options, batch=cohort.batch), hgnc)
+        *files, labels = paths
+        source = Source(
+            files=files, labels=labels, options=cohort.options, label_column=cohort.label_column, batch=cohort.batch
+        )
+        return read_source(source, hgnc)

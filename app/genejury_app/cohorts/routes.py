@@ -27,8 +27,9 @@ CohortReader = Annotated[Caller, requires(Role.READ, Role.TRAIN, Role.APPROVE)]
 
 class CohortForm(ReadOptions):
     file: list[UploadFile] = Field(min_length=1, description="The expression data: one file, or several to pool.")
-    labels: UploadFile | None = Field(None, description="A table of `sample`, `label` and maybe `patient`; or CLS.")
+    labels: UploadFile = Field(description="A table of `sample`, `label` and maybe `patient`; or CLS.")
     name: str | None = Field(None, description="Left out, it is the first file's name.")
+    label_column: str | None = Field(None, description="The labels table's column of classes, if that is not plain.")
     batch: str | None = Field(None, description="The labels table's batch column.")
     reason: Reason = None
 
@@ -43,8 +44,14 @@ def upload_cohort(
 ) -> CohortDetail:
     """Read, check and store a cohort. The reply says what the checks found."""
     options = ReadOptions.of(**form.model_dump(include=set(ReadOptions.model_fields)))
-    with saved(form.file) as files, saved([form.labels] if form.labels else []) as labels:
-        source = Source(files=files, labels=next(iter(labels), None), options=options, batch=form.batch or None)
+    with saved(form.file) as files, saved([form.labels]) as [labels]:
+        source = Source(
+            files=files,
+            labels=labels,
+            options=options,
+            label_column=form.label_column or None,
+            batch=form.batch or None,
+        )
         return upload.upload_cohort(
             database, settings, source, name=form.name, by=caller.account, reason=form.reason, attempt=attempt
         )

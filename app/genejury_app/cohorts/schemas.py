@@ -12,6 +12,7 @@ FileRole = Literal["expression", "labels"]
 
 class CohortFile(BaseModel):
     role: FileRole
+    folder: str = Field(description="As sent with the name, or `upload`. It names the sample of a lone `quant.sf`.")
     name: str
     size: int = Field(description="In bytes.")
     sha256: str
@@ -24,7 +25,7 @@ class Cohort(BaseModel):
     samples: int
     genes: int
     unit: Unit = Field(description="As stated, or else as inferred.")
-    classes: dict[str, int] = Field(description="Samples by label. Empty if no labels were uploaded.")
+    classes: dict[str, int] = Field(description="Samples by label.")
     obstacle: str | None = Field(
         description="Why no model can be trained on this cohort alone. It can still update, adapt or validate one."
     )
@@ -42,6 +43,7 @@ class Cohort(BaseModel):
 
 class CohortDetail(Cohort):
     options: ReadOptions
+    label_column: str | None = Field(description="The labels table's column of classes, if one was named.")
     batch: str | None = Field(description="The labels table's batch column, if one was named.")
     files: list[CohortFile]
     findings: Findings

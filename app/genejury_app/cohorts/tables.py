@@ -18,6 +18,7 @@ cohorts = sa.Table(
     sa.Column("created_by", Text, nullable=False),
     sa.Column("created_at", Timestamp, nullable=False),
     sa.Column("options", sa.JSON, nullable=False),
+    sa.Column("label_column", Text),
     sa.Column("batch", Text),
     sa.Column("files", sa.JSON, nullable=False),
     sa.Column("findings", sa.JSON, nullable=False),

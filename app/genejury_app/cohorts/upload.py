@@ -57,6 +57,7 @@ def upload_cohort(
             created_by=by,
             created_at=now(),
             options=source.options,
+            label_column=source.label_column,
             batch=source.batch,
             files=files,
             **facts,
@@ -74,20 +75,18 @@ def _examine(contents: Contents, hgnc: Hgnc | None) -> dict[str, Any]:
     """Files that cannot be read or joined are refused. Too few samples only rule out training on them alone."""
     from genejury.reading import join_labels
 
-    reading, findings = contents.reading, Findings(notes=list(contents.reading.notes))
-    classes, obstacle = Counter[str](), "It was uploaded without labels."
-    if not contents.sheet.empty:
-        classes.update(join_labels(reading, contents.labels))
-        try:
-            findings, obstacle = genejury.check_cohort(reading, contents.labels, **contents.options(hgnc)), ""
-        except InputError as error:
-            obstacle = str(error)
+    reading = contents.reading
+    classes = Counter(join_labels(reading, contents.labels))
+    try:
+        findings, obstacle = genejury.check_cohort(reading, contents.labels, **contents.options(hgnc)), None
+    except InputError as error:
+        findings, obstacle = Findings(notes=list(reading.notes)), str(error)
     return {
         "samples": len(reading.samples),
         "genes": len(reading.genes),
         "unit": reading.unit or infer_unit(reading.values),
         "classes": dict(sorted(classes.items())),
-        "obstacle": obstacle or None,
+        "obstacle": obstacle,
         "warnings": findings.messages,
         "findings": findings,
     }
@@ -95,13 +94,12 @@ def _examine(contents: Contents, hgnc: Hgnc | None) -> dict[str, Any]:
 
 def _store(database: Database, cohort_id: str, source: Source) -> list[CohortFile]:
     files = [store_file(database, cohort_id, number, path, "expression") for number, path in enumerate(source.files)]
-    if source.labels:
-        files.append(store_file(database, cohort_id, len(files), source.labels, "labels"))
-    return files
+    return [*files, store_file(database, cohort_id, len(files), source.labels, "labels")]
 
 
 def _digest(files: list[CohortFile], source: Source) -> str:
-    """A file's name counts, since it can give a sample its ID."""
+    """A file's folder and name count, since either can give a sample its ID."""
+    named = [[file.role, file.folder, file.name, file.sha256] for file in files]
     stated = source.options.model_dump(exclude_defaults=True)
-    described = json.dumps([[[file.role, file.name, file.sha256] for file in files], stated, source.batch])
+    described = json.dumps([named, stated, source.label_column, source.batch], sort_keys=True)
     return f"sha256:{hashlib.sha256(described.encode()).hexdigest()}"

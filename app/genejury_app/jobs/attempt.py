@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from joblib import cpu_count, parallel_config
+from joblib import parallel_config
 
 from genejury.errors import InputError
 from genejury_app.database import Database
@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 def attempt(training: Training, settings: Settings, tell: Callable[[Progress], None]) -> Ending:
     try:
-        with closing(Database(settings.database_url)) as database, _cores(settings):
+        with closing(Database(settings.database_url)) as database, _cluster(settings):
             made = Work(training, database, settings, lambda stage, share: tell(Progress(stage, share))).run()
         return Done(
             bundle=made.model.to_bytes(),
@@ -47,11 +47,10 @@ def _ending_of(error: Exception) -> Ending:
 
 
 @contextmanager
-def _cores(settings: Settings) -> Iterator[None]:
+def _cluster(settings: Settings) -> Iterator[None]:
     """The library runs its folds through joblib, and gives the same results wherever they run."""
     if not settings.dask_scheduler:
-        with parallel_config("threading", n_jobs=settings.training_cores or max(1, cpu_count() - 1)):
-            yield
+        yield
         return
     try:
         from distributed import Client

@@ -15,14 +15,18 @@ _NICENESS = 10
 def main(descriptor: str, scratch: str) -> None:
     _give_way()
     line: Connection[Any, Any] = Connection(int(descriptor))
-    training, settings = line.recv()
-    threading.Thread(target=_end_with_worker, args=[line, scratch], daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        training, settings = line.recv()
+        threading.Thread(target=_end_with_worker, args=[line, scratch], daemon=True).start()
 
-    from genejury_app.jobs.attempt import attempt
-    from genejury_app.logs import configure_logs
+        # Only now, so that the imports too are made at low priority, and end with the worker.
+        from joblib import cpu_count
 
-    configure_logs()
-    with suppress(ConnectionError):
+        from genejury_app.jobs.attempt import attempt
+        from genejury_app.logs import configure_logs
+
+        configure_logs()
+        os.environ["LOKY_MAX_CPU_COUNT"] = str(settings.training_cores or max(1, cpu_count() - 1))
         line.send(attempt(training, settings, line.send))
     _end_with_worker(line, scratch)
 

@@ -59,6 +59,8 @@ def _supervise(context: Context, lease: Lease) -> Ending:
                 next_heartbeat = time.monotonic() + pause
             message = process.receive(seconds=max(0, next_heartbeat - time.monotonic()))
             if isinstance(message, Progress):
+                if message.stage != progress.stage:
+                    next_heartbeat = 0
                 progress = message
             elif message:
                 return message

@@ -101,15 +101,15 @@ def _history(connection: sa.Connection, parent: Served) -> tuple[list[str], list
 
 
 def _check_new(cohort: Cohort, learned: list[Cohort]) -> None:
-    if not cohort.classes:
-        raise InputError(f"The {cohort} has no labels. Upload it again, with them.")
     if any(cohort.digest == each.digest for each in learned):
         raise InputError(f"The model learns from the samples of the {cohort} already. Use other samples.")
 
 
 def _check_updatable(parent: Served, plan: Plan) -> None:
+    from genejury.updating import can_update
+
     if plan.incremental:
-        if plan.recipe.committee or plan.recipe.melm:
+        if not can_update(parent.model):
             raise InputError(f"Only EFuNN learns incrementally, and {parent.version} has other methods. Retrain it.")
     elif not plan.earlier_complete:
         raise ConflictError(

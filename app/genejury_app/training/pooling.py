@@ -9,16 +9,17 @@ import pandas as pd
 from genejury.arrays import Bools, Floats
 from genejury.errors import InputError, listed
 from genejury.genes import GeneIndex, Hgnc, tidy_genes
-from genejury.model import Model
-from genejury.profiles import Reading
+from genejury.preprocessing.scale import Scale
+from genejury.profiles import Profiles, Reading
 from genejury.results import Reason
+from genejury.units import infer_unit
 from genejury_app.cohorts.contents import Contents
 
 _UPLOAD_COLUMN = "uploaded cohort"
 
 
-def pool(cohorts: list[Contents], parent: Model, hgnc: Hgnc | None) -> Contents:
-    """The first cohort gives the genes, and `parent`, which learned from it, the scale."""
+def pool(cohorts: list[Contents], hgnc: Hgnc | None) -> Contents:
+    """The first cohort gives the genes and the scale."""
     if len(cohorts) == 1:
         return cohorts[0]
     samples = tuple(sample for each in cohorts for sample in each.reading.samples)
@@ -29,10 +30,11 @@ def pool(cohorts: list[Contents], parent: Model, hgnc: Hgnc | None) -> Contents:
         )
     first, later = tidy_genes(cohorts[0].reading, hgnc), [each.reading for each in cohorts[1:]]
     index = GeneIndex(first.genes, hgnc)
+    scale = Scale.of(first.values, first.unit or infer_unit(first.values), stated=first.unit is not None)
     reading = replace(
         first,
         samples=samples,
-        values=np.vstack([first.values, *(_admit(each, index, parent, hgnc) for each in later)], dtype=np.float32),
+        values=np.vstack([first.values, *(_on_scale(index.align(each), scale) for each in later)], dtype=np.float32),
         present=_pool_calls([first, *later], index),
         notes=tuple(dict.fromkeys(note for each in (first, *later) for note in each.notes)),
         format="table",
@@ -40,14 +42,12 @@ def pool(cohorts: list[Contents], parent: Model, hgnc: Hgnc | None) -> Contents:
     return Contents(reading, _pool_sheets(cohorts), cohorts[0].batch)
 
 
-def _admit(cases: Reading, index: GeneIndex, parent: Model, hgnc: Hgnc | None) -> Floats:
-    """Cases in another unit, or with many genes missing, would teach the model to tell uploads apart."""
+def _on_scale(cases: Profiles, scale: Scale) -> Floats:
+    """Cases in another unit would teach the model to tell the uploads apart."""
     admitted = []
-    judged, profiles = parent.align(cases, hgnc=hgnc).values, index.align(cases).values
-    for sample, as_judged, profile in zip(cases.samples, judged, profiles, strict=True):
-        faults = parent.quality.examine(as_judged, cases.unit, ())[1]
+    for sample, profile in zip(cases.samples, cases.values, strict=True):
         # Not `ranked`: that would let logs stand beside raw values, and a new recipe may tell them apart.
-        found = faults[0] if faults else parent.scale.admit(profile, cases.unit, ranked=False)
+        found = scale.admit(profile, cases.unit, ranked=False)
         if isinstance(found, Reason):
             raise InputError(f"Sample {sample!r} cannot join the model's training cohort. {found.message}")
         admitted.append(found.values)

@@ -53,9 +53,7 @@ class Work:
             return self._train(contents)
         if self._training.kind == "adapt":
             return self._adapt(contents)
-        if self._plan.incremental:
-            return self._update(contents)
-        return self._train(self._pool([*self._plan.earlier_cohorts, self._training.cohort]))
+        return self._update(contents) if self._plan.incremental else self._retrain(contents)
 
     def _train(self, contents: Contents) -> Made:
         plan = self._plan
@@ -90,6 +88,13 @@ class Work:
             findings.notes.append("The cohort could not be explored. The worker's log has the cause.")
         return None
 
+    def _retrain(self, cases: Contents) -> Made:
+        """A case that the parent could not even judge, for its unit or its gaps, is not one to learn from."""
+        profiles = self._parent.align(cases.reading, hgnc=self._hgnc)
+        for sample, profile in zip(profiles.samples, profiles.values, strict=True):
+            self._parent.quality.require_sound(sample, profile, profiles.unit)
+        return self._train(self._pool([*self._plan.earlier_cohorts, self._training.cohort]))
+
     def _update(self, cases: Contents) -> Made:
         self._progress("Updating", 0)
         model = genejury.update(self._parent, cases.reading, cases.labels, hgnc=self._hgnc)
@@ -102,7 +107,7 @@ class Work:
         model = genejury.adapt(
             self._parent,
             reference.reading,
-            labels=reference.sheet.get("label"),
+            reference.labels,
             cohort=self._assemble(self._pool(plan.earlier_cohorts)) if plan.earlier_complete else None,
             hgnc=self._hgnc,
         )
@@ -115,7 +120,7 @@ class Work:
         return replace(made, model=made.model.with_validation(validation))
 
     def _pool(self, cohort_ids: list[str]) -> Contents:
-        return pool([self._read(each) for each in cohort_ids], self._parent, self._hgnc)
+        return pool([self._read(each) for each in cohort_ids], self._hgnc)
 
     def _assemble(self, contents: Contents) -> Cohort:
         patients = contents.sheet.get("patient")
