@@ -24,34 +24,25 @@ def adapt(
     inputs: Inputs,
     *,
     out: NewBundle,
-    labels: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The reference samples' classes, if known.")
-    ] = None,
+    labels: LabelsFile,
     cohort: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The training cohort, needed if the site lacks many genes.")
     ] = None,
     cohort_labels: Annotated[Path | None, typer.Option(metavar="FILE", help="The training cohort's labels.")] = None,
     label_column: LabelColumn = None,
 ) -> None:
-    """Make a new bundle for another site or platform, from that site's reference samples."""
+    """Make a new bundle for another site or platform, from labelled reference samples of that site."""
     if (cohort is None) != (cohort_labels is None):
         raise InputError("Give both --cohort and --cohort-labels, or neither.")
     check_output(out, inputs=[model_file, *inputs.files, labels, cohort, cohort_labels])
     model = genejury.load(model_file)
     with progress_bar("Adapting"):
         reference = inputs.read(model)
-        training = (
-            _training_cohort(model, cohort, cohort_labels, label_column, inputs.hgnc)
-            if cohort and cohort_labels
-            else None
-        )
-        adapted = genejury.adapt(
-            model,
-            reference,
-            labels=genejury.read_labels(labels, samples=reference, column=label_column)["label"] if labels else None,
-            cohort=training,
-            hgnc=inputs.hgnc,
-        )
+        truth = genejury.read_labels(labels, samples=reference, column=label_column)["label"]
+        training = None
+        if cohort and cohort_labels:
+            training = _training_cohort(model, cohort, cohort_labels, label_column, inputs.hgnc)
+        adapted = genejury.adapt(model, reference, truth, cohort=training, hgnc=inputs.hgnc)
     _save(adapted, out, reference)
 
 

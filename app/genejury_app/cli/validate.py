@@ -21,7 +21,10 @@ def validate(
     out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Write a new bundle with this report.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the full report as JSON.")] = False,
 ) -> None:
-    """Score a bundle on another cohort. A sample of a class that the model does not know should get no class."""
+    """Score a bundle on another cohort.
+
+    A sample of a class that the model does not know should get no class.
+    """
     from genejury.reading import label_notes
     from genejury_app.cli.validation_view import show_validation
 

@@ -5,13 +5,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from genejury.arrays import Floats, Ints
+from genejury.arrays import Floats, Ints, row_blocks
 from genejury.cohort import Cohort
 from genejury.methods.ranking import rank_genes
 from genejury.units import infer_unit, is_logged
 
 _GENES = 250
-_BLOCK = 128
+_SAMPLES_FOR_FLOOR = 50
 
 
 def linear_baseline(training: Cohort, held_out: Floats) -> Ints:
@@ -28,16 +28,16 @@ def linear_baseline(training: Cohort, held_out: Floats) -> Ints:
 
 def _floor(values: Floats) -> float:
     """Below this a value is mostly noise, which a logarithm would blow up."""
-    some = values[:_BLOCK]
+    some = values[:: max(1, len(values) // _SAMPLES_FOR_FLOOR)]
     return float(np.quantile(some[some > 0], 0.1)) if (some > 0).any() else 1.0
 
 
 def _standardised(values: Floats, floor: float | None) -> Floats:
     """Each sample at mean 0 and variance 1, with its missing values at 0."""
     standardised = np.empty_like(values)
-    for start in range(0, len(values), _BLOCK):
-        block = values[start : start + _BLOCK]
+    for rows in row_blocks(*values.shape):
+        block = values[rows]
         logs = block if floor is None else np.log2(np.maximum(block, floor))
         centred = np.nan_to_num(logs - np.nanmean(logs, axis=1, keepdims=True), copy=False)
-        standardised[start : start + _BLOCK] = centred / np.maximum(centred.std(axis=1, keepdims=True), 1e-6)
+        standardised[rows] = centred / np.maximum(centred.std(axis=1, keepdims=True), 1e-6)
     return standardised

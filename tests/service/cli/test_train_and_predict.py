@@ -165,7 +165,7 @@ class TestWithAModel:
             ("predict model.gjb new.tsv --out new.tsv", "also an input"),
             ("predict model.gjb new.tsv --out r.xlsx", ".csv, .tsv or .json"),
             ("predict model.gjb new.tsv --json --csv", "Choose one"),
-            ("adapt model.gjb new.tsv --out m.gjb --cohort new.tsv", "--cohort-labels"),
+            ("adapt model.gjb new.tsv --labels new-labels.tsv --out m.gjb --cohort new.tsv", "--cohort-labels"),
             ("update model.gjb new.tsv --labels new-labels.tsv --out m.gjb", "efunn"),
         ],
     )
