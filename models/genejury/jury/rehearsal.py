@@ -7,7 +7,7 @@ import numpy as np
 
 from genejury.arrays import Floats, Ints
 from genejury.cohort import Cohort
-from genejury.jury.bench import Juror, join_scores
+from genejury.jury.bench import Bench, Juror, join_scores
 from genejury.jury.calibration import calibrate, equal_pooling, signal_strength
 from genejury.jury.familiarity import Familiarity
 from genejury.jury.jury import Jury
@@ -19,7 +19,7 @@ from genejury.recipes import Recipe
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Rehearsal:
+class Rehearsal:
     """What one fold's bench said about the samples that were held out of it."""
 
     labels: Ints
@@ -40,16 +40,20 @@ def train_jury(
     rehearsals = []
     for done, fold in enumerate(folds):
         progress(done / (len(folds) + 1))
-        rehearsals.append(_rehearse(cohort, fold, normaliser, recipe, rng))
+        rehearsals.append(rehearse(cohort, fold, normaliser, recipe, rng))
     progress(len(folds) / (len(folds) + 1))
+    return swear_in(seat_bench(cohort, normaliser, recipe, rng), rehearsals, cohort, recipe)
 
+
+def swear_in(bench: Bench, rehearsals: list[Rehearsal], cohort: Cohort, recipe: Recipe) -> Jury:
+    """Give the whole cohort's bench the probabilities and limits that the rehearsals showed."""
     labels = np.concatenate([rehearsal.labels for rehearsal in rehearsals])
     scores = join_scores([rehearsal.scores for rehearsal in rehearsals])
     pooling = calibrate(scores, labels)
     # The cohort's own gaps were in every held-out score already, so the masks measure what can be lost on top.
     own_gaps = float(np.quantile([np.isnan(profile).mean() for profile in cohort.values], 0.9))
     return Jury(
-        bench=seat_bench(cohort, normaliser, recipe, rng),
+        bench=bench,
         pooling=pooling,
         familiarity=Familiarity.measure(np.vstack([each.strangeness for each in rehearsals]), recipe.decision),
         signal=signal_strength(scores, labels),
@@ -57,15 +61,15 @@ def train_jury(
     )
 
 
-def _rehearse(
+def rehearse(
     cohort: Cohort, fold: tuple[Ints, Ints], normaliser: Normaliser, recipe: Recipe, rng: np.random.Generator
-) -> _Rehearsal:
+) -> Rehearsal:
     training, held_out = fold
     bench = seat_bench(cohort.take(training), normaliser, recipe, rng)
     levels, missing = bench.complete(cohort.values[held_out])
     testimony = bench.hear(levels)
     likeliest = equal_pooling(testimony.scores).pooled(testimony.scores).argmax(axis=1)
-    return _Rehearsal(
+    return Rehearsal(
         labels=cohort.labels[held_out],
         scores=testimony.scores,
         masked=masked_scores(bench, levels, rng),

@@ -9,12 +9,10 @@ from functools import partial
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.arrays import Ints
 from genejury.cohort import Cohort
 from genejury.fitting import fit_model
-from genejury.jury.bench import Juror, join_scores
-from genejury.jury.calibration import calibrate, signal_strength
-from genejury.jury.seating import seat_bench
+from genejury.jury.rehearsal import rehearse, swear_in
 from genejury.methods.committee import CommitteeSettings
 from genejury.methods.efunn import EFuNNSettings
 from genejury.methods.labels import inner_folds
@@ -70,23 +68,12 @@ def _search_and_fit(search: PanelSearch, cohort: Cohort, recipe: Recipe, *, seed
 def _fit_assay(search: PanelSearch, cohort: Cohort, recipe: Recipe) -> Model:
     model = fit_model(cohort, recipe, seed=search.seed)
     rng = np.random.default_rng(search.seed)
-    folds = inner_folds(cohort.labels, cohort.patients, recipe.decision.folds, rng)
-    heard = [_held_out_scores(cohort, _like(recipe, search, cohort, fold[0]), fold, rng) for fold in folds]
-    scores = join_scores(heard)
-    labels = np.concatenate([cohort.labels[held_out] for _, held_out in folds])
-    pooling = calibrate(scores, labels)
-    signal = signal_strength(scores, labels)
-    return replace(model, jury=replace(model.jury, pooling=pooling, signal=signal))
-
-
-def _held_out_scores(
-    cohort: Cohort, recipe: Recipe, fold: tuple[Ints, Ints], rng: np.random.Generator
-) -> dict[Juror, Floats]:
-    training, held_out = fold
-    levels = Levels.of(cohort, recipe.preprocessing)
-    bench = seat_bench(levels.cohort.take(training), levels.normaliser, recipe, rng)
-    complete, _ = bench.complete(levels.cohort.values[held_out])
-    return bench.hear(complete).scores
+    rehearsals = []
+    for fold in inner_folds(cohort.labels, cohort.patients, recipe.decision.folds, rng):
+        own = _like(recipe, search, cohort, fold[0])
+        levels = Levels.of(cohort, own.preprocessing)
+        rehearsals.append(rehearse(levels.cohort, fold, levels.normaliser, own, rng))
+    return replace(model, jury=swear_in(model.jury.bench, rehearsals, cohort.with_genes(model.genes), recipe))
 
 
 def _like(recipe: Recipe, search: PanelSearch, cohort: Cohort, training: Ints) -> Recipe:

@@ -12,6 +12,8 @@ _FEWEST_GENES = 50
 _MOST_SAMPLES = 200
 # Faint genes are mostly noise, and the very brightest saturate.
 _BRIGHTNESS = (0.6, 0.98)
+_MOST_WOBBLE = 1.0
+"""In log2 units. A table cut down to its variable genes may have no gene steady enough to normalise by."""
 
 
 def choose_references(cohort: Cohort, training: Ints, logs: PreprocessingSettings, count: int) -> tuple[str, ...]:
@@ -33,5 +35,6 @@ def choose_references(cohort: Cohort, training: Ints, logs: PreprocessingSetting
     by_brightness = usable[levels.cohort.values.mean(axis=0)[usable].argsort()]
     bright = by_brightness[slice(*(int(share * len(usable)) for share in _BRIGHTNESS))]
     values = levels.cohort.values[:, bright]
-    wobble = (values - values.mean(axis=1, keepdims=True)).var(axis=0)
-    return tuple(levels.cohort.genes[column] for column in bright[wobble.argsort()[:count]])
+    wobble = (values - values.mean(axis=1, keepdims=True)).std(axis=0)
+    steadiest = wobble.argsort()[:count]
+    return tuple(levels.cohort.genes[column] for column in bright[steadiest[wobble[steadiest] <= _MOST_WOBBLE]])

@@ -8,6 +8,7 @@ class LMSettings(Settings):
 
     epochs: NonNegativeInt = Field(4, description="The most steps that a network takes. Rejected steps do not count.")
     goal: NonNegativeFloat = Field(0.0, description="A network stops at this mean squared error.")
+    tolerance: float = Field(0.0, ge=0, lt=1, description="It also stops when a step lowers that by a smaller share.")
     mu: PositiveFloat = Field(1.0, description="The first step's damping.")
     exact_up_to: NonNegativeInt = Field(
         0, description="A step is solved exactly when the weights or the residuals number at most this."

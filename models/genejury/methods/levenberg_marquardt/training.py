@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from genejury.arrays import Floats
+from genejury.arrays import Floats, Ints
 from genejury.methods.levenberg_marquardt.jacobian import Jacobian, flatten, unflatten
 from genejury.methods.levenberg_marquardt.settings import LMSettings
 from genejury.methods.levenberg_marquardt.steps import matrix_free_step, residual_space_step, weight_space_step
@@ -50,7 +50,7 @@ def _descend(networks: Networks, values: Floats, targets: Floats, emphasis: Floa
     fed = networks.feed(values)
     goal = settings.goal * targets.size
 
-    def run(rows: slice | np.ndarray, tried: Floats) -> tuple[Networks, list[Floats], Floats]:
+    def run(rows: Ints, tried: Floats) -> tuple[Networks, list[Floats], Floats]:
         stack = replace(networks, inputs=networks.inputs[rows], layers=unflatten(tried, networks.layers))
         signals = stack.signals(fed[rows])
         return stack, signals, ((targets - signals[-1]) * emphasis[rows]).reshape(len(tried), -1)
@@ -62,12 +62,13 @@ def _descend(networks: Networks, values: Floats, targets: Floats, emphasis: Floa
         gradient = jacobian.transposed_times(residuals)
         tried = weights[active] + _step(jacobian, residuals, gradient, mu[active], settings)
         *_, left = run(active, tried)
-        error = np.vecdot(left, left)
-        better = error < np.vecdot(residuals, residuals)
+        before, error = np.vecdot(residuals, residuals), np.vecdot(left, left)
+        better = error < before
         weights[active[better]] = tried[better]
         epochs[active] += better
         mu[active] = np.maximum(mu[active] * np.where(better, 1 / _MU_FACTOR, _MU_FACTOR), _LEAST_MU)
-        arrived = (better & (error <= goal)) | (np.linalg.vector_norm(gradient, axis=1) < _LEAST_GRADIENT)
+        settled = (error <= goal) | (error > (1 - settings.tolerance) * before)
+        arrived = (better & settled) | (np.linalg.vector_norm(gradient, axis=1) < _LEAST_GRADIENT)
         active = active[~arrived & (epochs[active] < settings.epochs) & (mu[active] <= _MOST_MU)]
     return weights
 
