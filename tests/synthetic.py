@@ -15,4 +15,4 @@ def synthetic_cohort(*, classes=("A", "B", "C"), per_class=12, genes=300, effect
     logs += effect * (np.arange(genes) // 10 == labels[:, None])
     samples = [f"S{seed}-{number:03}" for number in range(len(labels))]
     expression = pd.DataFrame(np.round(2**logs, 1), samples, [f"G{number:04}" for number in range(genes)])
-    return expression, pd.Series(np.array(classes)[labels], samples, name="label")
+    return expression, pd.Series(np.array(list(classes))[labels], samples, name="label")

@@ -81,21 +81,27 @@ def infer_unit(values: Floats) -> Unit:
     return votes.most_common(1)[0][0] if votes else "linear"
 
 
-def sequencing_unit(profile: Floats, *, rounding: float = 0) -> Literal["counts", "tpm"] | None:
-    """Recognise TPM by their sum and counts by being whole, give or take the share `rounding` of each value."""
-    if abs(np.nansum(profile, dtype=np.float64) / 1e6 - 1) < 1e-4 + rounding:
-        return "tpm"
-    return None if (np.abs(profile - profile.round()) > rounding * (profile + 1)).any() else "counts"
+def sequencing_unit(profile: Floats, *, logged: bool) -> Unit | None:
+    """Recognise TPM by their sum and counts by being whole, or the logs of either."""
+    values, rounding = (np.exp2(profile) - 1, _LOG_ROUNDING) if logged else (profile, 0)
+    unit: Unit
+    if abs(np.nansum(values, dtype=np.float64) / 1e6 - 1) < 1e-4 + rounding:
+        unit = "tpm"
+    elif (np.abs(values - values.round()) > rounding * (values + 1)).any():
+        return None
+    else:
+        unit = "counts"
+    return LOG_UNITS[unit] if logged else unit
 
 
 def _apparent_unit(profile: Floats) -> Unit:
     low, middle, high = np.quantile(profile, [0, 0.5, 1])
-    if low >= 0 and (unit := sequencing_unit(profile)):
+    if low >= 0 and (unit := sequencing_unit(profile, logged=False)):
         return unit
     if high > LARGEST_LOG:
         return "intensity" if low < 0 else "linear"
-    if low == 0 and (unit := sequencing_unit(np.exp2(profile) - 1, rounding=_LOG_ROUNDING)):
-        return LOG_UNITS[unit]
+    if low == 0 and (unit := sequencing_unit(profile, logged=True)):
+        return unit
     if low > 0 and high > 8 * middle:
         return "ratio"
     return "log_ratio" if low < 0 and abs(middle) < (high - low) / 20 else "log2"

@@ -50,7 +50,7 @@ def sharpen(pooling: Pooling, scores: Mapping[Juror, Floats], labels: Ints) -> P
 
 
 def signal_strength(scores: Mapping[Juror, Floats], labels: Ints) -> float:
-    """How many standard deviations the right classes' scores lie above what shuffled labels would get.
+    """A t statistic of how far the right classes' scores lie above what shuffled labels would get.
 
     The jurors count equally, as their shares are learned from these labels. The mean and the variance over all
     shuffles have a closed form, so none is drawn.
@@ -60,8 +60,11 @@ def signal_strength(scores: Mapping[Juror, Floats], labels: Ints) -> float:
     pooled -= pooled.mean(axis=0)
     truth = np.eye(pooled.shape[1])[labels]
     truth -= truth.mean(axis=0)
-    variance = ((pooled.T @ pooled) * (truth.T @ truth)).sum() / max(len(labels) - 1, 1)
-    return float((pooled * truth).sum() / np.sqrt(variance)) if variance > 0 else 0.0
+    agreement, scatters = (pooled * truth).sum(), (pooled.T @ pooled, truth.T @ truth)
+    unexplained = 1 - agreement**2 / (scatters[0].trace() * scatters[1].trace() + 1e-12)
+    shuffled_variance = (scatters[0] * scatters[1]).sum() / max(len(labels) - 1, 1)
+    # In cross-validation each of two samples helps to score the other, which doubles the variance.
+    return float(agreement / np.sqrt(2 * shuffled_variance * max(unexplained, 1e-6) + 1e-12))
 
 
 def _targets(labels: Ints, classes: int) -> Floats:

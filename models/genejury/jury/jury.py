@@ -24,7 +24,7 @@ class Jury:
     pooling: Pooling
     familiarity: Familiarity
     signal: float
-    """How far the held-out scores were above chance, in standard deviations."""
+    """How far the held-out scores were above chance, as a t statistic."""
     missing_limit: float
     """The largest share of its genes that a sample may lack."""
 

@@ -36,8 +36,8 @@ class Portraits:
         spreads = np.sqrt(moments.variances) + moments.cushion
         count = _few(_MARKERS, centroids.shape[1])
         markers = np.argpartition(-leads / spreads, count - 1, axis=1)[:, :count]
-        # A class may have no markers worth the name. Its shortfall is then counted in spreads.
-        leads = np.maximum(np.take_along_axis(leads, markers, axis=1), spreads[markers]).astype(np.float64)
+        # A class may have no markers worth the name. The floor keeps its shortfall finite.
+        leads = np.maximum(np.take_along_axis(leads, markers, axis=1), spreads[markers] / 4).astype(np.float64)
         weights = leads / np.square(spreads[markers])
         weights /= (weights * leads).sum(axis=1, keepdims=True)
         return cls(moments=moments, axes=axes, markers=markers, marker_weights=weights)

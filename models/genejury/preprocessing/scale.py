@@ -1,6 +1,7 @@
 """The scale that a model expects, and the check of each sample against it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import log2
 from typing import NamedTuple, Self
 
@@ -67,31 +68,43 @@ class Scale:
 
     def _contradiction(self, low: float, high: float, unit: Unit | None) -> Reason | None:
         """Find values that cannot be in the stated unit or, if none was stated, on any scale of this model's."""
-        log_peaks = self.peaks if self.logged else (_log(self.peaks[0]), _log(self.peaks[1]))
-        if bound := _logged_again(high, log_peaks):
+        if bound := _log_bound(high, self._log_peaks):
             message = "The values look logged twice, or are nearly empty. Send them as they were measured."
             return Reason(code="double_log", message=message, value=high, threshold=bound)
-        if unit and not is_logged(unit) and self._looks_logged(low, high) and not self.logged:
+        if unit and not is_logged(unit) and self._too_small_for_linear(low, high):
             message = f"The values are stated as {unit} but look logged. Send them unlogged, or state their real unit."
-            return Reason(code="looks_logged", message=message, value=high, threshold=self.peaks[0])
-        if unit and is_logged(unit) and high > max(LARGEST_LOG, 1.5 * log_peaks[1]):
+            return Reason(code="looks_logged", message=message, value=high, threshold=self._linear_peaks[0])
+        if unit and is_logged(unit) and self._too_large_for_logs(high):
             message = f"The values are stated as {unit} but are too large to be logs. State their real unit."
             return Reason(code="not_logged", message=message, value=high, threshold=LARGEST_LOG)
         return None
 
-    def _looks_logged(self, low: float, high: float) -> bool:
-        if self.logged:
-            return high <= max(LARGEST_LOG, 1.5 * self.peaks[1])
-        return bool(_logged_again(high, self.peaks)) or (low < 0 <= self.lowest and high <= LARGEST_LOG < self.peaks[0])
+    @cached_property
+    def _log_peaks(self) -> tuple[float, float]:
+        return self.peaks if self.logged else (_log(self.peaks[0]), _log(self.peaks[1]))
+
+    @cached_property
+    def _linear_peaks(self) -> tuple[float, float]:
+        least, greatest = (2 ** min(peak, 2 * LARGEST_LOG) for peak in self.peaks) if self.logged else self.peaks
+        return least, greatest
+
+    def _too_small_for_linear(self, low: float, high: float) -> bool:
+        if _log_bound(high, self._linear_peaks):
+            return True
+        return not self.logged and low < 0 <= self.lowest and high <= LARGEST_LOG < self.peaks[0]
+
+    def _too_large_for_logs(self, high: float) -> bool:
+        return high > max(LARGEST_LOG, 1.5 * self._log_peaks[1])
 
     def _recognise(self, profile: Floats, low: float, high: float) -> Unit | None:
         """The unit of a profile that came without one: the model's, unless the values show otherwise."""
-        if self._looks_logged(low, high) != self.logged:
+        if self._too_large_for_logs(high) if self.logged else self._too_small_for_linear(low, high):
             inferred = infer_unit(profile[None])
             return inferred if quantity_of(inferred) and is_logged(inferred) != self.logged else None
-        if self.unit in {"counts", "tpm", "fpkm"} and low >= 0:
-            recognised = sequencing_unit(profile)
-            return recognised if recognised and quantity_of(recognised) != quantity_of(self.unit) else self.unit
+        # Counts and TPM look alike to the methods, so those are told apart here. CPM would pass for TPM.
+        if pseudocount(self.unit) and not self.unit.endswith("cpm") and low >= 0:
+            found = sequencing_unit(profile, logged=self.logged)
+            return found if found and quantity_of(found) != quantity_of(self.unit) else self.unit
         return self.unit
 
     def _convert(self, profile: Floats, unit: Unit, low: float, *, ranked: bool) -> Admitted | Reason:
@@ -129,7 +142,7 @@ def _log(value: float) -> float:
     return log2(1 + max(value, 0))
 
 
-def _logged_again(high: float, peaks: tuple[float, float]) -> float | None:
+def _log_bound(high: float, peaks: tuple[float, float]) -> float | None:
     """The bound under which `high` is a log of such peaks rather than one of them, if it is under it."""
     bound = 1.3 * _log(peaks[1])
     return bound if high <= bound < 0.75 * peaks[0] else None

@@ -1,0 +1,110 @@
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import genejury
+from genejury.bundle import archive
+from genejury.bundle.archive import Archive
+from genejury.recipes import BUILT_IN
+from tests.synthetic import synthetic_cohort
+
+
+def members_of(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as bundle:
+        return {name: bundle.read(name) for name in bundle.namelist()}
+
+
+def zipped(members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as bundle:
+        for name, member in members.items():
+            bundle.writestr(name, member)
+    return content.getvalue()
+
+
+def with_manifest(model, change):
+    members = members_of(model.to_bytes())
+    manifest = json.loads(members["manifest.json"])
+    change(manifest)
+    return zipped(members | {"manifest.json": json.dumps(manifest)})
+
+
+@pytest.mark.parametrize("recipe", BUILT_IN)
+def test_a_saved_model_loads_whole(recipe, new_samples, tmp_path):
+    model = genejury.train(*synthetic_cohort(per_class=6), recipe=recipe, validate=recipe == "jury")
+    model.save(tmp_path / "model.gjb")
+    loaded = genejury.load(tmp_path / "model.gjb")
+    assert loaded.predict(new_samples[0]) == model.predict(new_samples[0])
+    assert (loaded.digest, loaded.recipe, loaded.lineage) == (model.digest, model.recipe, model.lineage)
+    assert loaded.validation == model.validation
+    assert [path.name for path in tmp_path.iterdir()] == ["model.gjb"]
+
+
+def test_a_bundle_holds_no_identifier_and_no_profile():
+    expression, labels = synthetic_cohort(per_class=5)
+    model = genejury.train(expression, labels, patients=[f"patient-{sample}" for sample in labels.index])
+    _, manifest, arrays = Archive.read(model.to_bytes(), name="it")
+    assert not [name for name in (*labels.index, "patient-") if name in json.dumps(manifest)]
+    profiles = np.vstack([expression, model.normaliser.apply(expression.to_numpy(np.float32))])
+    stored = np.vstack([array for array in arrays.values() if array.shape[-1:] == (300,) and array.ndim < 3])
+    assert not np.isclose(stored[:, None], profiles).mean(axis=2).max() > 0.1
+
+
+@given(st.data())
+def test_a_bundle_with_any_byte_changed_is_refused_or_is_the_same_model(jury_model, data):
+    content = bytearray(jury_model.to_bytes())
+    content[data.draw(st.integers(0, len(content) - 1) | st.integers(-3000, -1))] ^= data.draw(st.integers(1, 255))
+    try:
+        digest = genejury.load(bytes(content)).digest
+    except genejury.BundleError:
+        return
+    assert digest == jury_model.digest
+
+
+@pytest.mark.parametrize("content", [b"", b"gene,S1\n", zipped({"notes.txt": "x"}), zipped({"manifest.json": "[1]"})])
+def test_another_kind_of_file_is_refused_by_name(content, tmp_path):
+    (tmp_path / "other.gjb").write_bytes(content)
+    with pytest.raises(genejury.BundleError, match=r"other\.gjb is damaged, or is not a GeneJury bundle"):
+        genejury.load(tmp_path / "other.gjb")
+
+
+def test_a_missing_file_is_refused_by_name(tmp_path):
+    with pytest.raises(genejury.BundleError, match=r"lost\.gjb cannot be opened"):
+        genejury.load(tmp_path / "lost.gjb")
+
+
+def test_an_unknown_format_version_is_refused_by_its_number(jury_model):
+    with pytest.raises(genejury.BundleError, match=r"format version 99.*Upgrade"):
+        genejury.load(with_manifest(jury_model, lambda manifest: manifest.update(format_version=99)))
+
+
+def test_an_edited_manifest_does_not_match_its_digest(jury_model):
+    with pytest.raises(genejury.BundleError, match="do not match its digest"):
+        genejury.load(with_manifest(jury_model, lambda manifest: manifest["model"]["classes"].reverse()))
+
+
+def test_a_model_that_no_longer_gives_its_probes_results_fails_its_self_check(jury_model):
+    _, manifest, arrays = Archive.read(jury_model.to_bytes(), name="it")
+    arrays[manifest["model"]["jury"]["bench"]["wide"][0]["biases"]][0] += 0.1
+    with pytest.raises(genejury.BundleError, match="self-check"):
+        genejury.load(Archive.write(manifest, arrays).content)
+
+
+def test_a_pickle_is_never_opened_even_under_a_right_digest(jury_model, monkeypatch):
+    _, manifest, arrays = Archive.read(jury_model.to_bytes(), name="it")
+    pickled = io.BytesIO()
+    np.save(pickled, np.array([{}], object), allow_pickle=True)
+    monkeypatch.setattr(archive, "_npy", lambda _array: pickled.getvalue())
+    with pytest.raises(genejury.BundleError, match="other than plain arrays"):
+        genejury.load(Archive.write(manifest, arrays).content)
+
+
+def test_a_bundle_that_unpacks_past_the_limit_is_refused(jury_model, monkeypatch):
+    monkeypatch.setattr(archive, "LARGEST_BUNDLE", 1000)
+    with pytest.raises(genejury.BundleError, match="unpacks to more"):
+        genejury.load(jury_model.to_bytes())

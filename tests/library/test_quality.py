@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+import genejury
+from genejury.preprocessing.settings import PreprocessingSettings
+from tests.synthetic import synthetic_cohort
+
+
+def failure(result):
+    assert result.outcome == "qc_failed"
+    assert (result.call, result.probabilities, result.committee, result.efunn, result.melm) == (None,) * 5
+    [reason] = result.reasons
+    return reason
+
+
+@pytest.mark.parametrize(("value", "code"), [(0, "flat_profile"), (500, "flat_profile"), (np.nan, "too_few_genes")])
+def test_an_empty_or_flat_profile_fails_alone(jury_model, new_samples, value, code):
+    expression = new_samples[0]
+    expected = jury_model.predict(expression)
+    expression.iloc[0] = value
+    first, *others = jury_model.predict(expression)
+    assert failure(first).code == code
+    assert [result.call for result in others] == [result.call for result in expected[1:]]
+
+
+def test_a_few_missing_genes_are_filled_in_and_named(jury_model, new_samples):
+    expression, labels = new_samples
+    dropped = list(expression.columns[5::40])
+    results = jury_model.predict(expression.drop(columns=dropped))
+    assert [result.most_probable for result in results] == list(labels)
+    assert sum(result.outcome == "called" for result in results) >= 0.75 * len(labels)
+    assert (results[0].input.genes_matched, results[0].input.missing) == (300 - len(dropped), dropped)
+
+
+def test_an_absent_gene_is_a_missing_value_and_not_a_zero(jury_model, new_samples):
+    sample = new_samples[0][:1]
+    [absent], [empty], [zero] = map(
+        jury_model.predict, (sample.drop(columns="G0000"), sample.assign(G0000=np.nan), sample.assign(G0000=0))
+    )
+    assert absent.probabilities == empty.probabilities
+    assert absent.probabilities["A"] > zero.probabilities["A"]
+
+
+def test_too_many_missing_genes_fail_with_the_share_and_the_limit(jury_model, new_samples):
+    reason = failure(jury_model.predict(new_samples[0].iloc[:1, :150])[0])
+    assert (reason.code, reason.value, reason.threshold) == ("too_few_genes", 0.5, jury_model.jury.missing_limit)
+
+
+def test_the_limit_is_lower_where_few_genes_carry_the_difference(jury_model):
+    expression, labels = synthetic_cohort(per_class=20)
+    one_marker_each = expression.iloc[:, [0, 10, 20, *range(30, 300)]]
+    assert genejury.train(one_marker_each, labels, validate=False).jury.missing_limit < jury_model.jury.missing_limit
+
+
+def test_losing_the_genes_that_matter_fails_though_they_are_few():
+    expression, labels = synthetic_cohort(genes=5000)
+    model = genejury.train(expression, labels, validate=False)
+    reason = failure(model.predict(expression[:1].drop(columns=model.method_genes[:100]))[0])
+    assert reason.code == "key_genes_missing"
+
+
+def test_a_panel_model_needs_its_reference_genes(new_samples):
+    steps = PreprocessingSettings(genes=("G0000", "G0010", "G0020"), reference_genes=("G0100", "G0101"))
+    recipe = genejury.load_recipe("jury").model_copy(update={"preprocessing": steps})
+    model = genejury.train(*synthetic_cohort(), recipe=recipe, validate=False)
+    assert model.genes == (*steps.genes, *steps.reference_genes)
+    reason = failure(model.predict(new_samples[0][:1].drop(columns="G0101"))[0])
+    assert (reason.code, "G0101" in reason.message) == ("reference_genes_missing", True)
