@@ -13,6 +13,8 @@ from genejury_app.audit import routes as audit
 from genejury_app.cohorts import routes as cohorts
 from genejury_app.context import Context
 from genejury_app.inference import routes as inference
+from genejury_app.lims import routes as lims
+from genejury_app.lims.hl7.listener import listening
 from genejury_app.monitoring import routes as monitoring
 from genejury_app.predictions import routes as predictions
 from genejury_app.predictions.batching import Batcher
@@ -31,6 +33,7 @@ ROUTERS = [
     registry.router,
     cohorts.router,
     training.router,
+    *lims.ROUTERS,
     accounts.router,
     audit.router,
     monitoring.router,
@@ -64,4 +67,5 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.reading_slots = CapacityLimiter(_LARGE_BODIES_AT_ONCE)
     loops = background.LOOPS if context.settings.embedded_worker else []
     with closing(Batcher(context)) as app.state.batcher, background.running(context, loops):
-        yield
+        async with listening(context):
+            yield

@@ -10,6 +10,9 @@ from genejury_app.cohorts.chunks import discard_abandoned_uploads
 from genejury_app.context import Context
 from genejury_app.idempotency.service import forget_old_attempts
 from genejury_app.jobs.worker import run_next_training
+from genejury_app.lims.delivery.courier import deliver_due_messages
+from genejury_app.lims.matching import classify_ready_orders
+from genejury_app.lims.profiles.inbox import watch_inbox
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +40,9 @@ LOOPS = [
     Loop(forget_old_attempts, idle_seconds=3600),
     Loop(discard_abandoned_uploads, idle_seconds=3600),
     Loop(run_next_training, idle_seconds=0.5),
+    Loop(watch_inbox, idle_seconds=30),
+    Loop(classify_ready_orders, idle_seconds=0.5),
+    Loop(deliver_due_messages, idle_seconds=0.5),
 ]
 
 

@@ -10,6 +10,9 @@ from genejury.errors import InputError
 _LOCK_WAIT_SECONDS = 20
 _POOL = {"pool_size": 5, "max_overflow": 15, "pool_timeout": _LOCK_WAIT_SECONDS}
 
+# A stored profile spans fewer pages, and so fewer writes, than with the usual 4 KiB.
+_PRAGMAS = "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON"
+
 
 def create_engine(database_url: str) -> sa.Engine:
     """Errors leave out a statement's parameters, which can be sample IDs and values."""
@@ -39,7 +42,7 @@ def _sqlite_engine(path: Path) -> sa.Engine:
     def connect() -> sqlite3.Connection:
         # With no isolation level the driver begins no transaction of its own: `Database` does.
         connection = sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
-        connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+        connection.executescript(_PRAGMAS)
         return connection
 
     return sa.create_engine(sa.URL.create("sqlite", database=str(path)), creator=connect, hide_parameters=True, **_POOL)

@@ -1,5 +1,7 @@
 """The application behind an HTTP server."""
 
+import gc
+
 import uvicorn
 from threadpoolctl import threadpool_limits
 
@@ -13,10 +15,12 @@ _SHUTDOWN_SECONDS = 30
 def run_server(context: Context, *, host: str, port: int) -> None:
     """Serve until a signal says to stop."""
     configure_logs()
+    app = create_app(context)
+    gc.freeze()  # What is imported lives for ever, and walking it would stall requests at each full collection.
     # One sample's matrices are too small to share out, and BLAS threads spin while they wait.
     with threadpool_limits(1):
         uvicorn.run(
-            create_app(context),
+            app,
             host=host,
             port=port,
             log_config=None,

@@ -1,13 +1,27 @@
 """Settings, each read from a `GENEJURY_*` variable."""
 
+from pathlib import Path
+from typing import Literal
+
 from platformdirs import user_data_path
-from pydantic import Field, FilePath, PositiveFloat, PositiveInt, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    DirectoryPath,
+    Field,
+    FilePath,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import exc, make_url
 
 from genejury.errors import InputError
+from genejury.units import Unit
 
 MIB = 2**20
+_HL7_FIELD = "(ORC|OBR|SPM|SAC)-[1-9][0-9]?"
 
 
 def _default_database_url() -> str:
@@ -46,6 +60,43 @@ class Settings(BaseSettings):
     """How long a worker may be silent before another takes over its training."""
     dask_scheduler: str | None = None
     """A Dask scheduler's address, to run a training's folds there."""
+
+    mllp_port: int | None = Field(None, ge=0, le=65535)
+    """Where `serve` listens for HL7 orders. Left out, it does not."""
+    mllp_host: str = "127.0.0.1"
+    mllp_certificate: FilePath | None = None
+    """The listener's key and certificate chain, in one PEM file. With it, the listener speaks only TLS."""
+    mllp_client_ca: FilePath | None = None
+    """With it, a sender must show a certificate that one of these authorities has signed."""
+    hl7_processing_id: Literal["P", "T", "D"] = "P"
+    """MSH-11, in and out. It keeps a test system's messages out of production."""
+    hl7_accession_fields: str = Field("OBR-3,ORC-3,SPM-2,OBR-2,ORC-2", pattern=rf"^{_HL7_FIELD}(,{_HL7_FIELD})*$")
+    """Where an order's accession is: in the first of these fields that is not empty."""
+    inbox_folder: DirectoryPath | None = None
+    """The folder that workers watch for profiles."""
+    inbox_quiet_seconds: PositiveFloat = 30
+    """How long a file there must stay as it is before it is read."""
+    inbox_unit: Unit | None = None
+    """The unit of the files there. Left out, it is inferred."""
+    export_folder: DirectoryPath | None = None
+    """Each CSV destination gets a folder in this one."""
+    delivery_timeout_seconds: PositiveFloat = 20
+    """How long one try at delivering a message may take."""
+    delivery_retry_seconds: PositiveFloat = 5
+    """The pause after a first failed try. It doubles with each of the next seven."""
+    delivery_attempts: PositiveInt = 400
+    """Tries before a message is a dead letter."""
+    delivery_ca: FilePath | None = None
+    """Authorities to trust for destinations, besides the system's."""
+    delivery_certificate: FilePath | None = None
+    """The key and certificate chain to show to destinations, in one PEM file."""
+
+    @field_validator("mllp_client_ca")
+    @classmethod
+    def _needs_tls(cls, authorities: Path | None, info: ValidationInfo) -> Path | None:
+        if authorities and not info.data.get("mllp_certificate"):
+            raise ValueError("clients' certificates can be checked only with GENEJURY_MLLP_CERTIFICATE set too")
+        return authorities
 
     @field_validator("database_url")
     @classmethod

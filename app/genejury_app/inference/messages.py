@@ -7,21 +7,21 @@ from math import nan
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import orjson
 from fastapi import Response
 from numpy.typing import NDArray
+from pydantic_core import to_json
 
 from genejury.errors import InputError
 from genejury.profiles import Reading
 from genejury_app.inference.schemas import InferenceRequest, OutputName
-from genejury_app.inference.tensors import Datatype, Tensor, TensorMetadata, encode
+from genejury_app.inference.tensors import Datatype, InputTensor, TensorMetadata, encode
 from genejury_app.logs import request_id
 from genejury_app.predictions.inputs import check_sample_count, genes_in_order
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.registry.schemas import Version
 from genejury_app.registry.service import Served
 from genejury_app.settings import Settings
-from genejury_app.web.bodies import load_json, validated
+from genejury_app.web.bodies import parse_json
 
 JSON_LENGTH_HEADER = "Inference-Header-Content-Length"
 
@@ -65,7 +65,7 @@ def _describe(name: OutputName, samples: int, version: Version) -> dict[str, Any
 @dataclass(frozen=True)
 class Inference:
     request: InferenceRequest
-    values: Tensor
+    values: InputTensor
     elements: dict[str, NDArray[Any]]
 
     @classmethod
@@ -74,7 +74,7 @@ class Inference:
             split = len(body) if json_length is None else int(json_length)
         except ValueError:
             raise InputError(f"{JSON_LENGTH_HEADER} must be a number of bytes.") from None
-        request, binary = validated(InferenceRequest, load_json(body[:split])), io.BytesIO(body[split:])
+        request, binary = parse_json(InferenceRequest, body[:split]), io.BytesIO(body[split:])
         elements = {tensor.name: tensor.decode(binary) for tensor in request.inputs}
         if binary.read(1):
             raise InputError("Bytes are left over after the last input. Check each `binary_data_size`.")
@@ -121,8 +121,8 @@ class Inference:
             else:
                 output["data"] = elements
             outputs.append(output)
-        identity = {"model_name": version.name, "model_version": str(version.version)}
-        head = orjson.dumps({**identity, "id": self.request.id or request_id.get(), "outputs": outputs})
+        reply = {"model_name": version.name, "model_version": str(version.version), "outputs": outputs}
+        head = to_json(reply | {"id": self.request.id or request_id.get()}, inf_nan_mode="null")
         if not binary:
             return Response(head, media_type="application/json")
         headers = {JSON_LENGTH_HEADER: str(len(head))}

@@ -3,7 +3,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from genejury.units import Unit
-from genejury_app.inference.tensors import Tensor, TensorMetadata
+from genejury_app.inference.tensors import InputTensor, OutputTensor, TensorMetadata
 
 OutputName = Literal["outcome", "call", "probabilities", "research_use", "result"]
 
@@ -20,13 +20,13 @@ class OutputParameters(BaseModel):
 
 class RequestedOutput(BaseModel):
     name: OutputName
-    parameters: OutputParameters = OutputParameters()
+    parameters: OutputParameters = Field(default_factory=OutputParameters)
 
 
 class InferenceRequest(BaseModel):
     id: str | None = None
     parameters: RequestParameters = Field(default_factory=RequestParameters)
-    inputs: list[Tensor] = Field(max_length=3)
+    inputs: list[InputTensor] = Field(max_length=3)
     outputs: list[RequestedOutput] | None = Field(None, max_length=5)
 
 
@@ -34,7 +34,7 @@ class InferenceResponse(BaseModel):
     model_name: str
     model_version: str
     id: str
-    outputs: list[Tensor]
+    outputs: list[OutputTensor]
 
 
 class ServerMetadata(BaseModel):

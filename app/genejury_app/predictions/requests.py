@@ -4,10 +4,10 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, PlainValidator, TypeAdapter, WithJsonSchema
+from pydantic import BaseModel, Field, Tag
 from starlette.datastructures import FormData, UploadFile
 
 from genejury.arrays import Floats
@@ -19,66 +19,58 @@ from genejury.units import Unit
 from genejury_app.predictions.inputs import check_sample_count, genes_in_order, read_files
 from genejury_app.registry.service import Served
 from genejury_app.settings import Settings
-from genejury_app.web.bodies import as_floats, load_json, validated
+from genejury_app.web.bodies import Number, Numbers, as_floats, parse_json
 from genejury_app.web.uploads import saved
-
-
-class _Values(NamedTuple):
-    genes: tuple[str, ...] | None
-    numbers: Floats
-
-
-def _parse_values(values: object) -> _Values:
-    if isinstance(values, dict):
-        return _Values(tuple(values), as_floats(list(values.values())))
-    if isinstance(values, list):
-        return _Values(None, as_floats(values))
-    raise ValueError("give an object of genes, or an array of numbers")
 
 
 class Sample(BaseModel, extra="forbid"):
     id: str
-    values: Annotated[
-        _Values,
-        PlainValidator(_parse_values),
-        WithJsonSchema(TypeAdapter(dict[str, float | None] | list[float | None]).json_schema()),
-        Field(description="By gene, or in the order that `genes` or `gene_order` gives. Null is a missing value."),
-    ]
+    values: (
+        Annotated[Numbers, Tag("array")] | Annotated[dict[str, Number | None], Field(fail_fast=True), Tag("object")]
+    ) = Field(
+        union_mode="left_to_right",
+        description="In the order that `genes` or `gene_order` gives, or by gene. Null is a missing value.",
+    )
+
+    @property
+    def own_genes(self) -> tuple[str, ...] | None:
+        return tuple(self.values) if isinstance(self.values, dict) else None
+
+    def as_array(self) -> Floats:
+        return as_floats(self.values.values() if isinstance(self.values, dict) else self.values)
 
 
 class PredictRequest(BaseModel, extra="forbid"):
     samples: list[Sample] = Field(fail_fast=True)
-    genes: tuple[str, ...] | None = Field(None, description="The genes that arrays of values follow.")
+    genes: Annotated[tuple[str, ...], Field(fail_fast=True)] | None = Field(
+        None, description="The genes that arrays of values follow."
+    )
     gene_order: str | None = Field(None, description="The version's `gene_order`, for arrays that follow its `genes`.")
     unit: Unit | None = Field(None, description="Left out, it is inferred from each sample's values.")
 
     @classmethod
     def parse(cls, body: bytes) -> Self:
-        content = load_json(body)
-        request = validated(cls, content)
-        named_genes = sum(len(sample.values.genes or ()) for sample in request.samples)
+        request = parse_json(cls, body)
+        named_genes = sum(len(sample.values) for sample in request.samples if isinstance(sample.values, dict))
         # A parser keeps only the last of a repeated key. Each key has a colon, so most bodies need no second look.
-        if named_genes and body.count(b":") > len(content) + 2 * len(request.samples) + named_genes:
-            try:
-                json.loads(body, object_pairs_hook=_refuse_repeated_keys)
-            except RecursionError:
-                raise InputError("The body is nested too deeply.") from None
+        if named_genes and body.count(b":") > len(request.model_fields_set) + 2 * len(request.samples) + named_genes:
+            json.loads(body, object_pairs_hook=_refuse_repeated_keys)
         return request
 
     def read(self, served: Served, settings: Settings) -> list[Reading]:
         """One reading for each run of samples with the same genes, so that none is affected by another's."""
         check_sample_count(len(self.samples), settings)
         check_sample_ids([sample.id for sample in self.samples])
-        runs = groupby(self.samples, lambda sample: sample.values.genes)
+        runs = groupby(self.samples, lambda sample: sample.own_genes)
         return [self._reading(list(samples), own_genes, served) for own_genes, samples in runs]
 
     def _reading(self, samples: list[Sample], genes: tuple[str, ...] | None, served: Served) -> Reading:
         if genes is None:
             genes = genes_in_order(served, genes=self.genes, gene_order=self.gene_order)
         for sample in samples:
-            if (count := len(sample.values.numbers)) != len(genes):
-                raise InputError(f"Sample {sample.id!r} has {count:,} values for {len(genes):,} genes.")
-        values = np.array([sample.values.numbers for sample in samples])
+            if len(sample.values) != len(genes):
+                raise InputError(f"Sample {sample.id!r} has {len(sample.values):,} values for {len(genes):,} genes.")
+        values = np.array([sample.as_array() for sample in samples])
         return Reading(samples=tuple(sample.id for sample in samples), genes=genes, values=values, unit=self.unit)
 
 

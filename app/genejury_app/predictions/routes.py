@@ -1,7 +1,7 @@
 from typing import Annotated
 
-import orjson
 from fastapi import Query, Request, Response
+from pydantic_core import to_json
 
 from genejury.results import Outcome
 from genejury_app.accounts.access import AnyRole, ResultReader, requires
@@ -44,8 +44,8 @@ def get_example_request(_: AnyRole, database: Db, name: Name, number: Number) ->
     """A whole request for this version to classify. Its sample is nobody's: it is a mean of training samples."""
     with database.read() as connection:
         model = get_served(connection, name, number).model
-    example = {"gene_order": model.gene_order, "samples": [{"id": "example", "values": model.probes[0]}]}
-    return Response(orjson.dumps(example, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
+    example = {"gene_order": model.gene_order, "samples": [{"id": "example", "values": model.probes[0].tolist()}]}
+    return Response(to_json(example, inf_nan_mode="null"), media_type="application/json")
 
 
 @router.get("/predictions")
