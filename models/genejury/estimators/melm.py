@@ -28,8 +28,8 @@ class MELMClassifier(MethodClassifier):
     good_enough: float | None = _DEFAULT.good_enough
     panels: int = _DEFAULT.panels
     start: Literal["ahp", "random"] = _DEFAULT.start
-    hidden: tuple[int, ...] = _DEFAULT.hidden
-    ridge: tuple[float, ...] = _DEFAULT.ridge
+    hidden: int | tuple[int, ...] = _DEFAULT.hidden
+    ridge: float | tuple[float, ...] = _DEFAULT.ridge
     balanced: bool = _DEFAULT.balanced
     training: LMSettings | dict[str, Any] | None = None
     random_state: RandomState = None

@@ -1,6 +1,11 @@
 """What the methods' settings have in common."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Width = Annotated[int, Field(ge=1, le=200)]
+"""The units in a hidden layer."""
 
 
 class Settings(BaseModel):

@@ -13,6 +13,8 @@ from genejury.panels.report import Nested
 from genejury.panels.search import PanelSearch
 from genejury.validation.report import Rate
 
+_LONGEST_CURVE = 30
+
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
@@ -48,7 +50,7 @@ def run_outer_fold(search: PanelSearch, cohort: Cohort, fold: tuple[Ints, Ints],
 
     return OuterFold(
         best=[trial(standings.panels[0]) for standings in found.search.sizes],
-        first=[trial(np.arange(count)) for count in range(1, len(unseen.genes) + 1)],
+        first=[trial(np.arange(count)) for count in range(1, min(len(unseen.genes), _LONGEST_CURVE) + 1)],
     )
 
 

@@ -105,6 +105,11 @@ def test_tuning_rejects_settings_that_cannot_fit():
     assert (tuned.hidden, tuned.ridge) == (8, 1.0)
 
 
+def test_a_tie_between_classes_is_not_right():
+    flat = Machines.prepare(np.zeros((20, 1)), np.arange(20) % 2, MELMSettings(hidden=4, ridge=1), seeded())
+    assert flat.validate(np.array([[0]]), inner_folds(flat.labels, None, 5, seeded())).accuracy <= 0.5
+
+
 def test_a_search_too_large_is_refused_at_once():
     with pytest.raises(LimitError, match="beam"):
         searched(top=100, size=6, beam="all")

@@ -1,10 +1,12 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
 from genejury.methods.levenberg_marquardt import LMSettings
 from genejury.methods.ranking import Ranking
-from genejury.methods.settings import Settings
+from genejury.methods.settings import Settings, Width
+
+_Depth = Annotated[int, Field(ge=1, le=5)]
 
 
 class Recruiting(Settings):
@@ -20,13 +22,13 @@ class CommitteeSettings(Settings):
 
     ranking: Ranking = "interleaved"
     groups: PositiveInt = Field(10, description="The top genes form this many groups. A network reads one.")
-    group_size: PositiveInt = 25
+    group_size: PositiveInt = Field(25, le=1000)
     genes_per_class: NonNegativeInt = Field(4, description="With many classes, a group grows to this many for each.")
     grouping: Literal["dealt", "consecutive"] = Field("dealt", description="`dealt` gives every group some top genes.")
     scaling: Literal["standard", "range"] = Field("standard", description="`range` is -1..1.")
-    networks: PositiveInt = Field(10, description="How many are trained.")
-    layers: tuple[PositiveInt, PositiveInt] = Field((1, 1), description="The fewest and the most hidden layers.")
-    units: tuple[PositiveInt, PositiveInt] = Field((12, 16), description="The fewest and the most units in one.")
+    networks: PositiveInt = Field(10, le=1000, description="How many are trained.")
+    layers: tuple[_Depth, _Depth] = Field((1, 1), description="The fewest and the most hidden layers.")
+    units: tuple[Width, Width] = Field((12, 16), description="The fewest and the most units in one.")
     target: float = Field(
         0.95, gt=0.5, le=1, description="The own class's output is trained to this, others to 1 - it."
     )

@@ -135,7 +135,8 @@ class Machines:
         """From the residuals of the samples `rows`, as panels x classes x samples."""
         labels, weights = self.labels[rows], np.square(self._emphasis()[rows])
         outputs = indicators(self.labels)[:, rows] - residuals
-        right = outputs[:, labels, np.arange(len(rows))] >= outputs.max(axis=1)
+        own = outputs[:, labels, np.arange(len(rows))]
+        right = (outputs >= own[:, None]).sum(axis=1) == 1
         error = np.einsum("pcs,pcs->ps", residuals, residuals) @ weights / weights.sum()
         return Merit(right.mean(axis=1), error)
 
