@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, lru_cache, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -73,7 +73,7 @@ class Model:
 
     def align(self, data: "pd.DataFrame | Reading", *, unit: Unit | None = None, hgnc: Hgnc | None = None) -> Profiles:
         """Line the data's genes up with the model's."""
-        return _gene_index(self.genes, hgnc).align(as_reading(data, unit=unit))
+        return self._gene_index(hgnc).align(as_reading(data, unit=unit))
 
     def judge(self, profiles: Profiles) -> list[Result]:
         blocks = row_blocks(*profiles.values.shape)
@@ -113,6 +113,14 @@ class Model:
         return QualityControl(self.genes, self.scale, self.normaliser, self.jury)
 
     @cached_property
+    def _gene_index(self) -> Callable[[Hgnc | None], GeneIndex]:
+        return lru_cache(maxsize=2)(partial(GeneIndex, self.genes))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A cluster's workers send models back. What is cached is left behind."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
     def _clerk(self) -> Clerk:
         return Clerk(self.jury, self.method_genes, self.classes)
 
@@ -147,5 +155,3 @@ class Model:
 
 
 _NOT_HEARD: dict[str, Any] = dict.fromkeys(["call", "probabilities", "novelty", "committee", "efunn", "melm"])
-
-_gene_index = lru_cache(maxsize=8)(GeneIndex)

@@ -53,11 +53,17 @@ class Portraits:
             deviations[missing] = 0
         at_markers = deviations[np.arange(len(levels))[:, None], self.markers[classes]]
         shortfall = -(at_markers * self.marker_weights[classes]).sum(axis=1)
-        # A product for each sample, since float32 rounds a product of matrices differently as the batch changes.
-        deviations -= (deviations[:, None] @ self.axes.T @ self.axes)[:, 0]
-        worst = _few(_WORST_GENES, levels.shape[1])
-        np.abs(deviations, out=deviations).partition(-worst, axis=1)
-        return deviations[:, -worst:].sum(axis=1, dtype=np.float64) / worst, shortfall
+        return np.array([self._worst_residuals(sample) for sample in deviations]), shortfall
+
+    def _worst_residuals(self, deviations: Floats) -> float:
+        """Sample by sample, since float32 rounds a product of matrices differently as the batch changes."""
+        residuals = np.abs(deviations - (self.axes @ deviations) @ self.axes)
+        count = _few(_WORST_GENES, len(residuals))
+        # Each of `count` stretches has a residual this large, so only the few above it need sorting.
+        bound = residuals[: len(residuals) // count * count].reshape(count, -1).max(axis=1).min()
+        largest = residuals[residuals >= bound]
+        largest.sort()
+        return float(largest[-count:].sum()) / count
 
 
 def principal_axes(levels: Floats, labels: Ints, rng: np.random.Generator) -> Floats:

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from genejury.arrays import Floats
+from genejury.arrays import Floats, Ints
 
 
 def normal_scores(profile: Floats) -> Floats:
@@ -19,7 +19,7 @@ def normal_scores(profile: Floats) -> Floats:
 
 
 def _scores(values: Floats, genes: int) -> Floats:
-    order = values.argsort()
+    order = _order(values)
     ordered = values.take(order)
     is_edge = np.ones(len(values) + 1, bool)
     np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
@@ -30,6 +30,14 @@ def _scores(values: Floats, genes: int) -> Floats:
     scores = np.empty(len(values), np.float32)
     scores[order] = _quantiles(genes).take(half_steps).repeat(edges[1:] - edges[:-1])
     return scores
+
+
+def _order(values: Floats) -> Ints:
+    """`argsort`, three times as fast: NumPy sorts 16-bit integers by radix, and a float32 is two of them."""
+    bits = values.astype(np.float32, copy=False).view(np.int32)
+    keys = bits ^ ((bits >> 31) & 0x7FFFFFFF)  # integers in the order of the floats
+    order: Ints = np.lexsort((keys.astype(np.uint16), (keys >> 16).astype(np.int16)))
+    return order
 
 
 @lru_cache(maxsize=16)
