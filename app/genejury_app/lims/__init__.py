@@ -1,0 +1,1 @@
+"""The link to a laboratory's LIMS: orders and profiles in, signed results out."""

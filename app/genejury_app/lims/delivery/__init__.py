@@ -1,0 +1,1 @@
+"""Where releases go, and the outbox that gets them there."""

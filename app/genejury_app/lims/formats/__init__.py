@@ -1,0 +1,1 @@
+"""A release, written in each format that a LIMS can take."""

@@ -1,0 +1,70 @@
+"""A release as named values and sentences, which HL7 and FHIR then only have to wrap."""
+
+from typing import NamedTuple
+
+from genejury_app.lims.releases.schemas import Release
+
+RESEARCH_USE = "FOR RESEARCH USE ONLY. Not for a patient's care."
+
+
+class Finding(NamedTuple):
+    code: str
+    name: str
+    value: str | float | None
+
+
+def headline(release: Release) -> str:
+    """The class or else, in words that nobody can take for a class, why there is none."""
+    if release.call is not None:
+        return release.call
+    causes = ", ".join(reason.code for reason in release.reasons)
+    return f"NO CLASS: {release.outcome or release.status}" + (f" ({causes})" if causes else "")
+
+
+def votes_of(release: Release) -> str | None:
+    if release.votes is None:
+        return None
+    counts = sorted(release.votes.items(), key=lambda vote: -vote[1])
+    return "; ".join(f"{name}: {count}" for name, count in [*counts, ("abstained", release.abstained)])
+
+
+def findings_of(release: Release) -> list[Finding]:
+    """The class first. Every release has the same findings, so a correction leaves none of the earlier values behind.
+
+    A refusal's votes and rule name classes, and go in its notes, out of reach of a receiver that files values.
+    """
+    code, name, called = release.test_code, release.test_name, release.call is not None
+    return [
+        Finding(code, name, headline(release)),
+        Finding(f"{code}_CODE", "Class code", release.code),
+        Finding(f"{code}_OUTCOME", "Outcome", release.outcome),
+        Finding(f"{code}_PROB", "Probability of the class", probability_of(release)),
+        Finding(f"{code}_VOTES", "Votes of the committee", votes_of(release) if called else None),
+        Finding(f"{code}_RULE", "Fired rule", release.fired_rule if called else None),
+        Finding(f"{code}_MODEL", "Model", f"{release.model.name} version {release.model.version}"),
+    ]
+
+
+def probability_of(release: Release) -> float | None:
+    return None if release.probability is None else round(release.probability, 4)
+
+
+def notes_of(release: Release) -> list[str]:
+    notes = [RESEARCH_USE] if release.research_use else []
+    if release.reason:
+        notes.append(f"{release.status.capitalize()}: {release.reason}")
+    notes += [f"No class ({reason.code}): {reason.message}" for reason in release.reasons]
+    if release.call is None:
+        evidence = {"Votes": votes_of(release), "Rule": release.fired_rule}
+        notes += [f"{name}, not a call: {text}" for name, text in evidence.items() if text]
+    if release.comment:
+        notes.append(release.comment)
+    return notes
+
+
+def marked_if_superseded(release: Release) -> Release:
+    """For a release that is looked up later. One that is delivered must read the same on every try."""
+    if not release.superseded_by:
+        return release
+    warning = f"SUPERSEDED by message {release.superseded_by}."
+    return release.model_copy(update={"comment": "\n".join(filter(None, [warning, release.comment]))})

@@ -1,0 +1,1 @@
+"""HL7 v2: its encoding, its framing, and the orders that arrive in it."""

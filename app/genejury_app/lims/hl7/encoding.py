@@ -1,0 +1,97 @@
+"""HL7 v2's pipes and hats.
+
+The `hl7` package is not used: it escapes letters outside ASCII as Latin-1, and when it reads an escape that it does not
+know, it drops it and logs the field. The tests read and send with it, as a second opinion.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from genejury.errors import InputError
+
+_DELIMITERS = "|^~\\&"
+_ESCAPE_LETTERS = "FSRET"
+_ESCAPES = dict(zip(_DELIMITERS, _ESCAPE_LETTERS, strict=True))
+# Delimiters, whatever could end a line or a frame, and the two quotes that would mean "delete this value".
+_UNSAFE = re.compile(r'[|^~\\&\x00-\x1f\x7f-\x9f\u2028\u2029]|\A""\Z')
+_HEADER = re.compile(rb"MSH([^\w\s]{5})#?")
+_CHARACTER_SETS = {"": "utf-8", "UNICODE UTF-8": "utf-8", "UTF-8": "utf-8", "UNICODE": "utf-8", "ASCII": "utf-8"} | {
+    f"8859/{part}": f"iso8859-{part}" for part in (*range(1, 10), 15)
+}
+
+
+def escape(text: str) -> str:
+    return _UNSAFE.sub(lambda unsafe: f"\\{_ESCAPES.get(unsafe[0]) or 'X' + unsafe[0].encode().hex().upper()}\\", text)
+
+
+def escape_lines(text: str) -> str:
+    """For formatted text (FT), the only type that has line breaks."""
+    return "\\.br\\".join(map(escape, text.splitlines()))
+
+
+def components(*texts: str | None) -> str:
+    return "^".join(escape(text or "") for text in texts).rstrip("^")
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y%m%d%H%M%S%z")
+
+
+def segment(name: str, fields: Mapping[int, str]) -> str:
+    """A segment from its fields by number, which are escaped already."""
+    first = 2 if name == "MSH" else 1  # MSH-1 is the separator itself.
+    return "|".join([name, *(fields.get(number, "") for number in range(first, max(fields) + 1))]).rstrip("|") + "\r"
+
+
+def header(kind: str, message_id: str, moment: datetime, *, receiver: tuple[str, str], processing_id: str) -> str:
+    fields = {2: _DELIMITERS[1:], 3: "GENEJURY", 5: receiver[0], 6: receiver[1], 7: timestamp(moment), 9: kind}
+    return segment("MSH", {**fields, 10: message_id, 11: processing_id, 12: "2.5.1", 18: "UNICODE UTF-8"})
+
+
+@dataclass(frozen=True)
+class Segment:
+    fields: list[bytes]
+    """Its name, then its fields by number."""
+    delimiters: bytes
+    character_set: str
+
+    @property
+    def name(self) -> str:
+        return self.fields[0].decode("latin-1")
+
+    def get(self, field: int, component: int = 1) -> str:
+        """The text of the first repetition's first subcomponent. Only what is asked for is decoded."""
+        _, between_components, between_repetitions, _, between_subcomponents = self.delimiters
+        raw = self.fields[field] if field < len(self.fields) else b""
+        parts = raw.partition(bytes([between_repetitions]))[0].split(bytes([between_components]), component)
+        raw = parts[component - 1].partition(bytes([between_subcomponents]))[0] if component <= len(parts) else b""
+        try:
+            return "" if raw == b'""' else self._unescape(raw).decode(self.character_set)
+        except ValueError:
+            place = f"{self.name}-{field}"
+            raise InputError(f"{place} has an unknown escape, or is not in the character set of MSH-18.") from None
+
+    def _unescape(self, raw: bytes) -> bytes:
+        known = {letter.encode(): bytes([mark]) for letter, mark in zip(_ESCAPE_LETTERS, self.delimiters, strict=True)}
+        known |= {b".br": b"\n", b"H": b"", b"N": b""}
+        pieces = raw.split(self.delimiters[3:4])
+        if len(pieces) % 2 == 0 or any(code not in known and code[:1] != b"X" for code in pieces[1::2]):
+            raise ValueError
+        pieces[1::2] = [known[code] if code in known else bytes.fromhex(code[1:].decode()) for code in pieces[1::2]]
+        return b"".join(pieces)
+
+
+def parse(message: bytes) -> list[Segment]:
+    """The segments, MSH first. They may end in any kind of line break."""
+    message = message.lstrip().removeprefix(b"\xef\xbb\xbf")
+    start = _HEADER.match(message)
+    if not start or len(set(start[1])) < len(_DELIMITERS):
+        raise InputError("The message does not begin with MSH and five different delimiters.")
+    delimiters = start[1]
+    rows = [line.split(delimiters[:1]) for line in message.splitlines() if line]
+    rows[0].insert(1, delimiters[:1])
+    declared = Segment(rows[0], delimiters, "latin-1").get(18).upper()
+    # In a set that is not listed, ASCII at least means the same.
+    return [Segment(fields, delimiters, _CHARACTER_SETS.get(declared, "ascii")) for fields in rows]

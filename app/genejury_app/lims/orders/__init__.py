@@ -1,0 +1,1 @@
+"""Requests to run one test on one accession."""

@@ -1,0 +1,1 @@
+"""Results as the LIMS is told them: preliminary, signed out, corrected or taken back."""

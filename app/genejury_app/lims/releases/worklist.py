@@ -1,0 +1,35 @@
+from collections.abc import Collection
+from typing import Literal
+
+import sqlalchemy as sa
+
+from genejury_app.lims.orders.tables import orders
+from genejury_app.lims.releases.schemas import ResultToSign, Status
+from genejury_app.lims.releases.tables import releases
+from genejury_app.paging import Page, Paging, fetch_page
+from genejury_app.predictions.tables import predictions
+
+_RESULTS = sa.select(
+    predictions.c.sample.label("accession"),
+    orders.c.test_code,
+    *predictions.c["id", "model", "outcome", "call", "created_at"],
+).outerjoin_from(predictions, orders, orders.c.prediction == predictions.c.id)
+_IS_RELEASED = sa.exists().where(releases.c.prediction == predictions.c.id)
+
+
+def list_results_to_sign(connection: sa.Connection, paging: Paging, *, ordered: bool = True) -> Page[ResultToSign]:
+    """The results that orders wait for or, if not `ordered`, the unsigned clinical results that have no order."""
+    unordered = orders.c.id.is_(None) & ~predictions.c.research_use & ~_IS_RELEASED
+    query = _RESULTS.where(orders.c.state == "resulted" if ordered else unordered)
+    return fetch_page(
+        connection, query, paging, key=predictions.c.id, item=lambda row: ResultToSign(prediction=row["id"], **row)
+    )
+
+
+def statuses_of(
+    connection: sa.Connection, prediction_ids: Collection[str]
+) -> dict[str, Status | Literal["superseded"]]:
+    """Where each result stands with the LIMS. Those that have never been released are left out."""
+    query = sa.select(*releases.c["prediction", "status", "superseded_by"]).order_by(releases.c.number)
+    rows = connection.execute(query.where(releases.c.prediction.in_(prediction_ids)))
+    return {row.prediction: "superseded" if row.superseded_by else row.status for row in rows}
