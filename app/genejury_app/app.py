@@ -11,6 +11,8 @@ from genejury_app import background
 from genejury_app.accounts import routes as accounts
 from genejury_app.audit import routes as audit
 from genejury_app.cohorts import routes as cohorts
+from genejury_app.console import routes as console
+from genejury_app.console.routing import respond_to_unknown_address
 from genejury_app.context import Context
 from genejury_app.inference import routes as inference
 from genejury_app.lims import routes as lims
@@ -19,6 +21,7 @@ from genejury_app.monitoring import routes as monitoring
 from genejury_app.predictions import routes as predictions
 from genejury_app.predictions.batching import Batcher
 from genejury_app.registry import routes as registry
+from genejury_app.reports import routes as reports
 from genejury_app.training import routes as training
 from genejury_app.web import problems
 from genejury_app.web.middleware import RequestMiddleware
@@ -38,6 +41,8 @@ ROUTERS = [
     audit.router,
     monitoring.router,
     inference.router,
+    reports.router,
+    *console.ROUTERS,
 ]
 
 
@@ -55,6 +60,7 @@ def create_app(context: Context) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.context = context
+    app.add_exception_handler(404, respond_to_unknown_address)
     app.add_middleware(RequestMiddleware, settings=context.settings)
     for router in ROUTERS:
         app.include_router(router)

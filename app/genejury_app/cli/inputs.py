@@ -55,17 +55,23 @@ class Inputs:
 
 
 def takes_inputs(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer the fields of `Inputs` in place of a command's `inputs` parameter, and gather them again."""
-    fields = inspect.signature(Inputs).parameters
+    """Show typer the fields of `Inputs` in place of a command's `inputs` parameter, and gather them again.
+
+    With `inputs: Inputs | None`, the files may be left out.
+    """
+    own_parameters = inspect.signature(command, eval_str=True).parameters
+    fields = dict(inspect.signature(Inputs).parameters)
+    if own_parameters["inputs"].annotation is not Inputs:
+        fields["files"] = fields["files"].replace(default=None)
 
     @wraps(command)
     def gathered(**arguments: Any) -> None:
         inputs = Inputs(**{name: arguments.pop(name) for name in fields})
-        command(inputs=inputs, **arguments)
+        command(inputs=inputs if inputs.files else None, **arguments)
 
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name, own in inspect.signature(command, eval_str=True).parameters.items()
+        for name, own in own_parameters.items()
         for parameter in (fields.values() if name == "inputs" else [own])
     ]
     gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

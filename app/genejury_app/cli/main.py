@@ -16,7 +16,9 @@ from genejury_app.cli import (
     migrate,
     models,
     panels,
+    passwords,
     predict,
+    report,
     rules,
     serve,
     train,
@@ -42,12 +44,14 @@ app.command()(adapt.update)
 app.command()(rules.rules)
 app.command()(panels.panels)
 app.command()(explore.explore)
+app.command()(report.report)
 app.command()(serve.serve)
 app.command()(worker.worker)
 app.command()(migrate.migrate)
 app.command()(backup.backup)
 app.add_typer(models.app, name="models")
 app.add_typer(keys.app, name="keys")
+app.add_typer(passwords.app, name="passwords")
 app.add_typer(audit.app, name="audit")
 
 

@@ -22,7 +22,8 @@ from genejury_app.web.uploads import saved
 router = api_router("/v1/cohorts", tag="Cohorts")
 
 # What is known about a cohort names its samples, which is no business of a key that only predicts.
-CohortReader = Annotated[Caller, requires(Role.READ, Role.TRAIN, Role.APPROVE)]
+COHORT_READERS = (Role.READ, Role.TRAIN, Role.APPROVE)
+CohortReader = Annotated[Caller, requires(*COHORT_READERS)]
 
 
 class CohortForm(ReadOptions):

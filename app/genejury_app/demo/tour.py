@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import shlex
 import signal
 import socket
@@ -18,12 +19,18 @@ from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
 from genejury_app.cli.result_view import show_results
 from genejury_app.cli.terminal import progress_bar, say
+from genejury_app.cohorts.contents import Source
+from genejury_app.cohorts.upload import upload_cohort
 from genejury_app.context import Context, open_context
 from genejury_app.demo.samples import DemoData, load_demo_data
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version
 from genejury_app.server import run_server
 from genejury_app.settings import Settings
+from genejury_app.signin.passwords import hash_password, set_password
+from genejury_app.training.planning import plan_training
+from genejury_app.training.schemas import TrainingRequest
+from genejury_app.training.service import queue_training
 
 _HOST = "127.0.0.1"
 _MODEL = "leukemia"
@@ -42,8 +49,10 @@ def run_demo(port: int) -> None:
         # No GENEJURY_* variable is read: they may point at a laboratory's real database or LIMS.
         settings = Settings.model_construct(database_url=f"sqlite:///{Path(scratch, 'genejury.db')}")
         with open_context(settings) as context:
-            key = _put_into_service(context, model)
-            Thread(target=_classify, args=(f"http://{_HOST}:{port}", key, samples), daemon=True).start()
+            address, password = f"http://{_HOST}:{port}", "-".join(secrets.token_hex(2) for _ in range(4))
+            key = _put_into_service(context, model, password)
+            _queue_a_candidate(context, data, Path(scratch))
+            Thread(target=_classify, args=(address, key, password, samples), daemon=True).start()
             run_server(context, host=_HOST, port=port)
 
 
@@ -67,17 +76,31 @@ def _train(data: DemoData) -> "genejury.Model":
     return model
 
 
-def _put_into_service(context: Context, model: "genejury.Model") -> str:
-    """Register, approve and activate the model, and return an API key."""
+def _put_into_service(context: Context, model: "genejury.Model", password: str) -> str:
+    """Register, approve and activate the model, let `demo` sign in, and return an API key."""
+    hashed = hash_password(password)
     with context.database.write() as connection:
         version = add_version(connection, _MODEL, model, by="demo-trainer")
         lifecycle.approve(connection, _MODEL, version.version, by="demo")
         lifecycle.activate(connection, _MODEL, version.version, by="demo")
         grant_roles(connection, "demo", [Role.ADMIN], by="demo")
+        set_password(connection, "demo", hashed, by="demo")
         return str(create_key(connection, "demo", roles=[Role.READ, Role.PREDICT], by="demo").key)
 
 
-def _classify(address: str, key: str, samples: Path) -> None:
+def _queue_a_candidate(context: Context, data: DemoData, scratch: Path) -> None:
+    """Have the worker train a second version, so that the console has a cohort to show and a version to approve."""
+    cohort_file, labels_file = scratch / "golub.tsv", scratch / "labels.tsv"
+    data.training.T.to_csv(cohort_file, sep="\t", index_label="gene")
+    data.labels.rename("label").to_csv(labels_file, sep="\t", index_label="sample")
+    source = Source(files=[cohort_file], labels=labels_file)
+    cohort = upload_cohort(context.database, context.settings, source, by="demo-trainer")
+    request = TrainingRequest.model_validate({"model": _MODEL, "cohort": cohort.id, "seed": 1})
+    with context.database.write() as connection:
+        queue_training(connection, request, plan_training(connection, request), context.settings, by="demo-trainer")
+
+
+def _classify(address: str, key: str, password: str, samples: Path) -> None:
     url, authorization = f"{address}/v1/models/{_MODEL}/predict", f"Bearer {key}"
     # The retries wait for the server to start.
     with httpx.Client(transport=httpx.HTTPTransport(retries=9), timeout=120, trust_env=False) as client:
@@ -89,6 +112,7 @@ def _classify(address: str, key: str, samples: Path) -> None:
     show_results([genejury.Result.model_validate(result) for result in reply.raise_for_status().json()["results"]])
     say()
     say(f"Console  {address}/")
+    say(f"Sign in  as demo, with the password {password}")
     say(f"API      {address}/docs")
     say()
     say("Send them yourself, to see the votes, the fired rules and the gene panel:")

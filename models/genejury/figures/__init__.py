@@ -5,7 +5,9 @@ Colour never stands alone: classes also differ by marker or are named beside the
 """
 
 from genejury.figures.accuracy import curve_figure, members_figure, stability_figure, steps_figure
+from genejury.figures.coverage import coverage_figure
 from genejury.figures.gallery import exploration_figures, model_figures
+from genejury.figures.markers import markers_figure
 from genejury.figures.matrices import clustering_figure, heat_map_figure
 from genejury.figures.memberships import rules_figure
 from genejury.figures.scatters import panel_figure, projection_figure
@@ -13,9 +15,11 @@ from genejury.figures.style import render
 
 __all__ = [
     "clustering_figure",
+    "coverage_figure",
     "curve_figure",
     "exploration_figures",
     "heat_map_figure",
+    "markers_figure",
     "members_figure",
     "model_figures",
     "panel_figure",

@@ -1,0 +1,98 @@
+"""`genejury report`"""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+import genejury
+from genejury.errors import InputError, listed
+from genejury_app.cli.files import check_output
+from genejury_app.cli.inputs import Inputs, takes_inputs
+from genejury_app.cli.terminal import progress_bar, say
+
+if TYPE_CHECKING:
+    from genejury_app.reports.documents import Format, Report
+
+
+@takes_inputs
+def report(
+    bundle: Annotated[Path | None, typer.Argument(metavar="MODEL", help="A bundle.")] = None,
+    *,
+    inputs: Inputs | None,
+    out: Annotated[Path, typer.Option(metavar="PATH", help="A .pdf or .html file, or a folder.")] = Path(),
+    file_format: Annotated[Literal["pdf", "html"], typer.Option("--format", help="For a folder.")] = "pdf",
+    sample: Annotated[str | None, typer.Option(metavar="ID", help="Report on this one of the files' samples.")] = None,
+    result: Annotated[str | None, typer.Option(metavar="ID", help="A result in the service's database.")] = None,
+    version: Annotated[str | None, typer.Option(metavar="NAME/N", help="A version in that database.")] = None,
+) -> None:
+    """Write a model's validation dossier or, given expression files, a one-page report on each sample."""
+    from genejury_app.reports.documents import write_document
+
+    if sum(source is not None for source in (bundle, result, version)) != 1:
+        raise InputError("Give one of: a bundle, with or without expression files; --result ID; --version NAME/N.")
+    if sample is not None and not inputs:
+        raise InputError("--sample chooses among the samples of expression files. Give those after the bundle.")
+    with progress_bar("Writing") as progress:
+        reports = _from_bundle(bundle, inputs, sample) if bundle else [_from_database(result, version)]
+        targets = _targets(reports, out, file_format)
+        for number, (each, (path, written_as)) in enumerate(zip(reports, targets, strict=True)):
+            progress("Writing", number / len(reports))
+            check_output(path, inputs=[bundle, *(inputs.files if inputs else ())])
+            path.write_bytes(write_document(each, written_as))
+    say(f"Wrote {targets[0][0]}." if len(targets) == 1 else f"Wrote {len(targets):,} reports to {out}.", err=True)
+
+
+def _from_bundle(bundle: Path, inputs: Inputs | None, only: str | None) -> "list[Report]":
+    from genejury_app.reports.dossier import Dossier
+    from genejury_app.reports.sample import SampleReport
+
+    model = genejury.load(bundle)
+    if not inputs:
+        return [Dossier(model=model, model_name=bundle.name, file_stem=f"{bundle.stem}-dossier")]
+    profiles = model.align(inputs.read(model), hgnc=inputs.hgnc)
+    if only is not None and only not in profiles.samples:
+        raise InputError(f"There is no sample {only!r}. The files hold {listed(profiles.samples)}.")
+    singles = (
+        replace(profiles, samples=(sample,), values=profiles.values[row : row + 1])
+        for row, sample in enumerate(profiles.samples)
+        if only in {None, sample}
+    )
+    return [
+        SampleReport(result=model.judge(profile)[0], profile=profile, model=model, model_name=bundle.name)
+        for profile in singles
+    ]
+
+
+def _from_database(result: str | None, version: str | None) -> "Report":
+    from genejury_app.context import open_context
+    from genejury_app.reports.dossier import Dossier
+    from genejury_app.reports.sample import SampleReport
+
+    name, _, number = (version or "").partition("/")
+    if result is None and not number.isdecimal():
+        raise InputError("Name the version as NAME/N, such as leukemia/3.")
+    with open_context() as context, context.database.read() as connection:
+        if result is not None:
+            return SampleReport.load(connection, result)
+        return Dossier.load(connection, name, int(number), with_samples=True)
+
+
+def _targets(reports: "list[Report]", out: Path, file_format: "Format") -> "list[tuple[Path, Format]]":
+    by_suffix: dict[str, Format] = {".pdf": "pdf", ".html": "html", ".htm": "html"}
+    if out.suffix.lower() in by_suffix and not out.is_dir():
+        if len(reports) > 1:
+            raise InputError(f"There are {len(reports):,} samples. Give --out a folder, or choose one with --sample.")
+        return [(out, by_suffix[out.suffix.lower()])]
+    if out.suffix and not out.is_dir():
+        raise InputError(f"Cannot tell what to write to {out}. Name a folder, or a file that ends in .pdf or .html.")
+    out.mkdir(parents=True, exist_ok=True)
+    # Two IDs can give one name, and some file systems do not tell letter cases apart.
+    seen, targets = Counter[str](), []
+    for each in reports:
+        seen[each.file_stem.casefold()] += 1
+        repeat = f"-{count}" if (count := seen[each.file_stem.casefold()]) > 1 else ""
+        targets.append((out / f"{each.file_stem}{repeat}.{file_format}", file_format))
+    return targets

@@ -1,0 +1,24 @@
+"""Fields that several forms have."""
+
+from typing import Annotated
+
+from fastapi import Depends, Form, Request
+
+from genejury.reading.options import ReadOptions
+
+
+async def _read_options(request: Request) -> ReadOptions:
+    form = await request.form()
+    stated: dict[str, object] = {name: form[name] for name in ReadOptions.model_fields if form.get(name)}
+    stated["columns"] = [name.strip() for name in str(stated.get("columns", "")).split(",") if name.strip()]
+    return ReadOptions.of(**stated)
+
+
+Text = Annotated[str, Form(max_length=1000)]
+OptionalText = Annotated[str | None, Form(max_length=1000)]
+Remark = Annotated[str | None, Form(max_length=2000)]
+"""A reason for the audit trail, or a comment."""
+Statement = Annotated[str, Form(max_length=2000)]
+"""A reason that must be given."""
+Ticked = Annotated[bool, Form()]
+Options = Annotated[ReadOptions, Depends(_read_options)]

@@ -1,0 +1,104 @@
+"""Accounts, their passwords and their API keys."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from fastapi import Form, Request, Response
+
+from genejury_app.accounts import keys, service
+from genejury_app.accounts.roles import Role
+from genejury_app.columns import now
+from genejury_app.console.access import Admin
+from genejury_app.console.forms import OptionalText, Remark, Text, Ticked
+from genejury_app.console.rendering import page, redirect
+from genejury_app.console.routing import console_router
+from genejury_app.errors import ConflictError
+from genejury_app.signin import passwords
+from genejury_app.web.routing import Db, Paged
+
+router = console_router("/admin")
+
+Roles = Annotated[list[Role], Form(default_factory=list)]
+
+
+@router.get("/accounts")
+def show_accounts(_: Admin, request: Request, database: Db, paging: Paged) -> Response:
+    with database.read() as connection:
+        found = service.list_accounts(connection, paging)
+    return page(request, "accounts.html", found=found, shortest=passwords.SHORTEST)
+
+
+@router.post("/accounts")
+def add_account(
+    caller: Admin, request: Request, database: Db, *, name: Text, roles: Roles, password: OptionalText = None
+) -> Response:
+    hashed = password and passwords.hash_password(password)
+    with database.write() as connection:
+        account = service.create_account(connection, name.strip(), roles, by=caller.account)
+        if hashed:
+            passwords.set_password(connection, account.name, hashed, by=caller.account)
+    return redirect(request, f"/admin/accounts/{account.name}", f"The account {account.name} is made.")
+
+
+@router.get("/accounts/{name}")
+def show_account(_: Admin, request: Request, database: Db, paging: Paged, name: str) -> Response:
+    with database.read() as connection:
+        account, found = service.get_account(connection, name), keys.list_keys(connection, paging, account=name)
+    return page(request, "account.html", account=account, found=found, shortest=passwords.SHORTEST, now=now())
+
+
+@router.post("/accounts/{name}")
+def change_account(
+    caller: Admin,
+    request: Request,
+    database: Db,
+    *,
+    name: str,
+    roles: Roles,
+    disabled: Ticked = False,
+    reason: Remark = None,
+) -> Response:
+    if name.lower() == caller.account and (disabled or Role.ADMIN not in roles):
+        raise ConflictError("That would lock you out. Have another admin make this change.")
+    with database.write() as connection:
+        service.change_account(connection, name, roles=roles, disabled=disabled, by=caller.account, reason=reason)
+    return redirect(request, f"/admin/accounts/{name}", "The account is saved.")
+
+
+@router.post("/accounts/{name}/password")
+def set_password(caller: Admin, request: Request, database: Db, name: str, password: Text) -> Response:
+    hashed = passwords.hash_password(password)
+    with database.write() as connection:
+        passwords.set_password(connection, name, hashed, by=caller.account)
+    return redirect(request, f"/admin/accounts/{name}", "The password is set, and the account's sessions have ended.")
+
+
+@router.post("/accounts/{name}/keys")
+def add_key(
+    caller: Admin,
+    request: Request,
+    database: Db,
+    *,
+    name: str,
+    roles: Roles,
+    days: Annotated[int | None, Form(ge=1, le=36_500)] = None,
+    reason: Remark = None,
+) -> Response:
+    """The key is in this reply alone, so there is no redirect."""
+    expires_at = now() + timedelta(days) if days else None
+    with database.write() as connection:
+        key = keys.create_key(connection, name, roles=roles, expires_at=expires_at, by=caller.account, reason=reason)
+    return page(request, "new_key.html", key=key)
+
+
+@router.get("/keys")
+def show_keys(_: Admin, request: Request, database: Db, paging: Paged) -> Response:
+    with database.read() as connection:
+        return page(request, "keys.html", found=keys.list_keys(connection, paging), now=now())
+
+
+@router.post("/keys/{key_id}/revoke")
+def revoke_key(caller: Admin, request: Request, database: Db, key_id: str, reason: Remark = None) -> Response:
+    with database.write() as connection:
+        key = keys.revoke_key(connection, key_id, by=caller.account, reason=reason)
+    return redirect(request, f"/admin/accounts/{key.account}", "The key is revoked.")

@@ -1,0 +1,81 @@
+"""The LIMS link's set-up: destinations and test codes."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, Request, Response
+
+from genejury_app.console.access import Admin
+from genejury_app.console.forms import OptionalText, Text, Ticked
+from genejury_app.console.rendering import page, redirect
+from genejury_app.console.routing import console_router
+from genejury_app.lims.catalogue import service as catalogue
+from genejury_app.lims.catalogue.schemas import LabTestSetting
+from genejury_app.lims.delivery import destinations
+from genejury_app.lims.delivery.schemas import DestinationChange, NewDestination
+from genejury_app.web.bodies import validated
+from genejury_app.web.routing import Db, Paged
+
+router = console_router("/admin")
+
+
+async def _destination_fields(request: Request) -> dict[str, Any]:
+    """An empty address or secret is left out, and so stays as it is: neither is ever shown in full."""
+    form = {name: str(value).strip() for name, value in (await request.form()).items() if name != "token"}
+    return {name: value for name, value in form.items() if value} | {
+        "preliminary": "preliminary" in form,
+        "test_codes": form.get("test_codes", "").replace(",", " ").split(),
+        "application": form.get("application") or None,
+        "facility": form.get("facility") or None,
+    }
+
+
+Fields = Annotated[dict[str, Any], Depends(_destination_fields)]
+
+
+@router.get("/destinations")
+def show_destinations(_: Admin, request: Request, database: Db, paging: Paged) -> Response:
+    with database.read() as connection:
+        return page(request, "destinations.html", found=destinations.list_destinations(connection, paging))
+
+
+@router.post("/destinations")
+def add_destination(caller: Admin, request: Request, database: Db, fields: Fields) -> Response:
+    with database.write() as connection:
+        added = destinations.create_destination(connection, validated(NewDestination, fields), by=caller.account)
+    return redirect(request, "/admin/destinations", f"{added.name} gets the results that are issued from now on.")
+
+
+@router.get("/destinations/{name}")
+def show_destination(_: Admin, request: Request, database: Db, name: str) -> Response:
+    with database.read() as connection:
+        return page(request, "destination.html", destination=destinations.get_destination(connection, name))
+
+
+@router.post("/destinations/{name}")
+def change_destination(caller: Admin, request: Request, database: Db, name: str, fields: Fields) -> Response:
+    with database.write() as connection:
+        destinations.change_destination(connection, name, validated(DestinationChange, fields), by=caller.account)
+    return redirect(request, "/admin/destinations", "The destination is saved.")
+
+
+@router.get("/test-codes")
+def show_test_codes(_: Admin, request: Request, database: Db, paging: Paged) -> Response:
+    with database.read() as connection:
+        return page(request, "test_codes.html", found=catalogue.list_test_codes(connection, paging))
+
+
+@router.post("/test-codes")
+def set_test_code(
+    caller: Admin,
+    request: Request,
+    database: Db,
+    *,
+    code: Text,
+    model: Text,
+    name: OptionalText = None,
+    enabled: Ticked = False,
+) -> Response:
+    setting = validated(LabTestSetting, {"model": model.strip(), "name": name, "enabled": enabled})
+    with database.write() as connection:
+        catalogue.set_test_code(connection, code.strip(), setting, by=caller.account)
+    return redirect(request, "/admin/test-codes", "The test code is saved.")

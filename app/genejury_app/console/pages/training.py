@@ -1,0 +1,119 @@
+"""Cohorts and their checks, and trainings with their progress."""
+
+from typing import Annotated
+
+from fastapi import Form, Request, Response, UploadFile
+
+from genejury.recipes import BUILT_IN
+from genejury_app.cohorts.contents import Source
+from genejury_app.cohorts.service import get_cohort, list_cohorts
+from genejury_app.cohorts.upload import upload_cohort
+from genejury_app.console.access import CohortReader, Trainer
+from genejury_app.console.forms import OptionalText, Options, Remark, Text, Ticked
+from genejury_app.console.rendering import page, redirect
+from genejury_app.console.routing import console_router
+from genejury_app.paging import Paging
+from genejury_app.registry.service import list_models
+from genejury_app.training import service
+from genejury_app.training.planning import plan_training
+from genejury_app.training.schemas import TrainingRequest
+from genejury_app.web.bodies import validated
+from genejury_app.web.routing import Config, Db
+from genejury_app.web.uploads import saved
+
+router = console_router("/train")
+
+_LISTED = 15
+_MODELS_OFFERED = Paging(limit=500)
+
+
+@router.get("")
+def show_train(
+    _: CohortReader, request: Request, database: Db, cohorts: str | None = None, trainings: str | None = None
+) -> Response:
+    """Each list has a cursor of its own."""
+    with database.read() as connection:
+        lists = {
+            "cohorts": list_cohorts(connection, Paging(_LISTED, cohorts)),
+            "trainings": service.list_trainings(connection, Paging(_LISTED, trainings)),
+        }
+    return page(request, "train.html", lists=lists)
+
+
+@router.post("/cohorts")
+def add_cohort(
+    caller: Trainer,
+    request: Request,
+    database: Db,
+    settings: Config,
+    *,
+    file: list[UploadFile],
+    labels: UploadFile,
+    options: Options,
+    name: OptionalText = None,
+    label_column: OptionalText = None,
+    batch: OptionalText = None,
+) -> Response:
+    with saved(file) as paths, saved([labels]) as [sheet]:
+        source = Source(files=paths, labels=sheet, options=options, label_column=label_column, batch=batch)
+        cohort = upload_cohort(database, settings, source, name=name, by=caller.account)
+    return redirect(request, f"/train/{cohort.subject}")
+
+
+@router.get("/cohorts/{cohort_id}")
+def show_cohort(_: CohortReader, request: Request, database: Db, cohort_id: str) -> Response:
+    with database.read() as connection:
+        cohort, models = get_cohort(connection, cohort_id), list_models(connection, _MODELS_OFFERED).items
+    return page(request, "cohort.html", cohort=cohort, models=models, recipes=BUILT_IN)
+
+
+@router.post("/cohorts/{cohort_id}/trainings")
+def start_training(
+    caller: Trainer,
+    request: Request,
+    database: Db,
+    settings: Config,
+    *,
+    cohort_id: str,
+    model: Text,
+    recipe: Text,
+    own_recipe: Annotated[str | None, Form()] = None,
+    seed: OptionalText = None,
+    sureness: OptionalText = None,
+    shuffled_control: Ticked = False,
+    exploration: Ticked = False,
+    reason: Remark = None,
+) -> Response:
+    asked = {
+        "model": model.strip(),
+        "cohort": cohort_id,
+        "recipe": (own_recipe or "").strip() or recipe,
+        "seed": seed,
+        "sureness": sureness,
+        "shuffled_control": shuffled_control,
+        "exploration": exploration,
+        "reason": reason,
+    }
+    wanted = validated(TrainingRequest, asked)
+    with database.read() as connection:
+        plan = plan_training(connection, wanted)
+    with database.write() as connection:
+        training = service.queue_training(connection, wanted, plan, settings, by=caller.account)
+    return redirect(request, f"/train/{training.subject}")
+
+
+@router.get("/trainings/{training_id}")
+def show_training(_: CohortReader, request: Request, database: Db, training_id: str) -> Response:
+    with database.read() as connection:
+        training = service.get_training(connection, training_id)
+        cohort = get_cohort(connection, training.cohort)
+    return page(request, "training.html", training=training, cohort=cohort)
+
+
+@router.post("/trainings/{training_id}/cancel")
+def cancel_training(
+    caller: Trainer, request: Request, database: Db, training_id: str, reason: Remark = None
+) -> Response:
+    with database.write() as connection:
+        training = service.cancel_training(connection, training_id, by=caller.account, reason=reason)
+    return redirect(request, f"/train/{training.subject}")

@@ -1,0 +1,68 @@
+// Every page works without this script. It keeps a refused form as it was filled in, takes dropped files, and follows a training.
+
+const POLL_MILLISECONDS = 1000;
+
+function send(form) {
+  const refusal = form.querySelector(".refusal");
+  const sending = form.querySelector(".sending");
+  const request = new XMLHttpRequest(); // fetch() cannot tell how far an upload is.
+  const refuse = (message) => {
+    form.removeAttribute("aria-busy");
+    sending.textContent = "";
+    refusal.textContent = message;
+    refusal.scrollIntoView({ block: "nearest" });
+  };
+  request.open("POST", form.getAttribute("action"));
+  request.setRequestHeader("Accept", "application/problem+json");
+  request.responseType = "json";
+  request.onerror = () => refuse("The server did not answer. Check whether this was done before you try again.");
+  request.onload = () => {
+    const next = request.getResponseHeader("Location");
+    if (next) location.assign(next);
+    else refuse(request.response?.detail ?? `The server refused this (${request.status}).`);
+  };
+  if (form.enctype === "multipart/form-data") {
+    request.upload.onprogress = ({ loaded, total }) => {
+      sending.textContent = loaded < total ? `Uploading: ${Math.floor((100 * loaded) / total)}%` : "Reading…";
+    };
+  }
+  refusal.textContent = "";
+  form.setAttribute("aria-busy", "true");
+  request.send(new FormData(form));
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.matches("[data-inline]")) return;
+  event.preventDefault();
+  if (!form.hasAttribute("aria-busy")) send(form);
+});
+
+// The Back button can bring a form back just as it was while it was being sent.
+window.addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
+for (const zone of document.querySelectorAll(".drop")) {
+  const input = zone.querySelector("input");
+  zone.addEventListener("dragover", (event) => {
+    event.preventDefault();
+    zone.classList.add("over");
+  });
+  zone.addEventListener("dragleave", () => zone.classList.remove("over"));
+  zone.addEventListener("drop", (event) => {
+    event.preventDefault();
+    zone.classList.remove("over");
+    if (input.multiple || event.dataTransfer.files.length === 1) input.files = event.dataTransfer.files;
+  });
+}
+
+async function follow(region) {
+  const reply = await fetch(location.href).catch(() => null);
+  if (reply && reply.status < 500) {
+    const fresh = new DOMParser().parseFromString(await reply.text(), "text/html").querySelector("[data-live]");
+    if (!fresh) return location.reload();
+    if (fresh.innerHTML !== region.innerHTML) region.replaceChildren(...fresh.childNodes);
+  }
+  setTimeout(follow, POLL_MILLISECONDS, region);
+}
+
+for (const region of document.querySelectorAll("[data-live]")) setTimeout(follow, POLL_MILLISECONDS, region);

@@ -1,0 +1,48 @@
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import Query, Response
+
+from genejury_app.accounts.access import AnyRole, ResultReader
+from genejury_app.cohorts.routes import COHORT_READERS
+from genejury_app.registry.routes import Name, Number
+from genejury_app.reports.documents import Format, Report, write_document
+from genejury_app.reports.dossier import Dossier
+from genejury_app.reports.sample import SampleReport
+from genejury_app.web.routing import Db, api_router
+
+router = api_router("/v1", tag="Reports")
+
+SELF_CONTAINED = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
+"""The content security policy of a document or a figure."""
+
+Wanted = Annotated[Format, Query(alias="format", description="The HTML is self-contained, and the PDF is PDF/A.")]
+
+_MEDIA_TYPES: dict[Format, str] = {"pdf": "application/pdf", "html": "text/html"}
+_DOCUMENT: dict[int | str, dict[str, Any]] = {200: {"content": {media: {} for media in _MEDIA_TYPES.values()}}}
+
+
+@router.get("/predictions/{prediction_id}/report", response_class=Response, responses=_DOCUMENT)
+def get_sample_report(_: ResultReader, database: Db, prediction_id: str, file_format: Wanted = "html") -> Response:
+    """One page on the result, its evidence and whether it is signed out."""
+    with database.read() as connection:
+        report = SampleReport.load(connection, prediction_id)
+    return _respond(report, file_format)
+
+
+@router.get("/models/{name}/versions/{number}/report", response_class=Response, responses=_DOCUMENT)
+def get_dossier(caller: AnyRole, database: Db, name: Name, number: Number, file_format: Wanted = "html") -> Response:
+    """The validation dossier. The parts that name training samples need the role read, train or approve."""
+    with database.read() as connection:
+        report = Dossier.load(connection, name, number, with_samples=caller.may(*COHORT_READERS))
+    return _respond(report, file_format)
+
+
+def _respond(report: Report, file_format: Format) -> Response:
+    disposition = "attachment" if file_format == "pdf" else "inline"
+    headers = {
+        "Content-Disposition": f"{disposition}; filename*=UTF-8''{quote(report.file_stem)}.{file_format}",
+        "Content-Security-Policy": SELF_CONTAINED,
+        "Cache-Control": "no-store",
+    }
+    return Response(write_document(report, file_format), headers=headers, media_type=_MEDIA_TYPES[file_format])

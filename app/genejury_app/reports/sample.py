@@ -1,0 +1,90 @@
+"""All that the report on one sample says."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import sqlalchemy as sa
+
+from genejury.model import Model
+from genejury.profiles import Profiles
+from genejury.results import Result
+from genejury_app.predictions.schemas import Prediction
+from genejury_app.predictions.service import get_input, get_prediction
+from genejury_app.registry.schemas import Version
+from genejury_app.registry.service import get_served
+from genejury_app.reports.standing import UNREGISTERED, Standing, standings_of
+from genejury_app.training.service import find_exploration
+
+if TYPE_CHECKING:
+    from genejury.exploration.projection import Projection
+    from genejury.figures.gallery import Gallery
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleReport:
+    template: ClassVar = "sample_report.html"
+
+    result: Result
+    profile: Profiles
+    model: Model
+    model_name: str
+    standing: Standing = UNREGISTERED
+    stored: Prediction | None = None
+    version: Version | None = None
+
+    @classmethod
+    def load(cls, connection: sa.Connection, prediction_id: str) -> Self:
+        stored = get_prediction(connection, prediction_id)
+        served = get_served(connection, stored.model.name, stored.model.version)
+        return cls(
+            result=stored,
+            profile=get_input(connection, prediction_id),
+            model=served.model,
+            model_name=str(served.version),
+            standing=standings_of(connection, [stored])[stored.id],
+            stored=stored,
+            version=served.version,
+        )
+
+    @property
+    def file_stem(self) -> str:
+        """The sample's ID, in the letters that every file system takes, and how far the result can be relied on."""
+        sample = "".join(letter if letter.isalnum() or letter in "-_" else "_" for letter in self.result.sample)
+        return f"{sample[:50].lstrip('-')}-{self.standing.status.replace('_', '-')}"
+
+    @property
+    def ranked(self) -> list[tuple[str, float]]:
+        """The classes with their probabilities, the most probable first."""
+        return sorted((self.result.probabilities or {}).items(), key=lambda pair: -pair[1])
+
+    @property
+    def seats(self) -> list[tuple[str | None, list[int]]]:
+        """The committee's members by their vote, the commonest first and abstentions last."""
+        seats: dict[str | None, list[int]] = {}
+        for seat, vote in enumerate(self.result.committee.members if self.result.committee else [], start=1):
+            seats.setdefault(vote, []).append(seat)
+        return sorted(seats.items(), key=lambda pair: (pair[0] is None, -len(pair[1])))
+
+    @property
+    def dissenters(self) -> list[str]:
+        """The methods that, on their own, name another class than the call."""
+        verdicts = {"committee": self.result.committee, "efunn": self.result.efunn, "melm": self.result.melm}
+        return [name for name, verdict in verdicts.items() if verdict and verdict.call not in {None, self.result.call}]
+
+    def find_projection(self, connection: sa.Connection) -> "Projection | None":
+        """The training samples' principal components, where the service has them."""
+        if not self.version or self.result.outcome == "qc_failed":
+            return None
+        exploration = find_exploration(connection, self.version.name, self.version.version)
+        return exploration.projection.model_copy(update={"misclassified": []}) if exploration else None
+
+    def figures(self, projection: "Projection | None" = None) -> "Gallery":
+        from genejury.exploration.markers import map_markers
+        from genejury.figures import markers_figure, projection_figure
+
+        if self.result.outcome == "qc_failed":
+            return {}
+        gallery: Gallery = {"markers": lambda: markers_figure(map_markers(self.model, self.profile))}
+        if projection:
+            gallery["pca"] = lambda: projection_figure(projection, *projection.place(self.model, self.profile))
+        return gallery

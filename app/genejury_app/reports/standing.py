@@ -1,0 +1,71 @@
+"""How far a result can be relied on. Every list, page and document that shows a result says so."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+
+from genejury_app.lims.releases.schemas import Release, Status
+from genejury_app.lims.releases.service import find_releases
+from genejury_app.lims.releases.tables import releases
+from genejury_app.predictions.schemas import Prediction
+from genejury_app.reports.wording import moment
+
+Kind = Status | Literal["research_use", "superseded"]
+
+_TITLES_AND_TONES: dict[Kind, tuple[str, str]] = {
+    "research_use": ("Research use only", "bad"),
+    "preliminary": ("Preliminary", "caution"),
+    "final": ("Final", "good"),
+    "corrected": ("Corrected", "good"),
+    "superseded": ("Superseded", "bad"),
+    "cancelled": ("Cancelled", "bad"),
+    "withdrawn": ("Withdrawn", "bad"),
+}
+
+
+@dataclass(frozen=True)
+class Standing:
+    status: Kind
+    detail: str
+    release: Release | None = None
+
+    @property
+    def title(self) -> str:
+        return _TITLES_AND_TONES[self.status][0]
+
+    @property
+    def tone(self) -> str:
+        return _TITLES_AND_TONES[self.status][1]
+
+    @property
+    def is_void(self) -> bool:
+        return self.status in {"superseded", "cancelled", "withdrawn"}
+
+
+UNREGISTERED = Standing("research_use", "It was made straight from a bundle. It is neither stored nor signed out.")
+
+
+def standings_of(connection: sa.Connection, predictions: Sequence[Prediction]) -> dict[str, Standing]:
+    """By the predictions' IDs, in one query."""
+    newest_first = find_releases(connection, releases.c.prediction.in_([each.id for each in predictions]))
+    latest = {release.prediction: release for release in reversed(newest_first)}
+    return {each.id: _standing(each, latest.get(each.id)) for each in predictions}
+
+
+def _standing(prediction: Prediction, release: Release | None) -> Standing:
+    if prediction.research_use:
+        return Standing("research_use", "Its version of the model was not the one in clinical use.")
+    if release and release.superseded_by:
+        return Standing("superseded", "Another result for this sample has replaced it. Do not rely on it.", release)
+    if not release or release.status == "preliminary":
+        return Standing("preliminary", "It has not been signed out. Do not act on it yet.", release)
+    when = f"on {moment(release.issued_at)}"
+    details = {
+        "final": f"Signed out by {release.signed_by} {when}.",
+        "corrected": f"Signed out by {release.signed_by} {when}, in place of an earlier report.",
+        "cancelled": f"Its order was cancelled {when}. Do not rely on it.",
+        "withdrawn": f"Taken back by {release.signed_by} {when}. Do not rely on it.",
+    }
+    return Standing(release.status, details[release.status], release)

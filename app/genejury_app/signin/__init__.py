@@ -1,0 +1,1 @@
+"""How people prove who they are: passwords, the limit on guessing them, and sessions."""
