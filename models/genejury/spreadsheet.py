@@ -3,10 +3,12 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\N{FULLWIDTH EQUALS SIGN}")
+# A spreadsheet that is set to another delimiter starts a new cell after a semicolon or a tab.
+_BEFORE_A_FORMULA = re.compile(r"""(?:^|(?<=[;\t\n]))(?=[ "]*[-+=@\N{FULLWIDTH EQUALS SIGN}])""")
 
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, delimiter: str = ",") -> str:
@@ -21,6 +23,6 @@ def safe_cell(value: object) -> object:
     """Put an apostrophe before text that a spreadsheet would take for a formula."""
     if isinstance(value, float) and math.isnan(value):
         return None
-    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
-        return f"'{value}"
+    if isinstance(value, str):
+        return _BEFORE_A_FORMULA.sub("'", re.sub(r"\r\n?", "\n", value))
     return value

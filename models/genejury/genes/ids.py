@@ -31,7 +31,7 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
 _MONTH = "(?:jan|feb|mar|mär|mrz|mrt|mars|apr|sep|sept|set|oct|okt|ott|nov|dec|déc|dez|dic)"
 _DATE = re.compile(
     rf"\d\d?[-./ ]+{_MONTH}\.?(?:[-./ ]+\d{{2,4}})?|{_MONTH}[-/ ]\d\d"
-    r"|\d{4}[-/]\d\d?[-/]\d\d?(?:[ T][\d:]+)?|\d\d?([-./])\d\d?\1\d{2,4}(?: [\d:]+)?",
+    r"|\d{4}[-/]\d\d?[-/]\d\d?(?:[ T][\d:]+)?|\d\d?(?P<mark>[-./])\d\d?(?P=mark)\d{2,4}(?: [\d:]+)?",
     re.IGNORECASE,
 )
 _DAY_NUMBER = re.compile(r"3[5-9]\d{3}|4\d{4}")  # how Excel stores the dates from 1995 to 2036
@@ -48,7 +48,7 @@ _IDS_TO_POLL = 500
 _FAMILIAR = re.compile(
     r"A1BG|A2M|ACTB|ALK|B2M|BCL[26]|BRAF|BRCA[12]|EGFR|ERBB[234]|ESR1|GAPDH|KRAS|MKI67|MYCN?|PGR|PTEN|RB1|TP53"
     r"|(ZNF|RPL|RPS|KRT|TMEM|LINC|CCDC|CXCL|CDK|MMP|WNT|FGF|KIF|RAB|USP|ABC[A-G]|HOX[A-D]|FOX[A-Q]|CCN[A-E])\d+[A-Z]?"
-    r"|(SLC|COL)\d+A\d+|C\d+ORF\d+|HLA[-.][A-Z0-9]+|(GENE|PROBE)[-_]?\d+X?",
+    r"|(SLC|COL)\d+A\d+|C\d+ORF\d+|HLA[-.][A-Z0-9]+|(GENE|PROBE)[-_]?\d+X?|G\d\d+",
     re.IGNORECASE,
 )
 

@@ -85,7 +85,12 @@ def _check_numbers_are_ids(header: Header) -> None:
     if not corner or any(map(is_word, cells)):
         return
     like_the_rest = resembles(corner, header.names[1:]) or look_like_genes([corner])
-    if like_the_rest or not all(map(str.isdecimal, cells)) or 2 * len(set(cells)) <= len(cells):
+    if (
+        like_the_rest
+        or is_annotation(corner)
+        or not all(map(str.isdecimal, cells))
+        or 2 * len(set(cells)) <= len(cells)
+    ):
         raise _no_ids(corner)
 
 

@@ -20,6 +20,7 @@ from genejury.reading.headings import names_genes
 from genejury.reading.limits import check_size
 from genejury.reading.numbers import is_numberish
 from genejury.reading.soundness import check_decoded, check_reading
+from genejury.units import Unit, quantity_of
 
 
 def read_file(path: Path, context: Context) -> Reading:
@@ -32,10 +33,19 @@ def read_file(path: Path, context: Context) -> Reading:
         note = "The file names no sample, so the ID is the name of the file or its folder."
         reading = replace(reading, samples=(sample_id_of(path),), notes=(*reading.notes, note))
     check_reading(reading)
-    if (stated := context.options.unit) and reading.unit not in {None, stated}:
-        note = f"The file's own unit is {reading.unit}, but it was read as the stated {stated}."
-        reading = replace(reading, notes=(*reading.notes, note))
-    return replace(reading, unit=stated or reading.unit)
+    return _in_unit(reading, context.options.unit) if context.options.unit else reading
+
+
+def _in_unit(reading: Reading, stated: Unit) -> Reading:
+    """Values may have been scaled or logged since the tool wrote them, but counts cannot have become TPM."""
+    if reading.unit is None or reading.unit == stated:
+        return replace(reading, unit=stated)
+    if quantity_of(stated) not in {None, quantity_of(reading.unit)}:
+        raise InputError(
+            f"The stated unit is {stated}, but the file holds {reading.unit}. Correct it, or leave it out."
+        )
+    note = f"The format's own unit is {reading.unit}, but the values were read as the stated {stated}."
+    return replace(reading, unit=stated, notes=(*reading.notes, note))
 
 
 def _read_cells(path: Path, context: Context) -> Reading:

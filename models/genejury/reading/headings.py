@@ -13,7 +13,7 @@ _GENE = re.compile(
 )
 _SAMPLE = re.compile(rf"(samples?|specimens?|(tumou?r)?(sample)?barcode|geoaccession|sampletitle){_TAIL}")
 _PATIENT = re.compile(rf"(patients?|subject|donor|individual|participant){_TAIL}|case(submitter)?id")
-_NEUTRAL = re.compile(r"ids?|names?|identifier|accession|index|rownames?|unnamed0")
+_NEUTRAL = re.compile(r"id|names?|identifier|accession|index|rownames?|unnamed0")
 _ABOUT_GENES = (
     r"(gene|transcript|exon|eff|effective)?(length|(bio)?type|description|desc|title|chr|start|end|strand)(bp)?"
     r"|chrom(osome)?(name)?|seqnames?|(start|end)position|stop|width|locus|cytoband|(percent(age)?)?gccontent|gweight"
@@ -33,7 +33,7 @@ _SHORT_STATISTICS = frozenset({"t", "B", "F", "LR", "FC"})
 _MEASURES: dict[str, Unit | None] = {
     **dict.fromkeys(["count", "counts", "rawcount", "rawcounts", "readcount", "readcounts", "reads"], "counts"),
     **dict.fromkeys(["numreads", "estcounts", "expectedcount", "unstranded"], "counts"),
-    **dict.fromkeys(["strandedfirst", "strandedsecond"], "counts"),
+    **dict.fromkeys(["strandedfirst", "strandedsecond", "firststrand", "secondstrand", "forward", "reverse"], "counts"),
     **dict.fromkeys(["tpm", "tpmunstranded"], "tpm"),
     **dict.fromkeys(["fpkm", "rpkm", "fpkmunstranded", "fpkmuqunstranded"], "fpkm"),
     "cpm": "cpm",

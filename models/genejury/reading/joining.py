@@ -85,8 +85,15 @@ def _by_sample(samples: Samples, column: Column, what: str) -> dict[str, str]:
         )
     series = pd.Series(column)
     ids = ids_by_position(samples, len(series)) if series.index.name == BY_POSITION else as_text(series.index)
+    # macOS spells an accented letter in a file's name with two code points, where a table has one.
+    spelling = {_composed(sample): sample for sample in _ids(samples)}
+    ids = [spelling.get(_composed(sample), sample) for sample in ids]
     check_sample_ids(ids)
-    return dict(zip(ids, as_text(series), strict=True))
+    return dict(zip(ids, map(_composed, as_text(series)), strict=True))
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def _check_no_mangled_twins(joined: pd.Series, labels: Mapping[str, str]) -> None:

@@ -81,9 +81,15 @@ def _split_header(rows: list[Row], column: str | None) -> tuple[list[str], list[
     if not below:
         raise InputError("The table has a header, but no samples.")
     names = first.cells[: filled(first.cells)]
-    # R writes no name over the row names.
-    short = all(len(row.cells) == len(first.cells) + 1 for row in below) and any(row.cell(len(names)) for row in below)
-    return [""] * short + names, below
+    return ["", *names] if _has_row_names(first, below) else names, below
+
+
+def _has_row_names(header: Row, rows: list[Row]) -> bool:
+    """R writes no heading over them. They are the sample IDs or, where those have a column, numbers or copies."""
+    if any(len(row.cells) != len(header.cells) + 1 for row in rows):
+        return False
+    redundant = all(row.cells[0].isdecimal() or row.cells[0] == row.cells[1] for row in rows)
+    return any(row.cell(filled(header.cells)) for row in rows) and (redundant or not heads_ids(header.cells[0]))
 
 
 def _headings(row: Row, column: str | None) -> int:

@@ -84,17 +84,21 @@ def name_body(body: Body, header: Header, columns: Columns, context: Context, no
     if len(candidates) > 1:
         notes += (f"Took the IDs from column {header.names[chosen] or chosen + 1!r}.",)
     names = [header.names[column] for column in columns.values]
-    return Matrix(corner=header.names[chosen], rows=candidates[chosen], columns=names, values=body.values, notes=notes)
+    # A summary row has its name in the first column only.
+    first = body.texts[columns.ids[0]]
+    rows = [name or (other if is_summary(other) else "") for name, other in zip(candidates[chosen], first, strict=True)]
+    return Matrix(corner=header.names[chosen], rows=rows, columns=names, values=body.values, notes=notes)
 
 
 def choose_ids(candidates: Mapping[int, Sequence[str]], names: Sequence[str], context: Context) -> int:
-    """The column with most of the model's genes, or the samples'; or else the first that does more than count rows."""
+    """The column with most of the model's genes, or the samples'; or else the first that really names the rows."""
 
     def merit(column: int) -> tuple[int, ...]:
         ids, name = candidates[column], names[column]
         counts_rows = any(all(name == str(row) for row, name in enumerate(ids, start)) for start in (0, 1))
         in_model = 0 if counts_rows else context.count_model_genes(ids)
-        return in_model, names_samples(name), not counts_rows, heads_ids(name) or column == 0
+        varied = any(ids) and 4 * len(set(ids)) > len(ids)
+        return in_model, names_samples(name), varied, not counts_rows, heads_ids(name) or column == 0
 
     return max(candidates, key=merit) if len(candidates) > 1 else next(iter(candidates))
 

@@ -11,7 +11,7 @@ from genejury.reading.options import Orientation
 
 _SAMPLE = re.compile(
     r"(GSM|[SED]R[RXS])\d+.*|(TCGA|GTEX|TARGET)[-.].+|.*\.(bam|cel|rcc)(\.gz)?"
-    r"|(s|p|pt|sample|patient|case|cell|tumou?r|normal|control|ctrl|rep)[-_. ]?\d+[a-z]?",
+    r"|(s|p|pt|sample|patient|case|cell|tumou?r|normal|control|ctrl|rep)[-_. ]?\d+[a-z]?([-_.]\w+)?",
     re.IGNORECASE,
 )
 _MANY_GENES = 500

@@ -23,7 +23,7 @@ _FEATURECOUNTS = ["geneid", "chr", "start", "end", "strand", "length"]
 
 def read_table(grid: Grid, head: list[Row], context: Context) -> Reading:
     options = context.options
-    header = find_header(head, presumed=bool(options.id_column or options.columns) or grid.container == "parquet")
+    header = find_header(head, presumed=options.id_column is not None or grid.container == "parquet")
     if tool := tool_of(header):
         return read_quantifier(grid, header, context, tool)
     if is_long(header):
@@ -31,7 +31,7 @@ def read_table(grid: Grid, head: list[Row], context: Context) -> Reading:
     columns = sort_columns(header, options)
     if not any(header.names):
         return _read_headerless(grid, header, columns, context)
-    if all(is_measure(name) for column in columns.values if (name := header.names[column])):
+    if {is_measure(name) for column in columns.values if (name := header.names[column])} == {True}:
         return read_quantifier(grid, header, context, grid.container)
 
     matrix = _read_matrix(grid, header, columns, context)
@@ -49,14 +49,19 @@ def read_table(grid: Grid, head: list[Row], context: Context) -> Reading:
 
 def _read_matrix(grid: Grid, header: Header, columns: Columns, context: Context) -> Matrix:
     body, notes = read_body(grid, header, columns, context)
-    used = {*columns.ids, *columns.values}
-    if unused := [name for column, name in enumerate(header.names) if name and column not in used]:
-        notes += (f"Left out the columns {listed(unused, most=10)}.",)
     if body.remarks:
         notes += (f"Skipped the comments or footnotes {listed(body.remarks)}.",)
     matrix = name_body(body, header, columns, context, notes)
+    used = {"", matrix.corner, *matrix.columns}
+    if unused := [name for name in header.names if name not in used]:
+        matrix = replace(matrix, notes=(*matrix.notes, f"Left out the columns {listed(unused, most=10)}."))
+    return _without_unnamed(matrix, columns) if any(header.names) else matrix
+
+
+def _without_unnamed(matrix: Matrix, columns: Columns) -> Matrix:
+    """Separators at the ends of the lines make empty columns."""
     unnamed = [position for position, name in enumerate(matrix.columns) if not name]
-    if not any(header.names) or not unnamed:
+    if not unnamed:
         return matrix
     if holding := [position for position in unnamed if not np.isnan(matrix.values[:, position]).all()]:
         raise InputError(

@@ -3,6 +3,7 @@
 Arrays pass between Arrow and numpy as buffers, because Arrow's own conversions import pandas.
 """
 
+import re
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,7 +12,7 @@ import pyarrow as pa
 
 from genejury.arrays import Bools, Floats, Ints
 from genejury.errors import InputError
-from genejury.reading.numbers import Notation, is_numberish
+from genejury.reading.numbers import Notation
 
 # With the marks swapped, Arrow parses a decimal comma, and stumbles over a point as it should.
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
@@ -25,7 +26,7 @@ class NotANumberError(Exception):
 
     def at(self, place: str, column: str) -> InputError:
         cure = "Correct it, or leave it empty or write NA if the value is missing."
-        if is_numberish(self.cell) and {",", "."} & set(self.cell):
+        if re.fullmatch(r"-?\d+[.,][\d.,]+", self.cell):
             cure += " Write all numbers one way, and state their decimal mark (--decimal)."
         return InputError(f"{place}, column {column!r}: {self.cell[:50]!r} is not a number. {cure}")
 

@@ -1,0 +1,31 @@
+import math
+from types import SimpleNamespace
+
+import openpyxl
+
+
+def cells(reading):
+    """A reading as {sample: {gene: value}}, with None for a missing value."""
+    return {
+        sample: {gene: None if math.isnan(value) else value for gene, value in zip(reading.genes, row, strict=True)}
+        for sample, row in zip(reading.samples, reading.values.tolist(), strict=True)
+    }
+
+
+def notes(reading):
+    return " ".join(reading.notes)
+
+
+def model_of(*genes, unit=None):
+    return SimpleNamespace(genes=genes, unit=unit)
+
+
+def save_workbook(path, **sheets):
+    workbook = openpyxl.Workbook()
+    workbook.remove(workbook.active)
+    for name, rows in sheets.items():
+        sheet = workbook.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    workbook.save(path)
+    return path

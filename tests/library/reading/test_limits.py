@@ -1,0 +1,64 @@
+import gzip
+import tracemalloc
+
+import h5py
+import openpyxl
+import pandas as pd
+import pytest
+
+from genejury import LimitError, read
+from genejury.reading import limits
+
+
+def peak_memory(action):
+    tracemalloc.start()
+    try:
+        action()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def refused(path, message):
+    def action():
+        with pytest.raises(LimitError, match=message):
+            read(path)
+
+    return action
+
+
+def test_250_000_genes_and_20_000_samples_are_within_the_limits(write):
+    assert read(write("gene,S1\n" + "".join(f"G{row},1\n" for row in range(250_000)))).values.shape == (1, 250_000)
+    wide = "gene" + "".join(f",S{column}" for column in range(20_000)) + "\nTP53" + ",1" * 20_000
+    assert read(write(wide)).values.shape == (20_000, 1)
+
+
+def test_too_many_samples_are_refused(write):
+    rows = "".join(f"S{row},1,2\n" for row in range(limits.MAX_SAMPLES + 1))
+    refused(write(f"sample,TP53,MYC\n{rows}"), "100,000 samples")()
+
+
+@pytest.mark.parametrize(("unit", "message"), [(b"0", "characters in a line"), (b"\n", "lines"), (b"G,1\n", "lines")])
+def test_a_small_gzip_file_that_unpacks_to_gigabytes_is_refused_in_little_memory(write, unit, message):
+    member = gzip.compress(unit * ((8 << 20) // len(unit)))
+    assert peak_memory(refused(write(member * 500), message)) < 32 << 20
+
+
+def test_a_declared_size_is_refused_before_any_value_is_read(write):
+    refused(write("#1.2\n400000\t90000\nName\tDescription\tS1\n"), "values")()
+
+
+def test_a_workbook_with_one_far_off_cell_is_refused(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"], workbook.active["XFD1048576"] = "gene", 1
+    workbook.save(tmp_path / "x.xlsx")
+    refused(tmp_path / "x.xlsx", "cells in a sheet")()
+
+
+def test_binary_formats_are_held_to_their_unpacked_size(tmp_path):
+    with h5py.File(tmp_path / "x.h5ad", "w") as file:
+        file.create_dataset("X", shape=(90_000, 400_000), dtype="f4", chunks=True)
+        file.create_group("obs"), file.create_group("var")
+    refused(tmp_path / "x.h5ad", "values")()
+    pd.DataFrame({"S1": 0}, index=range(limits.MAX_LINES + 1)).to_parquet(tmp_path / "x.parquet")
+    refused(tmp_path / "x.parquet", "rows")()
