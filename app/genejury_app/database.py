@@ -20,9 +20,11 @@ _WRITERS_LOCK = int.from_bytes(b"genejury", "big")
 
 
 def wait_for_turn(connection: sa.Connection) -> None:
-    """Keep other writers out until this transaction ends. SQLite never lets in more than one."""
+    """Keep other writers out until this transaction ends."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
+    elif not connection.connection.in_transaction:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
 class Database:
@@ -34,7 +36,9 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """A transaction that waits for no writer, and commits nothing."""
-        with self._connect(sqlite_begin="BEGIN") as connection:
+        with self._connect() as connection:
+            if self._is_sqlite:
+                connection.exec_driver_sql("BEGIN")
             yield connection
 
     @contextmanager
@@ -51,8 +55,11 @@ class Database:
 
     @contextmanager
     def append(self) -> Iterator[sa.Connection]:
-        """Like `write`, for new rows that depend on nothing that can change. On PostgreSQL it waits for no turn."""
-        with self._connect(sqlite_begin="BEGIN IMMEDIATE") as connection:
+        """Like `write`, for new rows that depend on nothing that can change.
+
+        On PostgreSQL it takes no turn. On SQLite its turn starts at its first insert.
+        """
+        with self._connect() as connection:
             yield connection
             connection.commit()
 
@@ -92,11 +99,9 @@ class Database:
         self.engine.dispose()
 
     @contextmanager
-    def _connect(self, *, sqlite_begin: str) -> Iterator[sa.Connection]:
+    def _connect(self) -> Iterator[sa.Connection]:
         try:
             with self.engine.connect() as connection:
-                if self._is_sqlite:
-                    connection.exec_driver_sql(sqlite_begin)
                 yield connection
         except (sa.exc.DataError, OverflowError) as error:
             raise InputError("A number is outside the range that can be stored.") from error

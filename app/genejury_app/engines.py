@@ -40,8 +40,10 @@ def _sqlite_engine(path: Path) -> sa.Engine:
     path.touch(mode=0o600)
 
     def connect() -> sqlite3.Connection:
-        # With no isolation level the driver begins no transaction of its own: `Database` does.
-        connection = sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        # Unless `Database` has begun a transaction, the driver begins one of this kind at the first change.
+        connection = sqlite3.connect(
+            path, timeout=_LOCK_WAIT_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False
+        )
         connection.executescript(_PRAGMAS)
         return connection
 

@@ -113,6 +113,7 @@ def _create_predictions() -> None:
         sa.ForeignKeyConstraint(["model", "version"], ["versions.name", "versions.version"]),
         sa.Index(None, "model", "id"),
         sa.Index(None, "model", "version", "id"),
+        sa.Index(None, "model", "outcome", "id"),
         sa.Index(None, "sample", "id"),
         sa.Index(None, "outcome", "id"),
     )

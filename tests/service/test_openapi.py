@@ -14,7 +14,7 @@ from genejury_app.accounts.roles import Role
 from tests.service.helpers import body_of, on_sqlite_only, refusal
 
 PUBLIC = {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}
-OPEN_TO_EVERY_ROLE = re.compile(r"/v[12]/models\b.*|/v2|/metrics|/v1/recipes.*")
+OPEN_TO_EVERY_ROLE = re.compile(r"/v[12]/models\b.*|/v2|/metrics|/v1/recipes.*|/v1/test-codes.*")
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_every_route_refuses_a_caller_without_its_role(client, auth, operations)
         if others := sorted(set(Role) - allowed):
             refusal(send(auth(*others)), 403)
         else:
-            assert OPEN_TO_EVERY_ROLE.fullmatch(path)
+            assert OPEN_TO_EVERY_ROLE.fullmatch(path), "no route that names a sample may be open to `monitor`"
         if method != "get":
             assert not allowed & {Role.READ, Role.MONITOR}, f"{method} {path} changes something"
 

@@ -14,7 +14,7 @@ from genejury_app.accounts.service import get_account
 from genejury_app.accounts.tables import accounts, api_keys
 from genejury_app.audit import service as audit
 from genejury_app.columns import new_id, now
-from genejury_app.errors import NotFoundError, UnauthenticatedError
+from genejury_app.errors import ConflictError, NotFoundError, UnauthenticatedError
 from genejury_app.paging import Page, Paging, fetch_page, matching
 
 
@@ -28,6 +28,8 @@ def create_key(
     reason: str | None = None,
 ) -> IssuedKey:
     owner = get_account(connection, account)
+    if owner.disabled:
+        raise ConflictError(f"The account {owner.name} is disabled, so a key of its own would not work.")
     holder = Caller(owner.name, frozenset(owner.roles))
     if lacking := sorted(role for role in roles or () if not holder.may(role)):
         raise InputError(f"The account {owner.name} lacks the role {listed(lacking)}. Give it to the account first.")

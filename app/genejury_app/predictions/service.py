@@ -71,7 +71,10 @@ def list_predictions(
     sample: str | None = None,
     outcome: Outcome | None = None,
 ) -> Page[Prediction]:
-    filters = matching(predictions, model=model, version=version, sample=sample, outcome=outcome)
+    filters = matching(predictions, model=model, version=version, outcome=outcome)
+    if sample is not None:
+        # SQLite keeps no statistics, and might walk all of a model's results. It uses no index for IS TRUE.
+        filters = [predictions.c.sample == sample, *(condition.is_(True) for condition in filters)]
     query = sa.select(predictions.c.id, predictions.c.document).where(*filters)
     return fetch_page(connection, query, paging, key=predictions.c.id, item=_prediction_of)
 

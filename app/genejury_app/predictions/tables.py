@@ -25,6 +25,7 @@ predictions = sa.Table(
     sa.ForeignKeyConstraint(["model", "version"], [versions.c.name, versions.c.version]),
     sa.Index(None, "model", "id"),
     sa.Index(None, "model", "version", "id"),
+    sa.Index(None, "model", "outcome", "id"),
     sa.Index(None, "sample", "id"),
     sa.Index(None, "outcome", "id"),
 )

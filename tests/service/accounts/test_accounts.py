@@ -41,6 +41,7 @@ def test_a_key_loses_what_its_account_loses(admin):
     assert "read or predict" in refusal(read_with(admin, key), 403)
     admin.patch("/v1/accounts/alice", json={"roles": ["read"], "disabled": True})
     assert "disabled" in refusal(read_with(admin, key), 401)
+    refusal(admin.post("/v1/accounts/alice/keys"), 409)
     admin.patch("/v1/accounts/alice", json={"disabled": False})
     assert read_with(admin, key).status_code == 200
 
