@@ -95,13 +95,13 @@ def sequencing_unit(profile: Floats, *, logged: bool) -> Unit | None:
 
 
 def _apparent_unit(profile: Floats) -> Unit:
-    low, middle, high = np.quantile(profile, [0, 0.5, 1])
+    low, lower, middle, upper, high = np.quantile(profile, [0, 0.1, 0.5, 0.9, 1])
     if low >= 0 and (unit := sequencing_unit(profile, logged=False)):
         return unit
     if high > LARGEST_LOG:
         return "intensity" if low < 0 else "linear"
     if low == 0 and (unit := sequencing_unit(profile, logged=True)):
         return unit
-    if low > 0 and high > 8 * middle:
+    if low > 0 and middle < 2 and upper - middle > 1.5 * (middle - lower):  # near 1, and skewed as logs are not
         return "ratio"
     return "log_ratio" if low < 0 and abs(middle) < (high - low) / 20 else "log2"

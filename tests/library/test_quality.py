@@ -23,6 +23,12 @@ def test_an_empty_or_flat_profile_fails_alone(jury_model, new_samples, value, co
     assert [result.call for result in others] == [result.call for result in expected[1:]]
 
 
+def test_zeros_in_place_of_missing_values_fail(jury_model, new_samples):
+    sample = new_samples[0][:1].copy()
+    sample.iloc[0, ::2] = 0
+    assert failure(jury_model.predict(sample)[0]).code == "too_many_zeros"
+
+
 def test_a_few_missing_genes_are_filled_in_and_named(jury_model, new_samples):
     expression, labels = new_samples
     dropped = list(expression.columns[5::40])

@@ -43,22 +43,26 @@ class Portraits:
         return cls(moments=moments, axes=axes, markers=markers, marker_weights=weights)
 
     def compare(self, levels: Floats, missing: Bools | None, classes: Ints) -> tuple[Floats, Floats]:
-        """Hold each sample to the portrait of its class in `classes`. A missing gene is no evidence.
+        """Hold each sample to the portrait of its class in `classes`.
 
         Returns the mean of its largest residuals, and its markers' shortfall: 0 at the class's usual levels and 1
         at those of the other classes.
         """
         deviations = levels - self.moments.centroids[classes]
+        markers = np.arange(len(levels))[:, None], self.markers[classes]
+        weights, measured = self.marker_weights[classes], np.ones(len(levels))
         if missing is not None:
+            # The measured genes speak for the missing ones, or gaps would make a stranger look familiar.
             deviations[missing] = 0
-        at_markers = deviations[np.arange(len(levels))[:, None], self.markers[classes]]
-        shortfall = -(at_markers * self.marker_weights[classes]).sum(axis=1)
-        return np.array([self._worst_residuals(sample) for sample in deviations]), shortfall
+            weights = weights / np.maximum(1 - missing[markers].mean(axis=1, keepdims=True), 0.5)
+            measured -= missing.mean(axis=1)
+        shortfall = -(deviations[markers] * weights).sum(axis=1)
+        return np.array(list(map(self._worst_residuals, deviations, measured.tolist()))), shortfall
 
-    def _worst_residuals(self, deviations: Floats) -> float:
+    def _worst_residuals(self, deviations: Floats, measured: float) -> float:
         """Sample by sample, since float32 rounds a product of matrices differently as the batch changes."""
         residuals = np.abs(deviations - (self.axes @ deviations) @ self.axes)
-        count = _few(_WORST_GENES, len(residuals))
+        count = _few(round(_WORST_GENES * measured), len(residuals))
         # Each of `count` stretches has a residual this large, so only the few above it need sorting.
         bound = residuals[: len(residuals) // count * count].reshape(count, -1).max(axis=1).min()
         largest = residuals[residuals >= bound]

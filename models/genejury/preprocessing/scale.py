@@ -20,6 +20,9 @@ from genejury.units import (
     sequencing_unit,
 )
 
+_SHARE_OF_DETECTED_NEEDED = 2 / 3
+_FEWEST_GENES_TO_COUNT_ZEROS = 50  # in a small panel, zeros may be what marks a class
+
 
 class Admitted(NamedTuple):
     """A profile on the model's scale, and how it got there."""
@@ -36,6 +39,8 @@ class Scale:
     lowest: float
     peaks: tuple[float, float]
     """The least and the greatest of the training samples' highest values."""
+    detected: float
+    """The least share of a training sample's values that were not zero."""
 
     @classmethod
     def of(cls, values: Floats, unit: Unit, *, stated: bool) -> Self:
@@ -45,6 +50,7 @@ class Scale:
             stated=stated,
             lowest=float(np.fmin.reduce(values, axis=None)),
             peaks=(float(np.fmin.reduce(peaks)), float(np.fmax.reduce(peaks))),
+            detected=min(map(_detected, values)),
         )
 
     @property
@@ -57,19 +63,26 @@ class Scale:
         `unit` is what the caller stated. A `ranked` model reads only the order of the values.
         """
         low, high = float(np.fmin.reduce(profile)), float(np.fmax.reduce(profile))
-        if low == high and len(profile) > 1:
-            return Reason(code="flat_profile", message=f"Every gene has the same value, {low:g}.", value=low)
-        if fault := self._contradiction(low, high, unit):
+        if fault := self._emptiness(profile, low, high) or self._contradiction(low, high, unit):
             return fault
         if unit := unit or self._recognise(profile, low, high):
             return self._convert(profile, unit, low, ranked=ranked)
         seen = "are too large to be logs" if self.logged else "look logged, or are nearly empty"
         return self._wrong_unit(f"The values {seen}, and their unit is not stated.")
 
+    def _emptiness(self, profile: Floats, low: float, high: float) -> Reason | None:
+        if low == high and len(profile) > 1:
+            return Reason(code="flat_profile", message=f"Every gene has the same value, {low:g}.", value=low)
+        least = _SHARE_OF_DETECTED_NEEDED * self.detected
+        if len(profile) >= _FEWEST_GENES_TO_COUNT_ZEROS and (detected := _detected(profile)) < least:
+            message = "Too few genes are other than zero. If zero stands for no measurement, leave those values empty."
+            return Reason(code="too_many_zeros", message=message, value=detected, threshold=least)
+        return None
+
     def _contradiction(self, low: float, high: float, unit: Unit | None) -> Reason | None:
         """Find values that cannot be in the stated unit or, if none was stated, on any scale of this model's."""
         if bound := _log_bound(high, self._log_peaks):
-            message = "The values look logged twice, or are nearly empty. Send them as they were measured."
+            message = "The values are too small: logged twice, standardised, or nearly empty. Send them as measured."
             return Reason(code="double_log", message=message, value=high, threshold=bound)
         if unit and not is_logged(unit) and self._too_small_for_linear(low, high):
             message = f"The values are stated as {unit} but look logged. Send them unlogged, or state their real unit."
@@ -136,6 +149,11 @@ class Scale:
         return Reason(
             code="wrong_unit", message=f"{problem} The model expects {self.unit}, {origin} in training. {cure}"
         )
+
+
+def _detected(profile: Floats) -> float:
+    """The share of genes that are not zero. Missing genes have a limit of their own."""
+    return 1 - np.count_nonzero(profile == 0) / len(profile)
 
 
 def _log(value: float) -> float:
