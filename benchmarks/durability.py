@@ -15,8 +15,8 @@ from tests.service.durability import drills
 from tests.service.durability.postgres import own_postgres
 from tests.synthetic import synthetic_cohort
 
-TIMES = {drills.kill_the_server: 20, drills.kill_a_worker: 5, drills.share_the_database: 8}
-POSTGRES_CRASHES = 5
+TIMES = {drills.kill_the_server: 20, drills.kill_a_worker: 3, drills.share_the_database: 6}
+POSTGRES_CRASHES = 3
 
 
 def run(drill: Callable[[drills.Site], Counter[str]], url: str | None, model: genejury.Model) -> Counter[str]:

@@ -1,5 +1,7 @@
 """From a request to a plan. What can be refused is refused here, before the job waits in the queue."""
 
+from collections.abc import Sequence
+
 import sqlalchemy as sa
 from pydantic import JsonValue, ValidationError
 
@@ -100,7 +102,7 @@ def _history(connection: sa.Connection, parent: Served) -> tuple[list[str], list
     return plan.earlier_cohorts, plan.earlier_references, plan.earlier_complete
 
 
-def _check_new(cohort: Cohort, learned: list[Cohort]) -> None:
+def _check_new(cohort: Cohort, learned: Sequence[Cohort]) -> None:
     if any(cohort.digest == each.digest for each in learned):
         raise InputError(f"The model learns from the samples of the {cohort} already. Use other samples.")
 

@@ -28,10 +28,11 @@ def queue_training(
             "Send this one later, or cancel another."
         )
     asked = request.model_dump(include={"kind", "model", "parent", "cohort", "validation_cohort"})
-    fresh = {"id": new_id(), "state": "queued", "progress": 0, "interruptions": 0, "warnings": []}
+    training_id = new_id()
+    fresh = {"id": training_id, "state": "queued", "progress": 0, "interruptions": 0, "warnings": []}
     row = {**asked, **fresh, "plan": plan.model_dump(mode="json"), "created_by": by, "created_at": now()}
     connection.execute(trainings.insert(), row)
-    training = get_training(connection, row["id"])
+    training = get_training(connection, training_id)
     details = {**asked, "recipe": plan.recipe.name, "seed": plan.seed}
     audit.record(connection, "training.queued", training.subject, by=by, reason=request.reason, **details)
     return training

@@ -1,3 +1,5 @@
+"""Each drill once, on the database where it matters most. benchmarks/durability.py runs them in full, on both."""
+
 import pytest
 
 from genejury_app.predictions.tables import predictions
@@ -22,12 +24,14 @@ def test_no_acknowledged_result_is_lost_when_the_server_is_killed(site):
     assert not faults(counts)
 
 
+@on_sqlite_only
 def test_a_killed_workers_training_runs_again_and_registers_once(site):
     counts = drills.kill_a_worker(site, 1)
     assert counts["run_again"] == 1
     assert not faults(counts)
 
 
+@pytest.mark.parametrize("backend", ["postgresql"])
 def test_two_replicas_and_two_workers_double_nothing(site):
     counts = drills.share_the_database(site, 2)
     assert counts["trainings"] == counts["started"] == 2
