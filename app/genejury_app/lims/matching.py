@@ -57,10 +57,15 @@ def classify_ready_orders(context: Context) -> bool:
         _classify(context, first, matches)
     except OSError:
         raise
-    except Exception as error:  # No fault in one file may hold up other orders.
-        problem = _explain(error)
-        for match in matches:
-            _conclude(context, match, problem)
+    except InputError as error:
+        problem = f"The model cannot take its profile. {error}"
+    except Exception:  # No fault in one file may hold up other orders.
+        logger.exception("classifying an order failed", extra={"order": first.order})
+        problem = "The service failed to classify its profile. Its log has the cause."
+    else:
+        return True
+    for match in matches:
+        _conclude(context, match, problem)
     return True
 
 
@@ -83,13 +88,6 @@ def _pick(readings: list[Reading], accession: str) -> Reading:
             present = None if reading.present is None else reading.present[rows]
             return replace(reading, samples=(accession,), values=reading.values[rows], present=present)
     raise InputError("Read with the model's genes in mind, the file has other samples than it seemed to.")
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, InputError):
-        return f"The model cannot take its profile. {error}"
-    logger.error("classifying an order failed", exc_info=error)
-    return "The service failed to classify its profile. Its log has the cause."
 
 
 def _conclude(context: Context, match: _Match, sample_or_problem: Profiles | str) -> None:

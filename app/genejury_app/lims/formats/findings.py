@@ -57,6 +57,8 @@ def notes_of(release: Release) -> list[str]:
     if release.call is None:
         evidence = {"Votes": votes_of(release), "Rule": release.fired_rule}
         notes += [f"{name}, not a call: {text}" for name, text in evidence.items() if text]
+    if release.status == "preliminary":  # To HL7 and FHIR, that status alone means an early result that is verified.
+        notes.append("Nobody has signed this result out yet.")
     if release.comment:
         notes.append(release.comment)
     return notes

@@ -1,0 +1,36 @@
+"""What waits, as Prometheus metrics, so that a stuck result raises an alarm before anyone asks for it."""
+
+import sqlalchemy as sa
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
+
+from genejury_app.columns import now
+from genejury_app.lims.delivery.outbox import OWED
+from genejury_app.lims.delivery.tables import deliveries
+from genejury_app.lims.orders.tables import orders
+from genejury_app.lims.profiles.tables import inbox_files, profiles
+
+_WORKLISTS = {
+    "orders": orders.c.state == "waiting",
+    "profiles": profiles.c.state == "waiting",
+    "unreadable_files": inbox_files.c.state == "unreadable",
+    "results_to_sign": orders.c.state == "resulted",
+    "failed_deliveries": deliveries.c.state == "failed",
+}
+_OLDEST_OWED = (
+    sa.select(deliveries.c.destination, sa.func.min(deliveries.c.created_at))
+    .where(deliveries.c.state.in_(OWED))
+    .group_by(deliveries.c.destination)
+)
+
+
+def backlog_exposition(connection: sa.Connection) -> bytes:
+    registry = CollectorRegistry()
+    waiting = Gauge("genejury_worklist_items", "What waits on each worklist.", ["list"], registry=registry)
+    lag = Gauge(
+        "genejury_delivery_lag_seconds", "Age of the oldest undelivered message.", ["destination"], registry=registry
+    )
+    for name, condition in _WORKLISTS.items():
+        waiting.labels(name).set(connection.execute(sa.select(sa.func.count()).where(condition)).scalar_one())
+    for destination, oldest in connection.execute(_OLDEST_OWED):
+        lag.labels(destination).set((now() - oldest).total_seconds())
+    return generate_latest(registry)
