@@ -88,6 +88,10 @@ def counts(found: Sequence[int]) -> str:
     return f"{np.mean(found):,.0f} ({min(found):,} to {max(found):,})"
 
 
+def ties(accuracies: Sequence[float]) -> int:
+    return int(np.equal(accuracies, max(accuracies)).sum())
+
+
 def committee(folder: Path) -> Iterator[Row]:
     golub, recipe = load(folder / "golub"), genejury.load_recipe("committee")
     splits = random_splits(golub, {"B-ALL": 17, "T-ALL": 2, "AML": 8})
@@ -163,21 +167,24 @@ def efunn_variants(name: str, cohort: Cohort, recipe: genejury.Recipe) -> Iterat
 
 def melm(folder: Path) -> Iterator[Row]:
     recipe = genejury.load_recipe("melm")
-    for name, test_sizes, published in [
-        (
-            "Alizadeh",
-            {"DLBCL": 21, "FL": 4, "CLL": 6},
-            {"MELM, pairs at its best": "45", "SVM, pairs at its best": "31"},
-        ),
-        ("Chen", {"HCC": 52, "non-tumour": 37}, {"MELM, best pair": "100%", "SVM, best pair": "85.8% to 90.3%"}),
-    ]:
+    published = {
+        "Alizadeh, MELM, pairs that tie in training": "45",
+        "Alizadeh, SVM, pairs that tie in training": "31",
+        "Chen, MELM, best pair on the test half": "100%",
+        "Chen, SVM, best pair on the test half": "85.8% to 90.3%",
+    }
+    for name, test_sizes in ("Alizadeh", {"DLBCL": 21, "FL": 4, "CLL": 6}), ("Chen", {"HCC": 52, "non-tumour": 37}):
         cohort = load(folder / name.lower())
         splits = random_splits(cohort, test_sizes)
         tried = list(trials(cohort, splits, recipe))
         yield f"{name}, the recipe", "", spread([forced(results, labels).mean() for _, results, labels in tried])
         table = pd.DataFrame([panel_figures(cohort, split, recipe, seed) for seed, split in enumerate(splits)])
         for figure, column in table.items():
-            yield f"{name}, {figure}", published.get(figure, ""), (spread if column.dtype == float else counts)(column)
+            yield (
+                f"{name}, {figure}",
+                published.get(f"{name}, {figure}", ""),
+                (spread if column.dtype == float else counts)(column),
+            )
         gain = 100 * (table["its best panel alone"] - table["the same from a random start"])
         yield f"{name}, gain from AHP", "", f"{gain.mean():+.1f} points (standard error {gain.sem():.1f})"
         expression = pd.DataFrame(cohort.values, cohort.samples, cohort.genes)
@@ -204,10 +211,10 @@ def panel_figures(cohort: Cohort, split: Split, recipe: genejury.Recipe, seed: i
         "its best panel alone": (alone == unseen.labels).mean(),
         "the same from a random start": plain.fit(seen.values, seen.labels).score(unseen.values, unseen.labels),
         "SVM on that panel": (svm.classify(chosen.panels[0], unseen.values) == unseen.labels).mean(),
-        "MELM, best pair": by_melm.max(),
-        "MELM, pairs at its best": int((by_melm == by_melm.max()).sum()),
-        "SVM, best pair": by_svm.max(),
-        "SVM, pairs at its best": int((by_svm == by_svm.max()).sum()),
+        "MELM, best pair on the test half": by_melm.max(),
+        "SVM, best pair on the test half": by_svm.max(),
+        "MELM, pairs that tie in training": ties(search.machines.validate(pairs, search.folds).accuracy),
+        "SVM, pairs that tie in training": ties([svm.validate(pair) for pair in pairs]),
     }
 
 

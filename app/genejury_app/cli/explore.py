@@ -7,7 +7,7 @@ import typer
 
 import genejury
 from genejury.errors import InputError
-from genejury_app.cli.files import LabelsFile
+from genejury_app.cli.files import LabelColumn, LabelsFile
 from genejury_app.cli.images import ImageFormat
 from genejury_app.cli.inputs import Inputs, takes_inputs
 from genejury_app.cli.terminal import note, progress_bar, say, show_table, warn
@@ -18,6 +18,7 @@ def explore(
     inputs: Inputs,
     *,
     labels: LabelsFile,
+    label_column: LabelColumn = None,
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the figures and exploration.json go.")],
     recipe: Annotated[str, typer.Option(help="jury, committee, efunn, melm, or a TOML file.")] = "jury",
     image_format: Annotated[ImageFormat, typer.Option("--format", help="Of the figures.")] = "png",
@@ -31,7 +32,7 @@ def explore(
     with progress_bar("Reading") as progress:
         chosen = genejury.load_recipe(recipe)
         reading = inputs.read()
-        sheet = genejury.read_labels(labels, samples=reading)
+        sheet = genejury.read_labels(labels, samples=reading, column=label_column)
         truth, patients, hgnc = sheet["label"], sheet.get("patient"), inputs.hgnc
         training = genejury.run_training(
             reading, truth, patients=patients, hgnc=hgnc, recipe=chosen, seed=seed, progress=progress

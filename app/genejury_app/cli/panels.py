@@ -7,10 +7,10 @@ import typer
 
 import genejury
 from genejury.errors import InputError
-from genejury_app.cli.files import LabelsFile, check_output
+from genejury_app.cli.files import LabelColumn, LabelsFile, check_output
 from genejury_app.cli.images import check_image
 from genejury_app.cli.inputs import Inputs, takes_inputs
-from genejury_app.cli.terminal import note, progress_bar, say
+from genejury_app.cli.terminal import note, progress_bar, say, warn
 
 if TYPE_CHECKING:
     from genejury.panels import Panel, Panels
@@ -29,6 +29,7 @@ def panels(
     inputs: Inputs,
     *,
     labels: LabelsFile,
+    label_column: LabelColumn = None,
     top: Annotated[int | None, _search("Draw panels from this many of the best genes.", show_default="20")] = None,
     size: Annotated[int | None, _search("The most genes in a panel.", show_default="3")] = None,
     keep: Annotated[int, _search("List this many panels of each size.")] = 5,
@@ -52,7 +53,7 @@ def panels(
         check_image(figure, inputs=[*inputs.files, labels])
     with progress_bar("Reading") as progress:
         reading = inputs.read()
-        sheet = genejury.read_labels(labels, samples=reading)
+        sheet = genejury.read_labels(labels, samples=reading, column=label_column)
         found = genejury.find_panels(
             reading,
             sheet["label"],
@@ -87,6 +88,7 @@ def panels(
         say(f"Wrote {out}, which needs only {', '.join(model.genes)}", err=as_json)
         outcome = f"called {model.validation.outcomes['called']}, with {model.validation.call_accuracy} of calls right"
         say(f"In nested validation it {outcome}.", err=as_json)
+        warn(model.validation.cautions)
 
 
 def _reference_genes(text: str | None) -> list[str] | None:

@@ -1,10 +1,12 @@
 """What each step of preprocessing is worth, as judged by one classifier: the published EFuNN."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from genejury.arrays import Ints
 from genejury.cohort import Cohort
 from genejury.methods.efunn import EFuNNSettings, fit_efunn
 from genejury.methods.labels import inner_folds
@@ -37,17 +39,23 @@ def accuracy_by_step(
     for name, steps in ladder.items():
         if progress:
             progress("Trying each preprocessing step", len(found) / len(ladder))
-        levels = Levels.of(cohort, steps)
-        right, genes, rules = [], [], []
-        for training, held_out in splits:
-            values = levels.prepared(training).values
-            network = fit_efunn(values[training], cohort.labels[training], judge, rng=rng)
-            right.extend(network.scores(values[held_out]).argmax(axis=1) == cohort.labels[held_out])
-            genes.append(values.shape[1])
-            rules.append(len(network.nodes.classes))
-        accuracy = Rate.of(int(sum(right)), len(right))
-        found.append(StepAccuracy(step=name, accuracy=accuracy, genes=np.mean(genes), rules=np.mean(rules)))
+        found.append(_try_step(name, Levels.of(cohort, steps), splits, judge, rng))
     return found
+
+
+def _try_step(
+    name: str, levels: Levels, splits: Sequence[tuple[Ints, Ints]], judge: EFuNNSettings, rng: np.random.Generator
+) -> StepAccuracy:
+    labels = levels.cohort.labels
+
+    def try_split(training: Ints, held_out: Ints) -> tuple[int, int, int, int]:
+        values = levels.prepared(training).values
+        network = fit_efunn(values[training], labels[training], judge, rng=rng)
+        right = network.scores(values[held_out]).argmax(axis=1) == labels[held_out]
+        return int(right.sum()), len(right), values.shape[1], len(network.nodes.classes)
+
+    right, judged, genes, rules = zip(*(try_split(*split) for split in splits), strict=True)
+    return StepAccuracy(step=name, accuracy=Rate.of(sum(right), sum(judged)), genes=fmean(genes), rules=fmean(rules))
 
 
 def _ladder(published: PreprocessingSettings, *, logged: bool) -> Iterator[tuple[str, PreprocessingSettings]]:

@@ -26,7 +26,10 @@ from genejury.training import Progress
 from genejury.validation.nested import fit_and_validate
 from genejury.validation.parallel import one_blas_thread
 
-_CAUTION = "Each fold searched for its own panel of this size, so these figures judge the search, not one panel."
+_CAUTIONS = [
+    "Each fold searched for its own panel of this size, so these figures judge the search, not one panel.",
+    "A few genes cannot show that a sample is of none of the model's classes. Send only samples known to be of one.",
+]
 
 
 def assay_recipe(genes: tuple[str, ...], steps: PreprocessingSettings) -> Recipe:
@@ -57,7 +60,7 @@ def train_assay(
     _, validation, _ = fit_and_validate(
         cohort, recipe, seed=search.seed, shuffled_control=False, progress=progress, fit=fit
     )
-    return model.with_validation(validation.model_copy(update={"cautions": [_CAUTION]}))
+    return model.with_validation(validation.model_copy(update={"cautions": _CAUTIONS}))
 
 
 def _search_and_fit(search: PanelSearch, cohort: Cohort, recipe: Recipe, *, seed: int) -> Model:
