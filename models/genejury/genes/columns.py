@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -14,7 +15,8 @@ from genejury.genes.ids import NO_ID, PAR_Y, dates_among, is_summary, stable_id
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
-_CELLS_AT_A_TIME = 1 << 20
+_SAMPLES_AT_A_TIME = 16
+_TILE = 250
 
 
 def columns_by_gene(genes: Sequence[str]) -> tuple[dict[str, list[int]], list[str]]:
@@ -76,15 +78,30 @@ class Gather:
             starts=np.cumsum(sizes[repeated]) - sizes[repeated],
         )
 
+    @classmethod
+    def in_order(cls, genes: int) -> Self:
+        return replace(cls.of([]), first=np.arange(genes))
+
     def __call__(self, values: NDArray[Any], dtype: type[Scalar]) -> NDArray[Scalar]:
         gathered = np.empty((len(values), len(self.first)), dtype)
-        # In slices, so that no second copy of a large matrix is made on the way to another type or layout.
-        step = max(1, _CELLS_AT_A_TIME // max(1, len(self.first)))
-        for start in range(0, len(values) if values.size else 0, step):
-            rows = slice(start, start + step)
-            gathered[rows] = values[rows, self.first]
-            if len(self.repeated):
-                gathered[rows, self.repeated] = np.fmax.reduceat(values[rows, self.repeats], self.starts, axis=1)
+        if values.size:
+            (self._by_samples if values.flags.c_contiguous else self._by_tiles)(values, gathered)
+        if len(self.repeated):
+            gathered[:, self.repeated] = np.fmax.reduceat(values[:, self.repeats], self.starts, axis=1)
         if len(self.absent):
             gathered[:, self.absent] = np.nan
         return gathered
+
+    def _by_samples(self, values: NDArray[Any], gathered: NDArray[Any]) -> None:
+        """A few at a time, so that no second copy of a large matrix is made on the way to another type."""
+        for rows in _slices(len(values), _SAMPLES_AT_A_TIME):
+            gathered[rows] = values[rows].take(self.first, axis=1)
+
+    def _by_tiles(self, values: NDArray[Any], gathered: NDArray[Any]) -> None:
+        """Files and data frames keep a gene's values together. Turning them round is quickest within the cache."""
+        for rows, genes in product(_slices(len(values), _TILE), _slices(len(self.first), _TILE)):
+            gathered[rows, genes] = values.T[self.first[genes], rows].T
+
+
+def _slices(length: int, step: int) -> list[slice]:
+    return [slice(start, start + step) for start in range(0, length, step)]

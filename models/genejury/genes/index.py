@@ -30,15 +30,17 @@ class GeneIndex:
     def __init__(self, genes: Sequence[str], hgnc: Hgnc | None = None) -> None:
         self.genes = tuple(genes)
         self._names = Names(self.genes, hgnc)
+        self._unchanged = _Plan(gather=Gather.in_order(len(self.genes)), notes=())
         self._plan = lru_cache(_GENE_LISTS_REMEMBERED)(self._make_plan)
 
     def align(self, reading: Reading) -> Profiles:
         """The reading's values in the model's gene order, with NaN for the genes that it lacks."""
         check_reading(reading)
-        if reading.genes is self.genes or reading.genes == self.genes:
-            values, notes = np.array(reading.values, dtype=np.float32, order="C"), reading.notes
+        same_genes = reading.genes is self.genes or reading.genes == self.genes
+        if same_genes and reading.values.flags.c_contiguous:
+            values, notes = reading.values.astype(np.float32), reading.notes
         else:
-            plan = self._plan(reading.genes)
+            plan = self._unchanged if same_genes else self._plan(reading.genes)
             if len(plan.gather.absent) == len(self.genes):
                 self._refuse_transposed(reading)
             values, notes = plan.gather(reading.values, np.float32), reading.notes + plan.notes

@@ -66,8 +66,8 @@ def heads_ids(name: str) -> bool:
 
 def is_annotation(name: str) -> bool:
     """Whether the name is that of a fact about genes or samples, or of a statistic, and so neither's own."""
-    # Most IDs end in a digit, which spares a long list of them the patterns.
-    return not name[-1:].isdigit() and bool(_ANNOTATION.fullmatch(bare(name)))
+    # Most IDs end in a digit or are a probe's, which spares a long list of them the patterns.
+    return not name.removesuffix("_at")[-1:].isdigit() and bool(_ANNOTATION.fullmatch(bare(name)))
 
 
 def annotations_among(names: Sequence[str]) -> set[str]:

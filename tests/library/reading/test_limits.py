@@ -41,7 +41,14 @@ def test_too_many_samples_are_refused(write):
 @pytest.mark.parametrize(("unit", "message"), [(b"0", "characters in a line"), (b"\n", "lines"), (b"G,1\n", "lines")])
 def test_a_small_gzip_file_that_unpacks_to_gigabytes_is_refused_in_little_memory(write, unit, message):
     member = gzip.compress(unit * ((8 << 20) // len(unit)))
-    assert peak_memory(refused(write(member * 500), message)) < 32 << 20
+    assert peak_memory(refused(write(member * 500), message)) < 4 * limits.MAX_LINE_LENGTH
+
+
+def test_too_many_values_are_refused_before_they_are_held(write, monkeypatch):
+    monkeypatch.setattr("genejury.reading.grids.stream.MAX_VALUES", 50_000_000)  # to count through less
+    header = gzip.compress(("gene" + "".join(f",S{column}" for column in range(20_000)) + "\n").encode())
+    rows = gzip.compress(("TP53" + ",0" * 20_000 + "\n").encode() * 100)
+    assert peak_memory(refused(write(header + rows * 1000), "values")) < 100 << 20
 
 
 def test_a_declared_size_is_refused_before_any_value_is_read(write):

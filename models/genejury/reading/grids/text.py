@@ -11,7 +11,7 @@ import numpy as np
 
 from genejury.reading.grids.chunks import Chunk, parse_chunk
 from genejury.reading.grids.grid import Body, Layout, Row, is_blank
-from genejury.reading.limits import MAX_TEXT, MAX_VALUES, check_limit
+from genejury.reading.limits import MAX_GENES, MAX_TEXT, MAX_VALUES, check_limit
 from genejury.reading.options import DecimalMark
 
 _THREADS = min(4, os.cpu_count() or 1)
@@ -40,6 +40,8 @@ class TextGrid:
         for part in _parse_all(chain(self._seen, self.chunks), layout):
             start, height = height, height + len(part.values)
             check_limit(height * len(layout.numbers), MAX_VALUES, "values")
+            # Only a long table, with its one column of values, has more rows than genes.
+            check_limit(height * (len(layout.numbers) > 1), MAX_GENES, "genes")
             if height > len(values):
                 # Growing in place, where joining the parts at the end would hold the matrix twice.
                 values.resize((height + height // 8, len(layout.numbers)), refcheck=False)
@@ -52,7 +54,8 @@ class TextGrid:
     def _expected_height(self, width: int) -> int:
         """A little more than is likely. Memory that is never written to costs nothing."""
         text = self._seen[-1].text
-        return min(int(1.1 * self.length * text.count("\n") / len(text)), self.length // width, MAX_VALUES // width)
+        likely = self.length * text.count("\n") / len(text)
+        return min(int(1.1 * likely), self.length // width, MAX_VALUES // width, MAX_GENES)
 
     def _from_the_top(self) -> Iterator[Chunk]:
         held = 0
