@@ -4,6 +4,9 @@ from genejury_app.jobs import leases
 from genejury_app.jobs.worker import record_ending
 from tests.service.helpers import eventually
 
+ENDLESS = {"efunn": {"orders": 100, "passes": 100}, "decision": {"folds": 20}}
+"""A recipe that takes far longer than any test."""
+
 
 def cohort_files(expression, labels):
     return {

@@ -1,5 +1,6 @@
 """One try at a training: where its folds run, and what each way of failing means."""
 
+import errno
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -41,7 +42,7 @@ def _ending_of(error: Exception) -> Ending:
         case MemoryError():
             return Failed("The training ran out of memory. Give the worker more, or use a smaller cohort or recipe.")
         case OSError():
-            return Interrupted(f"The disk or the Dask cluster failed it: {error.strerror or type(error).__name__}.")
+            return Interrupted(f"{error.strerror or 'The disk or the Dask cluster is unavailable'}.")
         case _:
             return Failed("The training failed in a way that it should not. The worker's log has the cause.")
 
@@ -53,8 +54,12 @@ def _cluster(settings: Settings) -> Iterator[None]:
         yield
         return
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
+        from distributed.client import FutureCancelledError
     except ImportError:
         raise InputError("GENEJURY_DASK_SCHEDULER is set, but the worker lacks GeneJury's `dask` extra.") from None
-    with Client(settings.dask_scheduler), parallel_config("dask", n_jobs=-1):  # type: ignore[no-untyped-call]
-        yield
+    try:
+        with Client(settings.dask_scheduler), parallel_config("dask", n_jobs=-1):  # type: ignore[no-untyped-call]
+            yield
+    except (FutureCancelledError, KilledWorker) as error:
+        raise OSError(errno.ECONNABORTED, "Dask lost its scheduler or its workers") from error

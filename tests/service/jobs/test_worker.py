@@ -8,13 +8,11 @@ import pytest
 
 from genejury_app.jobs.worker import run_next_training
 from tests.service.helpers import eventually, on_sqlite_only
-from tests.service.laboratory import expect
+from tests.service.laboratory import ENDLESS, expect
 from tests.service.processes import Process
 from tests.synthetic import synthetic_cohort
 
 pytestmark = on_sqlite_only
-
-ENDLESS = {"efunn": {"orders": 10**7}}
 
 
 @pytest.fixture
