@@ -29,6 +29,11 @@ def sample_id_of(path: Path) -> str:
     return _ENDING.sub("", path.name, count=1).strip() or Path(os.path.abspath(path)).parent.name  # noqa: PTH100
 
 
+def telling_name(path: Path) -> str:
+    """A file's name for a message: with its folder, where the tool gives every sample's file the same name."""
+    return path.name if sample_id_of(path) in path.name else str(Path(*path.parts[-2:]))
+
+
 def files_in(folder: Path) -> tuple[list[Path], list[Path]]:
     """The expression files at any depth, in order of name, and the files that were passed over."""
     taken: list[Path] = []

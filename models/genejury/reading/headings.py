@@ -13,7 +13,7 @@ _GENE = re.compile(
 )
 _SAMPLE = re.compile(rf"(samples?|specimens?|(tumou?r)?(sample)?barcode|geoaccession|sampletitle){_TAIL}")
 _PATIENT = re.compile(rf"(patients?|subject|donor|individual|participant){_TAIL}|case(submitter)?id")
-_NEUTRAL = re.compile(r"id|names?|identifier|accession|index|rownames?|unnamed0")
+_NEUTRAL = re.compile(r"id|names?|identifier|accession|index|rownames?|unnamed0|hybridizationref")
 _ABOUT_GENES = (
     r"(gene|transcript|exon|eff|effective)?(length|(bio)?type|description|desc|title|chr|start|end|strand)(bp)?"
     r"|chrom(osome)?(name)?|seqnames?|(start|end)position|stop|width|locus|cytoband|(percent(age)?)?gccontent|gweight"
@@ -79,6 +79,11 @@ def annotations_among(names: Sequence[str]) -> set[str]:
 def is_measure(name: str) -> bool:
     """Whether the name says what was measured, and not on which sample."""
     return bare(name) in _MEASURES
+
+
+def unfit_for_a_sample(name: str) -> bool:
+    """Whether the name could be a gene's, but as a sample's suggests that a column was misunderstood."""
+    return is_measure(name) or bare(name) in {"gc", "max", "min", "sd", "rank", "score"}
 
 
 def unit_of(name: str) -> Unit | None:

@@ -11,7 +11,7 @@ from genejury.genes.hgnc import Hgnc
 from genejury.profiles import Reading
 from genejury.reading.context import Context, Trained
 from genejury.reading.files import read_file
-from genejury.reading.folders import files_in, sample_id_of
+from genejury.reading.folders import files_in, telling_name
 from genejury.reading.grids.containers import blamed_on
 from genejury.reading.limits import MAX_SAMPLES, MAX_VALUES, check_limit
 from genejury.reading.options import ReadOptions
@@ -33,10 +33,7 @@ def read(
     gene_lists: dict[tuple[str, ...], tuple[str, ...]] = {}
     held = 0
     for path in paths:
-        # Salmon and kallisto give every sample's file the same name.
-        with blamed_on(
-            path.name if len(paths) == 1 or sample_id_of(path) in path.name else str(Path(*path.parts[-2:]))
-        ):
+        with blamed_on(path.name if len(paths) == 1 else telling_name(path)):
             if path in readings:
                 raise InputError("The file was given twice, which makes duplicate sample IDs.")
             reading = read_file(path, context)

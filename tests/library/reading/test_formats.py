@@ -24,6 +24,8 @@ RSEM = (
     "gene_id\ttranscript_id(s)\tlength\teffective_length\texpected_count\tTPM\tFPKM\n"
     "TP53\tNM_1,NM_2\t900\t700.1\t40.37\t1.5\t2.5\n"
 )
+STRINGTIE = "Gene ID\tReference\tStrand\tStart\tEnd\tCoverage\tFPKM\tTPM\nTP53\t17\t-\t1\t9\t7.5\t2.5\t1.5\n"
+CUFFLINKS = "tracking_id\tlength\tFPKM\tFPKM_conf_lo\tFPKM_conf_hi\tFPKM_status\nTP53\t-\t2.5\t1\t3\tOK\n"
 RCC = (
     "<Header>\nFileVersion,1.7\n</Header>\n\n<Sample_Attributes>\nID,007\n</Sample_Attributes>\n\n"
     "<Lane_Attributes>\nID,4\n</Lane_Attributes>\n\n<Code_Summary>\nCodeClass,Name,Accession,Count\n"
@@ -43,6 +45,8 @@ FORMATS = [
     (SALMON, "salmon", "tpm", {"S1": {"TP53": 1.5}}),
     (KALLISTO, "kallisto", "tpm", {"S1": {"TP53": 1.5}}),
     (RSEM, "rsem", "tpm", {"S1": {"TP53": 1.5}}),
+    (STRINGTIE, "stringtie", "tpm", {"S1": {"TP53": 1.5}}),
+    (CUFFLINKS, "cufflinks", "fpkm", {"S1": {"TP53": 2.5}}),
     (RCC, "rcc", "counts", {"007": {"TP53": 40, "ACTB": 60}}),
 ]
 

@@ -36,6 +36,7 @@ SPELLINGS = {
     "a row of classes below": "gene,S1,S2\nclass,ALL,AML\nTP53,1040.5,0\nMYC,9,-2.25\n",
     "a row of groups above": ",tumour,normal\ngene,S1,S2\nTP53,1040.5,0\nMYC,9,-2.25\n",
     "a row of units": "sample,S1,S2\ngene,TPM,TPM\nTP53,1040.5,0\nMYC,9,-2.25\n",
+    "Firehose": "Hybridization REF\tS1\tS2\ngene_id\traw_count\traw_count\nTP53\t1040.5\t0\nMYC\t9\t-2.25\n",
     "cBioPortal": "Hugo_Symbol\tEntrez_Gene_Id\tS1\tS2\nTP53\t7157\t1040.5\t0\nMYC\t4609\t9\t-2.25\n",
     "annotations": 'chr,gene,about,S1,S2,length\n17,TP53,"p53, a\nguard",1040.5,0,9\n8,MYC,an oncogene,9,-2.25,8\n',
     "statistics": "gene,logFC,t,P.Value,S1,S2\nTP53,1,2,0.1,1040.5,0\nMYC,1,2,0.1,9,-2.25\n",
@@ -83,6 +84,8 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(write, text):
         ("Tumour,Normal\nTP53,1,\nMYC,3,\n", "unclear which column each name belongs to"),
         ("gene,log2FoldChange,padj\nTP53,1,0.5\nMYC,2,0.1\n", "No column holds expression values"),
         ("gene,who,x\nTP53,a,1\nMYC,a,2\nALK,a,3\nTP53,b,4\nMYC,b,5\nALK,b,6\n", "stacked"),
+        ("gene,1,2\nTP53,1,2\nMYC,1,2\ngene,3,4\nTP53,1,2\n", "'gene' occurs again"),
+        ("gene,GC,S1,TPM\nTP53,0.4,1,2\nMYC,0.5,1,2\n", "'GC', 'TPM' would be read as samples"),
         ("gene,S1\nTP53,4\n".encode("utf-16"), "not UTF-8"),
         ("gene,Müller\nTP53,4\n".encode("latin-1"), "not UTF-8"),
         (gzip.compress(b"gene,S1\n" + b"TP53,4\n" * 99)[:-9], "cut short"),
@@ -163,6 +166,10 @@ def test_whatever_is_left_out_is_noted(write):
     assert reading.unit is None
     for left_out in ("title", "'padj', 'S2'", "'Total'", "'# the end'", "Genes are in rows"):
         assert left_out in notes(reading)
+
+
+def test_an_array_with_every_spot_twice_is_not_taken_for_stacked_samples(write):
+    assert read(write("gene,S1,S2\n" + "TP53,1,2\nMYC,3,4\nALK,5,6\n" * 2)).values.shape == (2, 6)
 
 
 def test_a_stray_byte_in_a_description_does_no_harm(write):

@@ -14,11 +14,13 @@ from genejury.reading.headings import bare, is_measure, unit_of
 from genejury.reading.matrix import name_body, read_body
 from genejury.units import Unit, quantity_of
 
-# Each tool's value columns, the default first, and another column that gives it away.
+# The columns that give each tool away, with its default column of values first.
 _TOOLS = {
     "salmon": ("tpm", "numreads", "effectivelength"),
     "kallisto": ("tpm", "estcounts", "efflength"),
     "rsem": ("tpm", "expectedcount", "effectivelength"),
+    "stringtie": ("tpm", "fpkm", "reference"),
+    "cufflinks": ("fpkm", "fpkmconflo", "fpkmconfhi"),
     "gdc": ("unstranded", "tpmunstranded", "genename"),
     "star": ("unstranded", "strandedfirst", "strandedsecond"),
 }

@@ -14,7 +14,7 @@ from genejury.reading.formats.long import is_long, read_long
 from genejury.reading.formats.quantifiers import read_quantifier, tool_of
 from genejury.reading.grids.grid import Grid, Row
 from genejury.reading.header import Header, find_header
-from genejury.reading.headings import bare, is_measure
+from genejury.reading.headings import bare, is_measure, unfit_for_a_sample
 from genejury.reading.matrix import Matrix, name_body, read_body
 from genejury.reading.orientation import find_orientation
 
@@ -38,7 +38,9 @@ def read_table(grid: Grid, head: list[Row], context: Context) -> Reading:
     orientation = find_orientation(matrix.rows, matrix.columns, matrix.corner, context)
     note = "Genes are in rows." if orientation == "genes-in-rows" else "Samples are in rows."
     reading = replace(matrix, notes=(*matrix.notes, note)).to_reading(orientation, grid.container)
-    _check_one_table(reading)
+    _check_one_table(reading, matrix.corner)
+    if not options.columns and (unfit := list(filter(unfit_for_a_sample, reading.samples))):
+        raise InputError(f"{listed(unfit)} would be read as samples. Name the columns that hold values (--columns).")
     titles = [bare(name) for name in header.names]
     if titles[:6] == _FEATURECOUNTS:
         # A table that was normalised afterwards keeps the columns, but loses the program's own first line.
@@ -80,16 +82,20 @@ def _read_headerless(grid: Grid, header: Header, columns: Columns, context: Cont
         )
     matrix = _read_matrix(grid, header, replace(columns, values=values), context)
     reading = matrix.to_reading("genes-in-rows", grid.container)
-    _check_one_table(reading)
+    _check_one_table(reading, matrix.corner)
     if any(map(is_summary, matrix.rows)):
         return replace(reading, format="htseq", unit="counts")
     return replace(reading, notes=(*reading.notes, "There is no header, so the first line was read as a gene."))
 
 
-def _check_one_table(reading: Reading) -> None:
+def _check_one_table(reading: Reading, corner: str) -> None:
     """Several samples stacked in one column must not pass for one sample with duplicate genes."""
     counts = Counter(reading.genes)
-    if len(counts) > 2 and min(counts.values()) > 1:
+    if corner and corner in counts:
+        raise InputError(
+            f"The heading {corner!r} occurs again, as if tables were stacked. Give each a file of its own."
+        )
+    if len(reading.samples) == 1 and len(counts) > 2 and min(counts.values()) > 1:
         raise InputError(
             "Every gene occurs more than once, as if several samples were stacked. "
             "Give each sample a column of its own, or head the columns 'sample', 'gene' and 'value'."
