@@ -13,7 +13,7 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice
@@ -63,7 +63,7 @@ class Service:
 @contextmanager
 def genejury_serving(cohort: PublicCohort, database_url: str | None) -> Iterator[Service]:
     known = cohort.split("train")
-    model = genejury.train(known.expression, known.labels)
+    model = genejury.run_training(known.expression, known.labels).model
     with TemporaryDirectory() as folder:
         url, port = database_url or f"sqlite:///{folder}/genejury.db", free_port()
         with open_context(Settings(database_url=url)) as context:
@@ -83,8 +83,8 @@ def traffic_for(model: genejury.Model, expression: pd.DataFrame, key: dict[str, 
     rows = [row for _, row in expression[list(model.genes)].iterrows()]
     arrays = [{"gene_order": model.gene_order, "samples": [{"id": row.name, "values": row.tolist()}]} for row in rows]
     objects = [{"samples": [{"id": row.name, "values": row.to_dict()}]} for row in rows]
-    tensor = {"name": model.gene_order, "datatype": "FP32", "shape": [1, len(model.genes)]}
-    tensor["parameters"] = {"binary_data_size": 4 * len(model.genes)}
+    size = {"binary_data_size": 4 * len(model.genes)}
+    tensor = {"name": model.gene_order, "datatype": "FP32", "shape": [1, len(model.genes)], "parameters": size}
     head = json.dumps({"inputs": [tensor], "parameters": {"binary_data_output": True}}).encode()
     return {
         "JSON array": Traffic("/v1/models/leukemia/predict", encoded(arrays), key | JSON),
@@ -97,7 +97,7 @@ def traffic_for(model: genejury.Model, expression: pd.DataFrame, key: dict[str, 
     }
 
 
-def encoded(bodies: list[dict[str, object]]) -> list[bytes]:
+def encoded(bodies: Sequence[object]) -> list[bytes]:
     return [json.dumps(body).encode() for body in bodies]
 
 
@@ -158,8 +158,8 @@ def with_growth(_: PublicCohort, service: Service, options: argparse.Namespace) 
     traffic = service.traffic["JSON array"]
     with httpx.Client(base_url=service.server.url, headers=traffic.headers, trust_env=False) as client:
         for body in traffic.bodies:
-            first = client.post(traffic.path, content=body).raise_for_status().json()["results"][0]
-        lists = ["", "?model=leukemia", "?outcome=qc_failed", f"?sample={first['sample']}", f"/{first['id']}"]
+            result = client.post(traffic.path, content=body).raise_for_status().json()["results"][0]
+        lists = ["", "?model=leukemia", "?outcome=qc_failed", f"?sample={result['sample']}", f"/{result['id']}"]
         paths = [*(f"/v1/predictions{query}" for query in lists), "/v1/models/leukemia/versions/1/drift", "/metrics"]
 
         def median_ms(method: str, path: str, body: bytes | None = None) -> float:
@@ -173,7 +173,7 @@ def with_growth(_: PublicCohort, service: Service, options: argparse.Namespace) 
             columns.append([posted, *(median_ms("GET", path) for path in paths)])
     print(f"| Median ms | {ROWS_AT_ONCE:,} results | {options.results:,} results |\n|---|--:|--:|")
     for path, few, many in zip([traffic.path, *paths], *columns, strict=True):
-        print(f"| `{path.replace(first['id'], '{id}')}` | {few:.2f} | {many:.2f} |")
+        print(f"| `{path.replace(result['id'], '{id}')}` | {few:.2f} | {many:.2f} |")
 
 
 def fill(service: Service, size: int) -> None:

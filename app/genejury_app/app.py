@@ -28,10 +28,7 @@ from genejury_app.web.middleware import RequestMiddleware
 
 _LARGE_BODIES_AT_ONCE = 4
 
-# Tried in this order, so the busiest come first.
 ROUTERS = [
-    predictions.predict_router,
-    inference.infer_router,
     predictions.router,
     registry.router,
     cohorts.router,
@@ -53,8 +50,6 @@ def create_app(context: Context) -> FastAPI:
         version=version("genejury"),
         lifespan=_lifespan,
         exception_handlers=dict.fromkeys(problems.EXPECTED_ERRORS, problems.respond_with_problem),
-        responses=problems.DESCRIBED_RESPONSES,
-        generate_unique_id_function=lambda route: route.name,
         redoc_url=None,
         # FastAPI's own telemetry would export paths and errors, which can hold sample IDs.
         telemetry={"tracing": False, "metrics": False, "logs": False},
@@ -62,6 +57,8 @@ def create_app(context: Context) -> FastAPI:
     app.state.context = context
     app.add_exception_handler(404, respond_to_unknown_address)
     app.add_middleware(RequestMiddleware, settings=context.settings)
+    # The busiest routes come first, and skip the layers that `include_router` puts around each request.
+    app.router.routes[:0] = [*predictions.predict_router.routes, *inference.infer_router.routes]
     for router in ROUTERS:
         app.include_router(router)
     return app
@@ -72,6 +69,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     context: Context = app.state.context
     app.state.reading_slots = CapacityLimiter(_LARGE_BODIES_AT_ONCE)
     loops = background.LOOPS if context.settings.embedded_worker else []
-    with closing(Batcher(context)) as app.state.batcher, background.running(context, loops):
+    # After a signal uvicorn ends the process itself. Closing here leaves SQLite's one file complete, with no log.
+    with closing(context.database), closing(Batcher(context)) as app.state.batcher, background.running(context, loops):
         async with listening(context):
             yield

@@ -17,7 +17,7 @@ metadata = sa.MetaData(
     }
 )
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def new_id() -> str:
@@ -40,7 +40,7 @@ class Text(sa.TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        if value and _UNSTORABLE.search(value):
+        if value and ("\0" in value or (not value.isascii() and _SURROGATE.search(value))):
             raise _UnstorableError("Text must be valid Unicode, with no NUL character.")
         return value
 

@@ -16,13 +16,17 @@ from genejury_app.errors import DatabaseUnavailableError
 T = TypeVar("T")
 
 CACHE_SECONDS = 1.0
-_WRITERS_LOCK = int.from_bytes(b"genejury", "big")
+# PostgreSQL ends the session of a process that freezes during its turn.
+_TAKE_TURN = (
+    f"SELECT pg_advisory_xact_lock({int.from_bytes(b'genejury')}), "
+    "set_config('idle_in_transaction_session_timeout', '30s', true)"
+)
 
 
 def wait_for_turn(connection: sa.Connection) -> None:
     """Keep other writers out until this transaction ends."""
     if connection.dialect.name == "postgresql":
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
+        connection.exec_driver_sql(_TAKE_TURN)
     elif not connection.connection.in_transaction:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
@@ -105,6 +109,8 @@ class Database:
                 yield connection
         except (sa.exc.DataError, OverflowError) as error:
             raise InputError("A number is outside the range that can be stored.") from error
-        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+        except (sa.exc.IntegrityError, sa.exc.ProgrammingError):
+            raise  # A fault of the code, which waiting would not cure.
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise DatabaseUnavailableError(f"The database is unavailable: {cause}") from error

@@ -10,8 +10,13 @@ from genejury.errors import InputError
 _LOCK_WAIT_SECONDS = 20
 _POOL = {"pool_size": 5, "max_overflow": 15, "pool_timeout": _LOCK_WAIT_SECONDS}
 
-# A stored profile spans fewer pages, and so fewer writes, than with the usual 4 KiB.
-_PRAGMAS = "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON"
+_PRAGMAS = """
+    PRAGMA page_size=16384;  -- A stored profile takes fewer writes than with the usual 4 KiB.
+    PRAGMA journal_mode=WAL;
+    PRAGMA journal_size_limit=67108864;  -- The log shrinks again after a large transaction.
+    PRAGMA synchronous=FULL;
+    PRAGMA foreign_keys=ON;
+"""
 
 
 def create_engine(database_url: str) -> sa.Engine:

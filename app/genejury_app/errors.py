@@ -24,4 +24,4 @@ class BusyError(InputError):
 
 
 class DatabaseUnavailableError(OSError):
-    """The database cannot be reached, is locked for too long, or has no room."""
+    """The database cannot be reached, is damaged, is locked for too long, or has no room."""

@@ -40,6 +40,9 @@ def _describe(error: BaseException) -> dict[str, object]:
 
 def configure_logs() -> None:
     """Send this process's logs to standard error."""
+    # No line shows these, and the logging module's guide names them as the way to spare their cost.
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    logging._srcfile = None
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)

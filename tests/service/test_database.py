@@ -48,6 +48,13 @@ def test_an_unusable_url_is_refused_without_being_quoted(url):
     assert "secret" not in str(refused.value)
 
 
+def test_a_file_that_is_no_database_is_refused_and_left_as_it_is(tmp_path):
+    (path := tmp_path / "samples.tsv").write_text("gene\tS1\n" * 100)
+    with closing(Database(f"sqlite:///{path}")) as database, pytest.raises(OSError, match="not a database"):
+        database.migrate()
+    assert path.read_text() == "gene\tS1\n" * 100
+
+
 def test_a_failed_write_leaves_neither_the_change_nor_its_audit_entry(database):
     def create_twice():
         with database.write() as connection:

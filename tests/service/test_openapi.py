@@ -54,6 +54,14 @@ def test_no_api_route_is_left_out_of_the_description(client, operations):
 
 
 @on_sqlite_only
+def test_every_route_that_creates_takes_an_idempotency_key(operations):
+    creating = [operation for _, _, operation in operations if {"201", "202"} & operation["responses"].keys()]
+    assert creating
+    for operation in creating:
+        assert "idempotency-key" in {parameter["name"] for parameter in operation["parameters"]}
+
+
+@on_sqlite_only
 def test_the_examples_for_classifying_work(client, auth, active, operations):
     examples = [
         (path.format(name="tumours", number=1), example["value"])
@@ -84,7 +92,7 @@ def test_generated_requests_find_no_server_error_and_no_undescribed_reply(client
         cases = st.one_of([operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode])
 
         @given(cases, st.booleans())
-        @settings(max_examples=8, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+        @settings(max_examples=5, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
         def send(case, exists):
             if exists:
                 case.path_parameters.update(

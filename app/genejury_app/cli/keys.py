@@ -17,7 +17,7 @@ _KEYS_LISTED = 10_000
 @app.command()
 def create(
     account: Annotated[str, typer.Argument(help="Who holds the key. The account is made if it is new.")],
-    more_roles: Annotated[list[Role] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more_roles: Annotated[list[Role] | None, typer.Argument(hidden=True, metavar="ROLE")] = None,
     *,
     roles: Annotated[list[Role], typer.Option("--role", help="What the key may do. Name one or several.")],
     days: Annotated[int | None, typer.Option(min=1, max=36_500, help="Let it expire after this many days.")] = None,

@@ -6,6 +6,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from genejury_app.accounts.access import AnyRole
+from genejury_app.lims.backlog import backlog_exposition
 from genejury_app.monitoring.drift import WINDOW, measure_drift
 from genejury_app.monitoring.metrics import exposition
 from genejury_app.monitoring.schemas import Drift, Health
@@ -33,11 +34,12 @@ def check_readiness(database: Db) -> Health:
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(_: AnyRole, database: Db) -> Response:
-    """For Prometheus: this process's requests, and the outcomes and drift of every active version."""
+    """For Prometheus: this process's requests, the outcomes and drift of every active version, and the worklists."""
     with database.read() as connection:
         active = find_versions(connection, versions.c.state == "active")
         drifts = [measure_drift(connection, get_served(connection, each.name, each.version)) for each in active]
-    return Response(exposition(drifts), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        backlog = backlog_exposition(connection)
+    return Response(exposition(drifts) + backlog, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @router.get("/v1/models/{name}/versions/{number}/drift")

@@ -4,10 +4,10 @@ import logging
 import re
 import time
 
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from genejury.errors import LimitError
 from genejury_app import logs
 from genejury_app.columns import new_id
 from genejury_app.monitoring.metrics import observe_request
@@ -65,8 +65,7 @@ class RequestMiddleware:
                 received += len(message.get("body", b""))
                 if received <= limit:
                     return message
-            # While FastAPI reads a body, it lets no other kind of error through.
-            raise HTTPException(413, f"The body is over the limit of {limit:,} bytes (GENEJURY_{setting.upper()}).")
+            raise LimitError(f"The body is over the limit of {limit:,} bytes (GENEJURY_{setting.upper()}).")
 
         return receive_within_limit
 

@@ -50,6 +50,8 @@ DESCRIBED_RESPONSES: dict[int | str, dict[str, Any]] = {
 
 def problem_of(error: Exception) -> Problem:
     """What to tell the caller. A fault that is not the caller's is logged."""
+    if isinstance(error, HTTPException) and isinstance(error.__cause__, InputError | OSError):
+        error = error.__cause__  # FastAPI wraps whatever goes wrong while it reads a body.
     status, detail = _explain(error)
     if status >= 500:
         logger.error("request failed", exc_info=error)
@@ -85,7 +87,7 @@ def invalid(error: ValidationError) -> InputError:
 
 async def respond_with_problem(request: Request, error: Exception) -> Response:
     problem = problem_of(error)
-    headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(problem.status)
+    headers = _HEADERS.get(problem.status) or getattr(error, "headers", None)
     # The Open Inference Protocol's clients look for `error`, and RFC 9457 allows further members.
     extension = {"error": problem.detail} if request.scope["path"].startswith("/v2") else {}
     return Response(to_json(problem.model_dump() | extension), problem.status, headers, MEDIA_TYPE)

@@ -5,25 +5,21 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from fastapi.routing import APIRoute
-from starlette.exceptions import HTTPException
 
-from genejury.errors import InputError
 from genejury_app.accounts.access import Requires
 from genejury_app.audit.schemas import Why
 from genejury_app.database import Database
 from genejury_app.paging import Paging
 from genejury_app.settings import Settings
 from genejury_app.web.bodies import load_json
+from genejury_app.web.problems import DESCRIBED_RESPONSES
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 class _StrictJsonRequest(Request):
     async def json(self) -> Any:
-        try:
-            return load_json(await self.body())
-        except InputError as error:  # FastAPI would hide the message of any other kind of error.
-            raise HTTPException(422, str(error)) from None
+        return load_json(await self.body())
 
 
 class GuardedRoute(APIRoute):
@@ -53,7 +49,13 @@ class DirectRoute(GuardedRoute):
 
 
 def api_router(prefix: str, *, tag: str, route_class: type[GuardedRoute] = GuardedRoute) -> APIRouter:
-    return APIRouter(prefix=prefix, tags=[tag], route_class=route_class)
+    return APIRouter(
+        prefix=prefix,
+        tags=[tag],
+        route_class=route_class,
+        responses=DESCRIBED_RESPONSES,
+        generate_unique_id_function=lambda route: route.name,
+    )
 
 
 async def _database(request: Request) -> Database:

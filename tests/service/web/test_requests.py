@@ -1,5 +1,6 @@
 import json
 import logging
+import tempfile
 import uuid
 
 import pytest
@@ -34,6 +35,13 @@ def test_what_no_database_can_store_is_refused_on_any_route(client, auth):
     refusal(client.post("/v1/accounts/admin/keys", json={"expires_at": "9999-12-31T23:59:59-23:00"}), 422)
     refusal(client.get("/v1/nothing"), 404)
     refusal(client.delete("/v1/audit"), 405)
+
+
+@on_sqlite_only
+def test_an_upload_that_the_disk_cannot_take_gives_503(client, auth, active, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+    for path in (PREDICT, "/v1/models/tumours/versions"):
+        refusal(client.post(path, files={"file": ("a.csv", bytes(2**21))}, headers=auth("admin")), 503)
 
 
 @on_sqlite_only
