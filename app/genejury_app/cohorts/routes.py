@@ -3,7 +3,7 @@ from urllib.parse import quote
 
 from fastapi import Form, UploadFile
 from fastapi.responses import StreamingResponse
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from genejury.reading.options import ReadOptions
 from genejury_app.accounts.access import Trainer, requires
@@ -28,11 +28,19 @@ CohortReader = Annotated[Caller, requires(*COHORT_READERS)]
 
 class CohortForm(ReadOptions):
     file: list[UploadFile] = Field(min_length=1, description="The expression data: one file, or several to pool.")
-    labels: UploadFile = Field(description="A table of `sample`, `label` and maybe `patient`; or CLS.")
+    labels: list[UploadFile] = Field(
+        min_length=1, max_length=1, description="A table of `sample`, `label` and maybe `patient`; or CLS."
+    )
     name: str | None = Field(None, description="Left out, it is the first file's name.")
     label_column: str | None = Field(None, description="The labels table's column of classes, if that is not plain.")
     batch: str | None = Field(None, description="The labels table's batch column.")
     reason: Reason = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, fields: dict[str, object]) -> dict[str, object]:
+        """A form sends its empty fields too."""
+        return {name: value for name, value in fields.items() if value not in ("", [""])}
 
 
 @router.post("", status_code=201)
@@ -45,13 +53,13 @@ def upload_cohort(
 ) -> CohortDetail:
     """Read, check and store a cohort. The reply says what the checks found."""
     options = ReadOptions.of(**form.model_dump(include=set(ReadOptions.model_fields)))
-    with saved(form.file) as files, saved([form.labels]) as [labels]:
+    with saved(form.file) as files, saved(form.labels) as [labels]:
         source = Source(
             files=files,
             labels=labels,
             options=options,
-            label_column=form.label_column or None,
-            batch=form.batch or None,
+            label_column=form.label_column,
+            batch=form.batch,
         )
         return upload.upload_cohort(
             database, settings, source, name=form.name, by=caller.account, reason=form.reason, attempt=attempt

@@ -39,7 +39,8 @@ def test_a_cohort_is_described_and_comes_back_byte_for_byte(lab, auth, database)
 
 
 def test_the_digest_follows_the_files_and_how_they_are_read(lab):
-    first, again = (lab.upload(EXPRESSION, LABELS, name=name) for name in ("first", "again"))
+    blanks = dict.fromkeys(["name", "unit", "columns", "sheet", "batch", "label_column"], "")
+    first, again = (lab.upload(EXPRESSION, LABELS, **form) for form in ({"name": "first"}, blanks))
     lab.upload(EXPRESSION, LABELS, unit="tpm")
     lab.upload(EXPRESSION, LABELS.replace("C", "D"))
     same = lab.get("cohorts", digest=lab.get(f"cohorts/{first}")["digest"])["items"]
@@ -85,6 +86,7 @@ def test_files_that_are_named_by_their_folders_are_read_alike_in_training(lab, c
         (cohort_files(EXPRESSION, LABELS[1:]), {}, "no label: 'S0-000'"),
         ({"file": FILES["file"]}, {}, "labels"),
         ({"labels": FILES["labels"]}, {}, "file"),
+        ([*FILES.items(), ("labels", FILES["labels"])], {}, "at most 1"),
         (FILES, {"batch": "site"}, "no column 'site'"),
         (FILES, {"unit": "furlongs"}, "unit"),
         (FILES, {"units": "tpm"}, "units"),
