@@ -25,7 +25,7 @@
     let parts = parent.children.map(convert)
     if parts != () and type(parts.first()) == str { parts.first() = parts.first().trim(at: start) }
     if parts != () and type(parts.last()) == str { parts.last() = parts.last().trim(at: end) }
-    parts.map(part => if part == " " [ ] else [#part]).sum(default: [])
+    parts.filter(part => part != "").map(part => if part == " " [ ] else [#part]).sum(default: [])
   }
   let styled(parent) = {
     set text(fill: muted) if "muted" in classes(parent)
@@ -34,6 +34,7 @@
   }
   let cell(parent) = table.cell(
     align: if "number" in classes(parent) { right } else if "centred" in classes(parent) { center } else { left },
+    breakable: false,
     fill: if classes(parent).any(name => name in tones) { tone(parent).last() },
     styled(parent),
   )
@@ -55,7 +56,7 @@
     let head = elements(child(child(node, "thead"), "tr"))
     set text(size: 0.85em) if has("matrix") and head.len() > 8
     table(
-      columns: head.map(th => if "grow" in classes(th) { 1fr } else { auto }),
+      columns: head.map(th => if "most" in classes(th) { 3fr } else if "grow" in classes(th) { 1fr } else { auto }),
       table.header(..head.map(cell)),
       ..elements(child(node, "tbody")).map(row => elements(row).map(cell)).flatten(),
     )
@@ -71,7 +72,7 @@
   } else if has("notice") or has("verdict") {
     let (line, fill) = tone(node)
     show strong: set text(fill: line)
-    set block(spacing: 0.75em)
+    set block(spacing: 0.9em)
     block(width: 100%, fill: fill, stroke: (left: 2.5pt + line), inset: (x: 1.1em, y: 0.85em), inner(node))
   } else if has("tag") {
     let (line, fill) = tone(node)
@@ -79,7 +80,7 @@
   } else if tag == "span" {
     styled(node)
   } else {
-    block(width: 100%, breakable: tag != "figure" and not has("whole"), above: 1.3em, styled(node))
+    block(width: 100%, breakable: tag != "figure" and not has("whole"), above: if tag == "section" { 1.9em } else { 1em }, styled(node))
   }
 }
 

@@ -1,7 +1,7 @@
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from fastapi import Query, Response
+from fastapi import Depends, Query, Request, Response
 
 from genejury_app.accounts.access import AnyRole, ResultReader
 from genejury_app.cohorts.routes import COHORT_READERS
@@ -16,14 +16,22 @@ router = api_router("/v1", tag="Reports")
 SELF_CONTAINED = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
 """The content security policy of a document or a figure."""
 
-Wanted = Annotated[Format, Query(alias="format", description="The HTML is self-contained, and the PDF is PDF/A.")]
-
 _MEDIA_TYPES: dict[Format, str] = {"pdf": "application/pdf", "html": "text/html"}
 _DOCUMENT: dict[int | str, dict[str, Any]] = {200: {"content": {media: {} for media in _MEDIA_TYPES.values()}}}
 
 
+async def _wanted(
+    request: Request,
+    file_format: Annotated[Format | None, Query(alias="format", description="Left out, `Accept` decides.")] = None,
+) -> Format:
+    return file_format or ("pdf" if _MEDIA_TYPES["pdf"] in request.headers.get("accept", "") else "html")
+
+
+Wanted = Annotated[Format, Depends(_wanted)]
+
+
 @router.get("/predictions/{prediction_id}/report", response_class=Response, responses=_DOCUMENT)
-def get_sample_report(_: ResultReader, database: Db, prediction_id: str, file_format: Wanted = "html") -> Response:
+def get_sample_report(_: ResultReader, database: Db, prediction_id: str, file_format: Wanted) -> Response:
     """One page on the result, its evidence and whether it is signed out."""
     with database.read() as connection:
         report = SampleReport.load(connection, prediction_id)
@@ -31,7 +39,7 @@ def get_sample_report(_: ResultReader, database: Db, prediction_id: str, file_fo
 
 
 @router.get("/models/{name}/versions/{number}/report", response_class=Response, responses=_DOCUMENT)
-def get_dossier(caller: AnyRole, database: Db, name: Name, number: Number, file_format: Wanted = "html") -> Response:
+def get_dossier(caller: AnyRole, database: Db, name: Name, number: Number, file_format: Wanted) -> Response:
     """The validation dossier. The parts that name training samples need the role read, train or approve."""
     with database.read() as connection:
         report = Dossier.load(connection, name, number, with_samples=caller.may(*COHORT_READERS))

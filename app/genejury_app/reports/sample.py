@@ -66,10 +66,10 @@ class SampleReport:
         return sorted(seats.items(), key=lambda pair: (pair[0] is None, -len(pair[1])))
 
     @property
-    def dissenters(self) -> list[str]:
-        """The methods that, on their own, name another class than the call."""
+    def dissent(self) -> dict[str, str | None]:
+        """What each method says that, on its own, does not name the call. None is undecided."""
         verdicts = {"committee": self.result.committee, "efunn": self.result.efunn, "melm": self.result.melm}
-        return [name for name, verdict in verdicts.items() if verdict and verdict.call not in {None, self.result.call}]
+        return {name: each.call for name, each in verdicts.items() if each and each.call != self.result.call}
 
     def find_projection(self, connection: sa.Connection) -> "Projection | None":
         """The training samples' principal components, where the service has them."""

@@ -37,7 +37,14 @@ OUTCOMES: dict[Outcome, OutcomeWords] = {
 
 METHODS = {"committee": "Committee", "efunn": "EFuNN", "melm": "MELM", "melm_panel": "MELM's best panel alone"}
 
-_REASONS_IN_SHARES = {"not_sure", "too_few_genes", "key_genes_missing"}
+# What a reason's value is, and how it is written.
+_MEASURES = {
+    "not_sure": ("The highest probability", "%"),
+    "too_few_genes": ("The share missing", "%"),
+    "key_genes_missing": ("The share missing", "%"),
+    "atypical": ("Its novelty", "f"),
+    "unlike_cohort": ("Its novelty", "f"),
+}
 
 
 def percent(share: float | None, digits: int = 1) -> str:
@@ -53,12 +60,12 @@ def measure(reason: Reason) -> str:
     """A reason's value beside its limit, with digits enough to tell them apart."""
     if reason.value is None or reason.threshold is None:
         return ""
-    kind, fewest = ("%", 1) if reason.code in _REASONS_IN_SHARES else ("f", 2)
-    for digits in range(fewest, 6):
+    name, kind = _MEASURES.get(reason.code, ("The value", "f"))
+    for digits in range(1 if kind == "%" else 2, 6):
         value, limit = (f"{number:,.{digits}{kind}}" for number in (reason.value, reason.threshold))
         if value != limit:
             break
-    return f"Measured {value}; the limit is {limit}."
+    return f"{name} is {value}; the limit is {limit}."
 
 
 def moment(at: datetime) -> str:

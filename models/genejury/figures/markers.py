@@ -8,7 +8,7 @@ from genejury.figures.style import GREY, class_style, new_figure, shown, tidy
 
 
 def markers_figure(marker_map: MarkerMap) -> Figure:
-    """The two leading classes are named. The rest, which have neither's markers, lie together near the origin."""
+    """The two leading classes are named. The rest, which have neither's markers, lie towards the lower left."""
     figure = new_figure("The sample among the class means", 4.8, 4.2)
     axes, means = tidy(figure.subplots()), np.array(marker_map.means)
     names = [shown(marker_map.classes[label]) for label in marker_map.axes]

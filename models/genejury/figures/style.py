@@ -1,10 +1,12 @@
 """The look that all figures share."""
 
+from functools import cache
 from io import BytesIO
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness, without their faint yellow.
 BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, GREY = COLOURS = (
@@ -28,10 +30,17 @@ def class_style(label: int) -> dict[str, Any]:
 
 def shown(name: str) -> str:
     """A user's text for a figure: on one line, short enough to leave room for the data, and never read as mathtext."""
-    text = "".join(character if character.isprintable() else " " for character in name)
+    text = "".join(_legible(character) if character.isprintable() else " " for character in name)
     if len(text) > _LONGEST_NAME:
         text = f"{text[: _LONGEST_NAME - 9]}…{text[-8:]}"
     return text.replace("$", r"\$")
+
+
+@cache
+def _legible(character: str) -> str:
+    """A letter that the font lacks would be an empty box, the same for all, so it is given by its code."""
+    font = get_font(findfont(FontProperties()))
+    return character if font.get_char_index(ord(character)) else f"[U+{ord(character):04X}]"
 
 
 def new_figure(title: str, width: float, height: float) -> Figure:

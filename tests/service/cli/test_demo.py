@@ -6,6 +6,9 @@ import subprocess
 from importlib import metadata
 from pathlib import Path
 
+import httpx
+
+from tests.service.console.visitor import Visitor
 from tests.service.helpers import eventually
 from tests.service.processes import Process
 
@@ -17,6 +20,9 @@ def test_the_demo_calls_leukaemias_refuses_a_brain_tumour_and_leaves_nothing(tmp
         assert re.search(r"Brain_MD_7 +unfamiliar", demo.log), demo.log
         curl = shlex.split(re.search(r"^curl .*", demo.log, re.MULTILINE)[0])
         results = json.loads(subprocess.check_output([*curl, "--noproxy", "*"]))["results"]
+        with httpx.Client(base_url=re.search(r"Console +(\S+)", demo.log)[1], trust_env=False, timeout=60) as client:
+            Visitor(client, None).sign_in(*re.search(r"as (\w+), with the password (\S+)", demo.log).groups())
+            assert "Brain_MD_7" in client.get("/", follow_redirects=True).text
         demo.popen.terminate()
         assert demo.popen.wait(60) == 0
     assert [result["call"] for result in results] == ["B-ALL", "T-ALL", "AML", None]

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response
 
+from genejury.errors import InputError
 from genejury_app.accounts import keys, service
 from genejury_app.accounts.roles import Role
 from genejury_app.columns import now
@@ -85,6 +86,8 @@ def add_key(
     reason: Remark = None,
 ) -> Response:
     """The key is in this reply alone, so there is no redirect."""
+    if not roles:
+        raise InputError("Tick at least one role for the key.")
     expires_at = now() + timedelta(days) if days else None
     with database.write() as connection:
         key = keys.create_key(connection, name, roles=roles, expires_at=expires_at, by=caller.account, reason=reason)

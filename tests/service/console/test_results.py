@@ -1,0 +1,108 @@
+import re
+
+import sqlalchemy as sa
+
+from genejury_app.predictions.tables import predictions
+from tests.service.console.visitor import text_of
+from tests.service.helpers import count_rows, on_sqlite_only
+from tests.synthetic import synthetic_cohort
+
+
+def dropped(expression, name="run.tsv"):
+    return {"file": (name, expression.T.to_csv(sep="\t", index_label="gene"))}
+
+
+def test_a_dropped_file_gives_what_was_read_and_a_row_for_each_sample(visitor, active, samples, auth):
+    expression = samples[0][:1].set_axis(["<b>x</b>"])
+    expression.loc["foreign"], expression.loc["empty"] = synthetic_cohort(tissue=1)[0].iloc[0], 0
+    text = visitor.become("predict").submit("/classify", model="tumours", files=dropped(expression))
+    assert "Format tsv Samples 3 Genes in the files 300" in text
+    assert re.search(r"<b>x</b> ✓ Called A >?[\d.]+% Preliminary", text)
+    assert "foreign ≠ Unfamiliar No call. The profile is unlike" in text
+    assert "empty ✕ QC failed No call." in text
+    assert "run.tsv 3 tumours v1 predict" in visitor.read("/classify")
+    stored = visitor.client.get("/v1/predictions", headers=auth("read")).json()["items"]
+    assert {(each["created_by"], each["research_use"]) for each in stored} == {("predict", False)}
+
+
+@on_sqlite_only
+def test_a_candidates_results_are_marked_and_cannot_be_signed(visitor, candidate, samples):
+    text = visitor.become("admin").submit("/classify", model="tumours/1", files=dropped(samples[0][:1]))
+    assert text.count("Research use only") == 2
+    result = re.search(r'href="(/results/[^"]+)"', visitor.client.get(visitor.at).text)[1]
+    assert "Called · Research use only" in visitor.read(result)
+    assert "Sign out" not in visitor.read(result)
+    assert visitor.attempt(f"{result}/sign-out").status_code == 409
+
+
+@on_sqlite_only
+def test_a_bad_upload_is_refused_in_words_and_stores_nothing(visitor, database, active, samples):
+    visitor.become("predict")
+    for fields, words in [
+        ({"model": "tumours", "files": {"file": ("empty.tsv", "")}}, "empty.tsv"),
+        ({"model": "tumours", "files": dropped(samples[0]), "unit": "furlongs"}, "Wrong reading option"),
+        ({"model": "other", "files": dropped(samples[0])}, "no model named"),
+        ({"model": "tumours"}, "file"),
+    ]:
+        response = visitor.attempt("/classify", **fields)
+        assert response.is_client_error
+        assert words in text_of(response.text)
+    assert count_rows(database, predictions) == 0
+
+
+def test_a_result_is_signed_corrected_and_withdrawn(visitor, lab):
+    first = lab.result("S1")
+    assert "S1 ✓ Called A TUM" in visitor.become("read", "approve", account="ada").read("/worklist")
+    assert "Preliminary. It has not been signed out" in visitor.read(f"/results/{first}")
+    text = visitor.submit(f"/results/{first}/sign-out", comment="Fits the <i>slide</i>.")
+    assert "Final. Signed out by ada" in text
+    assert "Comment: Fits the <i>slide</i>." in text
+    assert "Nothing is waiting" in visitor.read("/worklist")
+
+    second = lab.predict("S1", "B")
+    assert "only as a correction" in visitor.read(f"/results/{second}")
+    assert "Corrected. Signed out by ada" in visitor.submit(f"/results/{second}/correct", reason="Wrong block.")
+    assert "Superseded No longer valid The call was A." in visitor.read(f"/results/{first}")
+    assert "Withdrawn No longer valid" in visitor.submit(f"/results/{second}/withdraw", reason="A swap.")
+    assert visitor.read("/results").count("No longer valid") == 2
+    assert [status for status, _ in lab.told()] == ["preliminary", "final", "corrected", "withdrawn"]
+
+
+def test_the_list_is_searched_and_paged(visitor, lab):
+    assert "No results yet" in visitor.become("read").read("/results")
+    for sample, label in ("first", "A"), ("second", None), ("third", "B"):
+        lab.predict(sample, label)
+
+    def listed(query):
+        return re.findall(r"\b(first|second|third) [✓✕]", visitor.read(f"/results{query}"))
+
+    assert listed("?sample=+second+&model=&outcome=") == ["second"]
+    assert "No result matches" in visitor.read("/results?outcome=unfamiliar")
+    assert listed("?outcome=called&limit=1") == ["third"]
+    following = re.search(r'rel="next" href="([^"]+)"', visitor.client.get("/results?outcome=called&limit=1").text)[1]
+    assert listed(following.replace("&amp;", "&")) == ["first"]
+
+
+@on_sqlite_only
+def test_the_work_for_a_page_does_not_grow_with_the_stored_results(visitor, lab, database):
+    """Counted in steps of SQLite's virtual machine, which no other load changes."""
+    result, steps = lab.predict("S1"), []
+    pages = ["/results", "/results?sample=S1", "/results?outcome=qc_failed", "/results?model=tumours&outcome=qc_failed"]
+    pages += [f"/results/{result}", "/worklist", "/models/tumours", "/models/tumours/versions/1/drift"]
+    sa.event.listen(database.engine, "checkout", lambda raw, *_: raw.set_progress_handler(lambda: steps.append(1), 100))
+
+    def cost_after_adding(numbers):
+        with database.write() as connection:
+            row = connection.execute(predictions.select().limit(1)).one()._asdict() | {"input_values": b""}
+            connection.execute(predictions.insert(), [row | {"id": f"z{n:05}", "sample": f"T{n}"} for n in numbers])
+        costs = {}
+        for page in pages:
+            steps.clear()
+            visitor.read(page)
+            costs[page] = len(steps)
+        return costs
+
+    visitor.become("admin")
+    few, many = cost_after_adding(range(300)), cost_after_adding(range(300, 5000))
+    assert few["/results"] > 0
+    assert {page for page in pages if many[page] > few[page] + 10} == set()
