@@ -36,6 +36,7 @@ def _create_orders() -> None:
         sa.Column("placer_issuer", sa.Text),
         sa.Column("patient_id", sa.Text),
         sa.Column("patient_issuer", sa.Text),
+        sa.Column("collected_at", sa.Text),
         sa.Column("state", sa.Text, nullable=False),
         sa.Column("prediction", sa.Text, sa.ForeignKey("predictions.id")),
         sa.Column("problem", sa.Text),

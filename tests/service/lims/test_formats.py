@@ -10,9 +10,10 @@ from hl7apy.exceptions import HL7apyException
 import genejury
 from genejury_app.lims.formats.fhir import write_fhir
 from genejury_app.lims.formats.oru import write_oru
+from genejury_app.lims.hl7.intake import answer
 from genejury_app.lims.releases.schemas import Release
 from tests.service.helpers import on_sqlite_only
-from tests.service.lims.receivers import field
+from tests.service.lims.receivers import field, order_message
 from tests.service.lims.validators import check_fhir, check_hl7, fhir_faults
 from tests.synthetic import synthetic_cohort
 
@@ -44,10 +45,10 @@ def observations(message):
 
 def test_independent_validators_accept_every_kind_of_message(lab):
     routing = {"placer_order": "O|1", "placer_issuer": "LIMS", "patient_id": "P^1", "patient_issuer": "GENERAL"}
-    lab.sign(called := lab.result(AWKWARD, **routing), comment=COMMENT)
+    lab.sign(called := lab.result(AWKWARD, **routing, collected_at="2027-01-01T09:30Z"), comment=COMMENT)
     lab.post(f"predictions/{called}/correct", {"reason": COMMENT})
     lab.post(f"predictions/{called}/withdraw", {"reason": "Swapped."})
-    lab.sign(lab.result("failed", None))
+    lab.sign(lab.result("failed", None, collected_at="2027-01-01T09:30"))
     lab.result("cancelled")
     lab.post(f"orders/{lab.order('cancelled')['id']}/cancel")
     lab.samples = synthetic_cohort(per_class=1, tissue=9)
@@ -97,6 +98,21 @@ def test_users_text_stays_text(lab):
 
     [row] = csv.DictReader(io.StringIO(lab.attempt("releases.csv", method="GET").text, newline=""))
     assert (row["accession"], row["class"], row["notes"]) == ("'=S|1", AWKWARD, "'" + COMMENT.replace("\r", ""))
+
+
+def test_the_time_of_collection_goes_back_as_it_came(lab):
+    for number, (sent, in_hl7, in_fhir) in enumerate(
+        [
+            ("20270101", "20270101", "2027-01-01"),
+            ("202701010930", "202701010930", "2027-01-01"),
+            ("20270101093005.25-0500", "20270101093005-0500", "2027-01-01T09:30:05-05:00"),
+        ]
+    ):
+        message = order_message(("NW", "", f"S{number}", "TUM")).removesuffix("\r") + f"|||{sent}"
+        answer(message.encode(), lab.context)
+        prediction = lab.result(f"S{number}")
+        assert field(fetch(lab, prediction, "hl7"), "OBR.7") == in_hl7
+        assert json.loads(fetch(lab, prediction, "fhir"))["entry"][0]["resource"]["effectiveDateTime"] == in_fhir
 
 
 def test_a_call_carries_its_evidence(lab):

@@ -128,12 +128,13 @@ def test_a_faulty_message_is_refused_with_its_fault(lab):
         (sound.replace("S1", "S\\Z\\1"), "AE 102"),
         (sound.replace("S1", "S\\X00\\1"), "AE 102"),
         (sound.replace("S1", "Sé").encode("latin-1"), "AE 102"),
+        (sound + "N\r" * 100_000, "AE 102"),
         (order_message(), "AE 100"),
         (sound + sound, "AE 100"),
         (sound + "PID|2||P-78\r", "AE 100"),
         (sound + "SPM|1|T1\rSPM|2|T2\r", "AE 100"),
     ]:
-        assert send(lab, message) == reply, message
+        assert send(lab, message) == reply, message[:300]
     assert states(lab) == []
 
 

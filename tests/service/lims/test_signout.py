@@ -5,7 +5,6 @@ import pytest
 from genejury_app.lims.delivery.tables import deliveries
 from genejury_app.lims.releases import signout
 from genejury_app.lims.releases.tables import releases
-from genejury_app.lims.releases.worklist import statuses_of
 from tests.service.helpers import body_of, count_rows, on_sqlite_only, refusal
 from tests.synthetic import synthetic_cohort
 
@@ -48,8 +47,7 @@ def test_a_result_with_no_order_is_signed_under_its_sample_id(lab):
     assert "correction" in refusal(lab.attempt(f"predictions/{second}/sign-out"), 409)
     lab.post(f"predictions/{second}/correct", {"reason": "Rerun."})
     assert lab.told() == [("final", "A"), ("corrected", "B")]
-    with lab.context.database.read() as connection:
-        assert statuses_of(connection, [first, second, "other"]) == {first: "superseded", second: "corrected"}
+    assert (actions(lab, first), actions(lab, second)) == (["correct"], ["correct", "withdraw"])
 
 
 @on_sqlite_only

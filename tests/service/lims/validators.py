@@ -9,6 +9,7 @@ import pytest
 from fhir.resources.R4B.bundle import Bundle
 from hl7apy.consts import VALIDATION_LEVEL
 from hl7apy.parser import parse_message
+from hl7types import decode_er7
 
 _JAVASCRIPT = Path(__file__).with_name("fhir_validator")
 
@@ -16,6 +17,7 @@ _JAVASCRIPT = Path(__file__).with_name("fhir_validator")
 def check_hl7(message):
     """Hold the message to the structure, the required fields, the types and the lengths of its version."""
     assert parse_message(message, validation_level=VALIDATION_LEVEL.STRICT, find_groups=True).validate()
+    decode_er7(message, strict=True)
 
 
 def fhir_faults(bundles):

@@ -7,6 +7,7 @@ makes nothing twice, and a correction becomes the next version of the same resou
 import json
 import re
 import uuid
+from datetime import datetime
 from typing import Any
 
 from genejury_app.lims.formats.findings import Finding, findings_of, headline, notes_of
@@ -36,7 +37,7 @@ def write_fhir(release: Release) -> str:
         "basedOn": [_logical("ServiceRequest", order.placer_order, order.placer_issuer)],
         "status": _STATUSES.get(release.status, release.status),
         "subject": subject,
-        "effectiveDateTime": release.analysed_at.isoformat(timespec="seconds"),
+        "effectiveDateTime": order.collected_at and _date_time(order.collected_at),
         "issued": release.issued_at.isoformat(timespec="milliseconds"),
     }
     observed = {**shared, "category": [{"coding": [_LABORATORY]}], "specimen": _link(specimen), "device": _link(device)}
@@ -62,6 +63,12 @@ def write_fhir(release: Release) -> str:
         "entry": [_entry("DiagnosticReport", release.series, report), *observations, specimen, device],
     }
     return json.dumps(_tidy(bundle), ensure_ascii=False)
+
+
+def _date_time(moment: str) -> str:
+    """FHIR takes a time only with its zone."""
+    parsed = datetime.fromisoformat(moment)
+    return (parsed if parsed.tzinfo else parsed.date()).isoformat()
 
 
 def _observation(finding: Finding, release: Release) -> Element:

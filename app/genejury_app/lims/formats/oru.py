@@ -1,7 +1,7 @@
 """A release as an HL7 v2.5.1 ORU^R01."""
 
 from genejury_app.lims.formats.findings import Finding, findings_of, notes_of
-from genejury_app.lims.hl7.encoding import components, escape, escape_lines, header, segment, timestamp
+from genejury_app.lims.hl7.encoding import components, escape, escape_lines, from_iso, header, segment, timestamp
 from genejury_app.lims.releases.schemas import OrderReference, Release
 
 # OBR-25 from table 0123, and OBX-11 from table 0085.
@@ -30,7 +30,7 @@ def write_oru(
         segments.append(segment("PID", {1: "1", 3: patient, 5: _UNSPECIFIED_NAME}))
     request = {
         4: components(release.test_code, release.test_name, "L"),
-        7: timestamp(release.analysed_at),
+        7: from_iso(order.collected_at) if order.collected_at else timestamp(release.analysed_at),  # Required.
         22: timestamp(release.issued_at),
         25: _STATUSES[release.status][0],
         32: escape(release.signed_by or ""),

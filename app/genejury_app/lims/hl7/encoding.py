@@ -17,6 +17,8 @@ _ESCAPES = dict(zip(_DELIMITERS, _ESCAPE_LETTERS, strict=True))
 # Delimiters, whatever could end a line or a frame, and the two quotes that would mean "delete this value".
 _UNSAFE = re.compile(r'[|^~\\&\x00-\x1f\x7f-\x9f\u2028\u2029]|\A""\Z')
 _HEADER = re.compile(rb"MSH([^\w\s]{5})#?")
+_MOMENT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)?)?(?:\.\d+)?(?:([+-]\d\d)(\d\d))?")
+_MOST_LINES = 100_000
 _CHARACTER_SETS = {"": "utf-8", "UNICODE UTF-8": "utf-8", "UTF-8": "utf-8", "UNICODE": "utf-8", "ASCII": "utf-8"} | {
     f"8859/{part}": f"iso8859-{part}" for part in (*range(1, 10), 15)
 }
@@ -37,6 +39,21 @@ def components(*texts: str | None) -> str:
 
 def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y%m%d%H%M%S%z")
+
+
+def from_iso(moment: str) -> str:
+    """An ISO 8601 day or time as HL7 writes it, with the same precision and zone."""
+    day, _, time = moment.partition("T")
+    return day.replace("-", "") + time.replace(":", "").replace("Z", "+0000")
+
+
+def to_iso(moment: str) -> str:
+    """The reverse, without fractions of a second. What is less exact than a day gives nothing."""
+    if not (found := _MOMENT.match(moment)):
+        return ""
+    year, month, day, hour, minute, second, zone_hours, zone_minutes = found.groups()
+    time = "T" + ":".join(filter(None, [hour, minute, second])) if hour else ""
+    return f"{year}-{month}-{day}{time}" + (f"{zone_hours}:{zone_minutes}" if time and zone_hours else "")
 
 
 def segment(name: str, fields: Mapping[int, str]) -> str:
@@ -89,6 +106,8 @@ def parse(message: bytes) -> list[Segment]:
     start = _HEADER.match(message)
     if not start or len(set(start[1])) < len(_DELIMITERS):
         raise InputError("The message does not begin with MSH and five different delimiters.")
+    if message.count(b"\r") + message.count(b"\n") > _MOST_LINES:
+        raise InputError(f"The message has more than {_MOST_LINES:,} line breaks.")
     delimiters = start[1]
     rows = [line.split(delimiters[:1]) for line in message.splitlines() if line]
     rows[0].insert(1, delimiters[:1])

@@ -22,6 +22,8 @@ from genejury_app.web.bodies import validated
 
 logger = logging.getLogger(__name__)
 
+HEADER_BYTES = 4096
+
 _ACCOUNT = "(mllp)"
 _FAULTS = {UnknownTestError: Fault.UNKNOWN_VALUE, ConflictError: Fault.CONFLICT}
 
@@ -32,11 +34,9 @@ class _Receipt(BaseModel):
 
 def answer(message: bytes, context: Context) -> str:
     """Store what the message asks for, and return the reply. Only after the commit is that a positive one."""
-    msh = None
+    msh = _header_of(message)
     try:
-        segments = parse(message)
-        msh = segments[0]
-        _take(segments, context)
+        _take(parse(message), context)
     except InputError as error:
         refusal = (
             error if isinstance(error, RefusalError) else RefusalError(_FAULTS.get(type(error), Fault.DATA), str(error))
@@ -51,10 +51,15 @@ def answer(message: bytes, context: Context) -> str:
 
 def refuse_as_too_large(beginning: bytes, limit: int) -> str:
     refusal = RefusalError(Fault.DATA, f"The message is larger than {limit:,} bytes. Leave out its attachments.")
+    return acknowledge(_header_of(beginning), refusal)
+
+
+def _header_of(message: bytes) -> Segment | None:
+    """Read apart from the rest, so that a refusal can quote the message's ID whatever else is wrong with it."""
     try:
-        return acknowledge(parse(beginning)[0], refusal)
+        return parse(message[:HEADER_BYTES])[0]
     except InputError:
-        return acknowledge(None, refusal)
+        return None
 
 
 def _take(segments: list[Segment], context: Context) -> None:

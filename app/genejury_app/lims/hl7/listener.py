@@ -12,7 +12,7 @@ from anyio import to_thread
 
 from genejury_app.context import Context
 from genejury_app.lims.hl7 import mllp
-from genejury_app.lims.hl7.intake import answer, refuse_as_too_large
+from genejury_app.lims.hl7.intake import HEADER_BYTES, answer, refuse_as_too_large
 from genejury_app.settings import MIB, Settings
 
 logger = logging.getLogger(__name__)
@@ -20,7 +20,6 @@ logger = logging.getLogger(__name__)
 LARGEST_MESSAGE = 8 * MIB
 MOST_CONNECTIONS = 64
 _MESSAGE_SECONDS = 120
-_HEADER_BYTES = 4096
 
 
 @asynccontextmanager
@@ -81,7 +80,7 @@ async def _reply(reader: asyncio.StreamReader, context: Context) -> str:
     try:
         return await to_thread.run_sync(answer, await mllp.read_rest(reader), context)
     except asyncio.LimitOverrunError:
-        refusal = refuse_as_too_large(await reader.read(_HEADER_BYTES), LARGEST_MESSAGE)
+        refusal = refuse_as_too_large(await reader.read(HEADER_BYTES), LARGEST_MESSAGE)
     # A sender reads no reply until it has written all, and a connection that is closed on it only makes it try again.
     while True:
         try:

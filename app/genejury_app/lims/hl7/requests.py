@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from genejury_app.lims.hl7.acknowledgements import Fault, RefusalError
-from genejury_app.lims.hl7.encoding import Segment
+from genejury_app.lims.hl7.encoding import Segment, to_iso
 from genejury_app.settings import Settings
 
 _ORDER_MESSAGES = {("OML", "O21"), ("ORM", "O01")}
@@ -71,6 +71,7 @@ def _request(group: dict[str, Segment], patient: dict[str, str], settings: Setti
         "test_code": first_of("OBR-4"),
         "placer_order": first_of("OBR-2", "ORC-2"),
         "placer_issuer": first_of("OBR-2", "ORC-2", component=2),
+        "collected_at": to_iso(first_of("SPM-17", "OBR-7")) if control == "NW" else "",
         **patient,
     }
     if control == "NW" and not (fields["accession"] and fields["test_code"]):

@@ -16,6 +16,17 @@ def _check_identifier(text: str) -> str:
 Identifier = Annotated[str, Field(min_length=1, max_length=199), AfterValidator(_check_identifier)]
 
 
+def _check_moment(text: str) -> str:
+    datetime.fromisoformat(text)
+    return text
+
+
+_DAY_OR_TIME = (
+    r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{2}:[0-9]{2}(:[0-9]{2})?(Z|[+-](0[0-9]|1[0-3]):[0-5][0-9]|\+14:00)?)?$"
+)
+Moment = Annotated[str, Field(pattern=_DAY_OR_TIME, examples=["2027-01-01T09:30+01:00"]), AfterValidator(_check_moment)]
+
+
 class Routing(BaseModel):
     """What the LIMS needs to file a result. Nothing else about a patient is stored."""
 
@@ -23,6 +34,7 @@ class Routing(BaseModel):
     placer_issuer: Identifier | None = Field(default=None, description="The system that gave out that number.")
     patient_id: Identifier | None = None
     patient_issuer: Identifier | None = Field(default=None, description="The authority that gave out that ID.")
+    collected_at: Moment | None = Field(default=None, description="When the specimen was taken: a day, or a time.")
 
 
 class NewOrder(Routing, extra="forbid"):

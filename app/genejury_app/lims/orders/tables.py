@@ -17,6 +17,7 @@ orders = sa.Table(
     sa.Column("placer_issuer", Text),
     sa.Column("patient_id", Text),
     sa.Column("patient_issuer", Text),
+    sa.Column("collected_at", Text),  # ISO 8601, with only the precision and the zone that the LIMS gave.
     sa.Column("state", Text, nullable=False),
     sa.Column("prediction", Text, sa.ForeignKey(predictions.c.id)),
     # Why that version could not take that profile. With another of either, the order is tried again.

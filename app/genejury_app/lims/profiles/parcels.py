@@ -63,6 +63,7 @@ class Arrival:
     source: str
     digests: dict[str, str]
     """Of each sample's values, by accession."""
+    compressed: bytes
 
 
 def unwrap(parcel: Parcel, source: str, context: Context) -> Arrival:
@@ -78,7 +79,7 @@ def unwrap(parcel: Parcel, source: str, context: Context) -> Arrival:
                 raise InputError(f"A sample's ID is longer than {LONGEST_SAMPLE_ID} characters.")
             digest = hashlib.sha256(frame + values.astype("<f4").tobytes())
             digests[sample] = f"sha256:{digest.hexdigest()}"
-    return Arrival(parcel, source, digests)
+    return Arrival(parcel, source, digests, zlib.compress(parcel.content, level=1))
 
 
 def _read_before_any_order(parcel: Parcel, context: Context) -> list[Reading]:
@@ -111,10 +112,10 @@ def _read_body(body: bytes) -> list[Reading]:
     return readings
 
 
-def store_parcel(connection: sa.Connection, parcel: Parcel) -> str:
-    parcel_id, options = new_id(), parcel.options.model_dump(exclude_defaults=True)
-    content = zlib.compress(parcel.content, level=1)
-    connection.execute(parcels.insert(), {"id": parcel_id, "name": parcel.name, "options": options, "content": content})
+def store_parcel(connection: sa.Connection, arrival: Arrival) -> str:
+    parcel_id, parcel = new_id(), arrival.parcel
+    row = {"name": parcel.name, "options": parcel.options.model_dump(exclude_defaults=True)}
+    connection.execute(parcels.insert(), {"id": parcel_id, **row, "content": arrival.compressed})
     return parcel_id
 
 

@@ -34,7 +34,7 @@ def receive_profiles(connection: sa.Connection, *arrivals: Arrival, by: str) -> 
 
 
 def _receive(connection: sa.Connection, arrival: Arrival, *, by: str) -> Iterator[Profile]:
-    parcel_id = cache(lambda: store_parcel(connection, arrival.parcel))
+    parcel_id = cache(lambda: store_parcel(connection, arrival))
     shared = {"source": arrival.source, "state": "waiting", "created_by": by, "created_at": now()}
     for accession, digest in arrival.digests.items():
         same = matching(profiles, accession=accession, digest=digest)

@@ -1,10 +1,7 @@
-from collections.abc import Collection
-from typing import Literal
-
 import sqlalchemy as sa
 
 from genejury_app.lims.orders.tables import orders
-from genejury_app.lims.releases.schemas import ResultToSign, Status
+from genejury_app.lims.releases.schemas import ResultToSign
 from genejury_app.lims.releases.tables import releases
 from genejury_app.paging import Page, Paging, fetch_page
 from genejury_app.predictions.tables import predictions
@@ -24,12 +21,3 @@ def list_results_to_sign(connection: sa.Connection, paging: Paging, *, ordered: 
     return fetch_page(
         connection, query, paging, key=predictions.c.id, item=lambda row: ResultToSign(prediction=row["id"], **row)
     )
-
-
-def statuses_of(
-    connection: sa.Connection, prediction_ids: Collection[str]
-) -> dict[str, Status | Literal["superseded"]]:
-    """Where each result stands with the LIMS. Those that have never been released are left out."""
-    query = sa.select(*releases.c["prediction", "status", "superseded_by"]).order_by(releases.c.number)
-    rows = connection.execute(query.where(releases.c.prediction.in_(prediction_ids)))
-    return {row.prediction: "superseded" if row.superseded_by else row.status for row in rows}
