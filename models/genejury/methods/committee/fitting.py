@@ -33,11 +33,15 @@ def fit_committee(
 
 
 def recruit(candidates: Committee, values: Floats, labels: Ints, recruiting: Recruiting) -> Committee:
-    """Keep the members that vote right most often on these samples. Squared error breaks ties."""
+    """Keep the members that vote right most often on these samples.
+
+    On so few samples many tie. The gene groups then take turns, since members that read the same genes err together.
+    """
     outputs = candidates.outputs(values)
     accuracy = (candidates.votes(outputs) == labels).mean(axis=1)
-    error = np.square(outputs - np.eye(outputs.shape[2])[labels]).sum(axis=(1, 2))
-    best = np.lexsort((error, -accuracy))[: recruiting.members]
+    group = np.concatenate([stack.inputs[:, 0] for stack in candidates.stacks])
+    turn = np.tril((group[:, None] == group) & (accuracy[:, None] == accuracy)).sum(axis=1)
+    best = np.lexsort((group, turn, -accuracy))[: recruiting.members]
     qualified = best[accuracy[best] >= recruiting.min_accuracy]
     kept = np.isin(np.arange(len(outputs)), qualified if len(qualified) else best)
     by_stack = np.split(kept, np.cumsum([len(stack) for stack in candidates.stacks])[:-1])
