@@ -88,6 +88,9 @@ def test_a_stuck_message_holds_back_its_own_accession_only(lab, receiver, cure, 
         lab.sign(lab.result(accession))
     retry(lab)
     assert receiver.statuses() == [("S1", "P"), ("S2", "P"), ("S2", "F")]
+    metrics = lab.client.get("/metrics", headers=lab.headers).text
+    assert 'genejury_worklist_items{list="failed_deliveries"} 1.0' in metrics
+    assert 'genejury_delivery_lag_seconds{destination="lims"}' in metrics
     receiver.answer = acknowledgement
     lab.post(f"deliveries/{lab.items('deliveries', state='failed')[0]['id']}/{cure}")
     lab.work()

@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from genejury import InputError
 from genejury_app.context import Context
 from genejury_app.database import Database
 from genejury_app.lims.hl7.encoding import escape, parse
 from genejury_app.lims.hl7.intake import answer
-from genejury_app.lims.hl7.listener import LARGEST_MESSAGE, listening
+from genejury_app.lims.hl7.listener import LARGEST_MESSAGE, check_listener, listening
 from genejury_app.settings import Settings
 from tests.service.helpers import on_sqlite_only
 from tests.service.lims.receivers import END, START, exchange, field, order_message, read_frame
@@ -185,3 +186,10 @@ def test_the_listener_is_off_by_default_and_can_demand_a_certificate(lab, certif
                 exchange(port, order_message(NEW), tls=tls)
         assert states(lab) == []
         assert "MSA|AA" in exchange(port, order_message(NEW), tls=certificates.client)
+
+
+def test_a_listener_that_cannot_start_says_why(receiver, certificates):
+    with pytest.raises(InputError, match="in use"):
+        check_listener(Settings(mllp_port=receiver.port))
+    with pytest.raises(InputError, match="private key"):
+        check_listener(Settings(mllp_port=0, mllp_certificate=certificates.ca))

@@ -90,7 +90,9 @@ def test_a_sample_that_its_file_does_not_name_is_named_after_the_file_or_its_fol
 def test_what_cannot_be_read_is_listed_with_its_cause_until_it_is_put_right(lab, folder, tmp_path):
     whole = gzip.compress(table(lab, "S1").encode())
     (folder / "cut.csv.gz").write_bytes(whole[:500])
-    (folder / "empty").mkdir()
+    (folder / "bare" / "too").mkdir(parents=True)
+    (folder / "run").mkdir()
+    (folder / "run" / "reads.bam").touch()
     (tmp_path / "outside.csv").write_text(table(lab, "S9"))
     (folder / "link.csv").symlink_to(tmp_path / "outside.csv")
     (folder / "loop.csv").symlink_to("loop.csv")
@@ -99,12 +101,12 @@ def test_what_cannot_be_read_is_listed_with_its_cause_until_it_is_put_right(lab,
     (folder / "sound.csv").write_text(table(lab, "S2"))
     settle(lab, folder)
     listed = {file["name"]: file for file in lab.items("unreadable-files")}
-    assert listed.keys() == {"cut.csv.gz", "empty", "link.csv", "loop.csv", "pipe.csv", "caf\\udce9.csv"}
+    assert listed.keys() == {"cut.csv.gz", "run", "link.csv", "loop.csv", "pipe.csv", "caf\\udce9.csv"}
     assert "leads out" in listed["link.csv"]["problem"]
-    assert "no expression files" in listed["empty"]["problem"]
+    assert "no expression files" in listed["run"]["problem"]
     lab.post(f"unreadable-files/{listed['link.csv']['id']}/dismiss")
     (folder / "cut.csv.gz").write_bytes(whole)
-    (folder / "empty" / "late.csv").write_text(table(lab, "S3"))
+    (folder / "run" / "late.csv").write_text(table(lab, "S3"))
     settle(lab, folder)
     assert accessions(lab) == ["S1", "S2", "S3"]
     assert len(lab.items("unreadable-files")) == 3

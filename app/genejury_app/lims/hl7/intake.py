@@ -38,11 +38,9 @@ def answer(message: bytes, context: Context) -> str:
     try:
         _take(parse(message), context)
     except InputError as error:
-        refusal = (
-            error if isinstance(error, RefusalError) else RefusalError(_FAULTS.get(type(error), Fault.DATA), str(error))
-        )
-        logger.warning("order message refused", extra={"fault": refusal.fault.name.lower()})
-        return acknowledge(msh, refusal)
+        fault = error.fault if isinstance(error, RefusalError) else _FAULTS.get(type(error), Fault.DATA)
+        logger.warning("order message refused", extra={"fault": fault.name.lower()})
+        return acknowledge(msh, RefusalError(fault, str(error)))
     except Exception:
         logger.exception("order message failed")
         return acknowledge(msh, RefusalError(Fault.INTERNAL, "Nothing was stored. Send the message again later."))
@@ -91,10 +89,9 @@ def _carry_out(connection: sa.Connection, request: OrderRequest) -> list[Order]:
 def _to_cancel(connection: sa.Connection, fields: dict[str, str]) -> list[Order]:
     """The orders that contradict nothing in the message, which may name them by the placer's number alone."""
     stated = dict(fields)
-    named = sa.or_(
-        sa.false(), *matching(orders, accession=stated.get("accession"), placer_order=stated.get("placer_order"))
-    )
-    if stated.get("accession") == stated.get("placer_order"):
+    accession, placer_order = stated.get("accession"), stated.get("placer_order")
+    named = sa.or_(sa.false(), *matching(orders, accession=accession, placer_order=placer_order))
+    if accession == placer_order:
         stated.pop("accession", None)  # The number only stood in for it.
     found = [
         order

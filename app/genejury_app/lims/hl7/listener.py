@@ -10,6 +10,7 @@ from ipaddress import ip_address
 
 from anyio import to_thread
 
+from genejury.errors import InputError
 from genejury_app.context import Context
 from genejury_app.lims.hl7 import mllp
 from genejury_app.lims.hl7.intake import HEADER_BYTES, answer, refuse_as_too_large
@@ -52,6 +53,23 @@ async def listening(context: Context) -> AsyncIterator[int | None]:
         for conversation in conversations:
             conversation.cancel()
         await asyncio.gather(*conversations, return_exceptions=True)
+
+
+def check_listener(settings: Settings) -> None:
+    """Name a fault in the settings now. Once the web server is starting, it could only show as a traceback."""
+    if settings.mllp_port is None:
+        return
+    address = (settings.mllp_host, settings.mllp_port)
+    try:
+        _tls(settings)
+        socket.create_server(address, family=socket.getaddrinfo(*address)[0][0]).close()
+    except ssl.SSLError:
+        raise InputError(
+            "GENEJURY_MLLP_CERTIFICATE must be a PEM file with a private key and its certificate, "
+            "and GENEJURY_MLLP_CLIENT_CA one with certificates."
+        ) from None
+    except OSError as error:
+        raise InputError(f"The MLLP listener cannot start: {error}. Check the GENEJURY_MLLP_* settings.") from None
 
 
 def _tls(settings: Settings) -> ssl.SSLContext | None:

@@ -70,7 +70,8 @@ class Inbox:
             try:
                 yield from files_in(entry)[0] if entry.is_dir() and self._holds(entry) else [entry]
             except (InputError, OSError):
-                yield entry  # Reading it gives the cause.
+                if not _is_bare(entry):
+                    yield entry  # Reading it gives the cause.
 
     def _take_in(self, path: Path, fingerprint: str) -> bool:
         """Return whether the file, as it is now, is dealt with."""
@@ -121,6 +122,11 @@ class Inbox:
 
     def _holds(self, path: Path) -> bool:
         return Path(os.path.realpath(path)).is_relative_to(self.folder)
+
+
+def _is_bare(folder: Path) -> bool:
+    """Whether it is known to hold no file at all, as before a run or after clearing up."""
+    return os.access(folder, os.R_OK | os.X_OK) and all(path.is_dir() for path in folder.rglob("*"))
 
 
 def _printable(text: str) -> str:

@@ -16,7 +16,7 @@ _IS_RELEASED = sa.exists().where(releases.c.prediction == predictions.c.id)
 
 def list_results_to_sign(connection: sa.Connection, paging: Paging, *, ordered: bool = True) -> Page[ResultToSign]:
     """The results that orders wait for or, if not `ordered`, the unsigned clinical results that have no order."""
-    unordered = orders.c.id.is_(None) & ~predictions.c.research_use & ~_IS_RELEASED
+    unordered = orders.c.prediction.is_(None) & ~predictions.c.research_use & ~_IS_RELEASED
     query = _RESULTS.where(orders.c.state == "resulted" if ordered else unordered)
     return fetch_page(
         connection, query, paging, key=predictions.c.id, item=lambda row: ResultToSign(prediction=row["id"], **row)
