@@ -21,7 +21,7 @@ def queue_training(
     connection: sa.Connection, request: TrainingRequest, plan: Plan, settings: Settings, *, by: str
 ) -> Training:
     """`planning.plan_training` gives the plan."""
-    waiting = connection.execute(sa.select(sa.func.count()).where(trainings.c.state == "queued")).scalar_one()
+    waiting = count_trainings(connection, "queued")
     if waiting >= settings.max_queued_trainings:
         raise BusyError(
             f"{waiting:,} trainings are waiting, which is the limit (GENEJURY_MAX_QUEUED_TRAININGS). "
@@ -78,6 +78,10 @@ def list_trainings(
 ) -> Page[Training]:
     query = _TRAININGS.where(*matching(trainings, model=model, state=state, cohort=cohort))
     return fetch_page(connection, query, paging, key=trainings.c.id, item=Training.model_validate)
+
+
+def count_trainings(connection: sa.Connection, state: State) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(trainings.c.state == state)).scalar_one()
 
 
 def find_findings(connection: sa.Connection, name: str, number: int) -> Findings | None:

@@ -52,7 +52,7 @@ def test_a_worker_outlives_its_trainings_process_stops_it_on_cancel_and_hands_ba
     killed.kill()
     child = child_of(worker, other_than=killed)
     assert lab.training(endless)["interruptions"] == 1
-    eventually(lambda: child.nice() > os.nice(0))
+    eventually(lambda: child.nice() == min(os.nice(0) + 10, 19))
 
     following = lab.start(lab.training(endless)["cohort"], recipe=ENDLESS)
     expect(lab.post(f"trainings/{endless}/cancel"), 200)
