@@ -78,11 +78,11 @@ def test_recruiting_keeps_the_most_accurate_members_unchanged():
     assert len(committee.genes) < len(candidates.genes)
 
 
-def test_among_equally_accurate_networks_the_groups_take_turns():
+def test_among_equally_accurate_networks_the_groups_share_the_seats_by_rank():
     values, labels = clusters(markers=40, effect=6)
     candidates = fit_committee(values, labels, CommitteeSettings(networks=40, groups=4), rng=seeded())
     (stack,) = recruit(candidates, values, labels, Recruiting(members=8)).stacks
-    assert np.unique(stack.inputs, axis=0, return_counts=True)[1].tolist() == [2, 2, 2, 2]
+    assert np.unique(stack.inputs, axis=0, return_counts=True)[1].tolist() == [4, 2, 1, 1]
 
 
 def test_the_best_are_recruited_when_none_reaches_the_bar():

@@ -35,13 +35,14 @@ def fit_committee(
 def recruit(candidates: Committee, values: Floats, labels: Ints, recruiting: Recruiting) -> Committee:
     """Keep the members that vote right most often on these samples.
 
-    On so few samples many tie. The gene groups then take turns, since members that read the same genes err together.
+    On so few samples many tie. Members that read the same genes err together, but a low group may tie by luck, so
+    the groups then share the seats in proportion to 1 / their rank.
     """
     outputs = candidates.outputs(values)
     accuracy = (candidates.votes(outputs) == labels).mean(axis=1)
-    group = np.concatenate([stack.inputs[:, 0] for stack in candidates.stacks])
+    _, group = np.unique(np.concatenate([stack.inputs[:, 0] for stack in candidates.stacks]), return_inverse=True)
     turn = np.tril((group[:, None] == group) & (accuracy[:, None] == accuracy)).sum(axis=1)
-    best = np.lexsort((group, turn, -accuracy))[: recruiting.members]
+    best = np.lexsort((group, turn * (group + 1), -accuracy))[: recruiting.members]
     qualified = best[accuracy[best] >= recruiting.min_accuracy]
     kept = np.isin(np.arange(len(outputs)), qualified if len(qualified) else best)
     by_stack = np.split(kept, np.cumsum([len(stack) for stack in candidates.stacks])[:-1])
