@@ -20,7 +20,9 @@ _WRK_SCRIPT = """
 local prepared, turn = {}, 0
 function init(files)
   for index, name in ipairs(files) do
-    prepared[index] = wrk.format("POST", nil, nil, io.open(name, "rb"):read("*a"))
+    local file = io.open(name, "rb")
+    prepared[index] = wrk.format("POST", nil, nil, file:read("*a"))
+    file:close()
   end
 end
 function request()
@@ -73,7 +75,7 @@ class Server:
             cpu = self._cpu_seconds() - cpu_before
         requests, microseconds, median, p99, failures = json.loads(report.splitlines()[-1])
         if failures or not requests:
-            raise RuntimeError(f"{traffic.path}: {failures} of {requests} requests failed")
+            raise RuntimeError(f"Requests failed:\n{report}")
         return Measurement(requests, requests / microseconds * 1e6, median / 1000, p99 / 1000, cpu / requests * 1000)
 
     def _cpu_seconds(self) -> float:

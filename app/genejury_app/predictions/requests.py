@@ -4,10 +4,10 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, Tag
+from pydantic import BaseModel, Field, Tag, ValidateAs
 from starlette.datastructures import FormData, UploadFile
 
 from genejury.arrays import Floats
@@ -22,22 +22,28 @@ from genejury_app.settings import Settings
 from genejury_app.web.bodies import Number, Numbers, as_floats, parse_json
 from genejury_app.web.uploads import saved
 
+_SentValues = Annotated[
+    Annotated[Numbers, Tag("array")] | Annotated[dict[str, Number | None], Field(fail_fast=True), Tag("object")],
+    Field(union_mode="left_to_right"),
+]
+
+
+class Values(NamedTuple):
+    """Made as each sample is parsed: thousands of Python floats are cheapest to free while still in the cache."""
+
+    genes: tuple[str, ...] | None
+    numbers: Floats
+
+    @classmethod
+    def of(cls, sent: _SentValues) -> Self:
+        return cls(tuple(sent), as_floats(sent.values())) if isinstance(sent, dict) else cls(None, as_floats(sent))
+
 
 class Sample(BaseModel, extra="forbid"):
     id: str
-    values: (
-        Annotated[Numbers, Tag("array")] | Annotated[dict[str, Number | None], Field(fail_fast=True), Tag("object")]
-    ) = Field(
-        union_mode="left_to_right",
-        description="In the order that `genes` or `gene_order` gives, or by gene. Null is a missing value.",
+    values: Annotated[Values, ValidateAs(_SentValues, Values.of)] = Field(
+        description="In the order that `genes` or `gene_order` gives, or by gene. Null is a missing value."
     )
-
-    @property
-    def own_genes(self) -> tuple[str, ...] | None:
-        return tuple(self.values) if isinstance(self.values, dict) else None
-
-    def as_array(self) -> Floats:
-        return as_floats(self.values.values() if isinstance(self.values, dict) else self.values)
 
 
 class PredictRequest(BaseModel, extra="forbid"):
@@ -51,7 +57,7 @@ class PredictRequest(BaseModel, extra="forbid"):
     @classmethod
     def parse(cls, body: bytes) -> Self:
         request = parse_json(cls, body)
-        named_genes = sum(len(sample.values) for sample in request.samples if isinstance(sample.values, dict))
+        named_genes = sum(len(sample.values.genes or ()) for sample in request.samples)
         # A parser keeps only the last of a repeated key. Each key has a colon, so most bodies need no second look.
         if named_genes and body.count(b":") > len(request.model_fields_set) + 2 * len(request.samples) + named_genes:
             json.loads(body, object_pairs_hook=_refuse_repeated_keys)
@@ -61,16 +67,16 @@ class PredictRequest(BaseModel, extra="forbid"):
         """One reading for each run of samples with the same genes, so that none is affected by another's."""
         check_sample_count(len(self.samples), settings)
         check_sample_ids([sample.id for sample in self.samples])
-        runs = groupby(self.samples, lambda sample: sample.own_genes)
+        runs = groupby(self.samples, lambda sample: sample.values.genes)
         return [self._reading(list(samples), own_genes, served) for own_genes, samples in runs]
 
     def _reading(self, samples: list[Sample], genes: tuple[str, ...] | None, served: Served) -> Reading:
         if genes is None:
             genes = genes_in_order(served, genes=self.genes, gene_order=self.gene_order)
         for sample in samples:
-            if len(sample.values) != len(genes):
-                raise InputError(f"Sample {sample.id!r} has {len(sample.values):,} values for {len(genes):,} genes.")
-        values = np.array([sample.as_array() for sample in samples])
+            if (count := len(sample.values.numbers)) != len(genes):
+                raise InputError(f"Sample {sample.id!r} has {count:,} values for {len(genes):,} genes.")
+        values = np.array([sample.values.numbers for sample in samples])
         return Reading(samples=tuple(sample.id for sample in samples), genes=genes, values=values, unit=self.unit)
 
 

@@ -4,8 +4,11 @@ from contextlib import closing
 import numpy as np
 import pytest
 import tritonclient.http as triton
+from hypothesis import given
+from hypothesis import strategies as st
 from tritonclient.utils import InferenceServerException
 
+from genejury_app.inference.messages import Inference
 from genejury_app.predictions.tables import predictions
 from tests.service.helpers import count_rows, on_sqlite_only, refusal
 
@@ -108,3 +111,18 @@ def test_a_bad_request_is_refused_with_its_cause(client, auth, database, active)
     assert "one input of numbers" in send(numbers(order), numbers("sample"))
     assert "number of bytes" in send(numbers(order), json_length="many")
     assert count_rows(database, predictions) == 0
+
+
+@given(
+    st.lists(st.text(st.characters(codec="utf-8"), max_size=8), min_size=1, max_size=5),
+    st.lists(st.floats(width=32, allow_nan=False, allow_infinity=False), min_size=1, max_size=5),
+    st.booleans(),
+)
+def test_tensors_arrive_as_the_triton_client_sent_them(texts, floats, binary):
+    inputs = [
+        tensor("sample", "BYTES", np.array(texts, object), binary=binary),
+        tensor("values", "FP32", np.array(floats, np.float32), binary=binary),
+    ]
+    body, json_length = triton.InferenceServerClient.generate_request_body(inputs)
+    elements = Inference.parse(body, json_length and str(json_length)).elements
+    assert (list(elements["sample"]), list(elements["values"])) == (texts, floats)

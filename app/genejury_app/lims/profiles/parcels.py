@@ -104,10 +104,10 @@ def _read_body(body: bytes) -> list[Reading]:
     check_sample_ids([sample.id for sample in request.samples])
     readings = []
     for sample in request.samples:
-        genes = sample.own_genes or request.genes
+        genes = sample.values.genes or request.genes
         if not genes or request.gene_order:
             raise InputError("Name the genes, with no `gene_order`: a profile can wait for any version of any model.")
-        values = sample.as_array()[np.newaxis]
+        values = sample.values.numbers[np.newaxis]
         readings.append(Reading(samples=(sample.id,), genes=genes, values=values, unit=request.unit))
     return readings
 
