@@ -4,7 +4,7 @@ from contextlib import contextmanager, suppress
 import pytest
 from anyio.from_thread import start_blocking_portal
 from hl7.client import MLLPClient
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
@@ -137,6 +137,18 @@ def test_a_faulty_message_is_refused_with_its_fault(lab):
     ]:
         assert send(lab, message) == reply, message[:300]
     assert states(lab) == []
+
+
+@on_sqlite_only
+def test_a_damaged_message_always_gets_a_reply_that_blames_the_message(lab):
+    sound = order_message(NEW, CANCEL).encode()
+
+    @given(st.integers(0, len(sound)), st.integers(0, 9), st.binary(max_size=3) | st.sampled_from([b"|", b"\\", b"\r"]))
+    @settings(max_examples=200)
+    def damage(start, length, filler):
+        assert send(lab, sound[:start] + filler + sound[start + length :]) != "AR 207"
+
+    damage()
 
 
 def test_with_no_database_an_order_is_not_acknowledged(tmp_path):

@@ -1,11 +1,15 @@
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import Body, Query, Response
+from pydantic import BaseModel
 
 from genejury.errors import InputError
 from genejury_app.accounts.access import Approver
+from genejury_app.database import Database
 from genejury_app.idempotency.header import Idempotent
-from genejury_app.idempotency.service import once
+from genejury_app.idempotency.service import Attempt, once
 from genejury_app.lims.access import WorklistReader
 from genejury_app.lims.catalogue.schemas import TEST_CODE
 from genejury_app.lims.formats.fhir import write_fhir
@@ -26,6 +30,11 @@ def _gives(media_type: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
+def _release(database: Database, attempt: Attempt | None, act: Callable[..., Release], body: BaseModel) -> Release:
+    with database.write() as connection:
+        return once(connection, attempt, Release, lambda: act(connection, **dict(body)))
+
+
 @router.post("/predictions/{prediction_id}/sign-out")
 def sign_out_result(
     caller: Approver,
@@ -35,13 +44,7 @@ def sign_out_result(
     body: Annotated[SignOut, Body(default_factory=SignOut)],
 ) -> Release:
     """Make a clinical result final, and send it to the LIMS. With no order, its sample ID is the accession."""
-    with database.write() as connection:
-        return once(
-            connection,
-            attempt,
-            Release,
-            lambda: signout.sign_out(connection, prediction_id, **dict(body), by=caller.account),
-        )
+    return _release(database, attempt, partial(signout.sign_out, prediction_id=prediction_id, by=caller.account), body)
 
 
 @router.post("/predictions/{prediction_id}/correct")
@@ -49,13 +52,7 @@ def correct_result(
     caller: Approver, database: Db, attempt: Idempotent, prediction_id: str, body: Correction
 ) -> Release:
     """Supersede the signed result with this one: itself with a new comment, or another result for the sample."""
-    with database.write() as connection:
-        return once(
-            connection,
-            attempt,
-            Release,
-            lambda: signout.correct(connection, prediction_id, **dict(body), by=caller.account),
-        )
+    return _release(database, attempt, partial(signout.correct, prediction_id=prediction_id, by=caller.account), body)
 
 
 @router.post("/predictions/{prediction_id}/withdraw")
@@ -63,13 +60,7 @@ def withdraw_result(
     caller: Approver, database: Db, attempt: Idempotent, prediction_id: str, body: Withdrawal
 ) -> Release:
     """Tell the LIMS that a signed result is wrong and has no replacement."""
-    with database.write() as connection:
-        return once(
-            connection,
-            attempt,
-            Release,
-            lambda: signout.withdraw(connection, prediction_id, **dict(body), by=caller.account),
-        )
+    return _release(database, attempt, partial(signout.withdraw, prediction_id=prediction_id, by=caller.account), body)
 
 
 @router.get("/predictions/{prediction_id}/standing")
