@@ -28,6 +28,7 @@ from genejury.validation.parallel import one_blas_thread
 
 _TOP_GENES = 100
 _HEAT_MAP_GENES = 50
+_MOST_SAMPLES_EXPLORED = 1000
 _MOST_SAMPLES_DRAWN = 300
 _PANELS_OF_EACH_SIZE = 5
 
@@ -75,15 +76,17 @@ def explore_cohort(
     cohort: Cohort, recipe: Recipe, *, seed: int, held_out: Sequence[HeldOut], progress: Progress | None = None
 ) -> Exploration:
     """The same, of a cohort that has passed its checks. With an empty `held_out`, no sample is marked."""
+    rng = np.random.default_rng(seed)
+    if len(cohort.samples) > _MOST_SAMPLES_EXPLORED:
+        cohort = cohort.take(_samples_by_turns(cohort.labels, _MOST_SAMPLES_EXPLORED, rng))
     search = plan_search(seed=seed)
     panels = search_cohort(cohort, search, keep=_PANELS_OF_EACH_SIZE, nested=True, svm=False, progress=progress)
-    rng = np.random.default_rng(seed)
     with one_blas_thread():
         steps = accuracy_by_step(cohort, recipe, rng, progress=progress)
         levels = Levels.of(cohort, recipe.preprocessing)
         prepared = levels.prepared(np.arange(len(cohort.samples)))
         ranking = top_genes(prepared.values, prepared.labels, recipe)
-        drawn = _samples_to_draw(cohort.labels, rng)
+        drawn = _samples_by_turns(cohort.labels, _MOST_SAMPLES_DRAWN, rng)
         return Exploration(
             top_genes=heat_map(prepared, ranking[:_HEAT_MAP_GENES], drawn),
             class_genes=class_heat_map(prepared, drawn),
@@ -96,10 +99,10 @@ def explore_cohort(
         )
 
 
-def _samples_to_draw(labels: Ints, rng: np.random.Generator) -> Ints:
+def _samples_by_turns(labels: Ints, most: int, rng: np.random.Generator) -> Ints:
     """Rows in order of class. From a large cohort the classes take turns, so that a rare one is shown whole."""
     turn = np.empty(len(labels), int)
     for label, size in enumerate(np.bincount(labels)):
         turn[labels == label] = rng.permutation(size)
-    rows = np.sort(turn.argsort(kind="stable")[:_MOST_SAMPLES_DRAWN])
+    rows = np.sort(turn.argsort(kind="stable")[:most])
     return rows[labels[rows].argsort(kind="stable")]

@@ -89,3 +89,8 @@ def test_of_a_large_cohort_a_selection_is_drawn_with_its_rare_class_whole():
     exploration = genejury.explore(expression.iloc[:326], labels.iloc[:326], held_out=[])
     assert np.bincount(exploration.top_genes.labels).tolist() == [294, 6]
     assert len(exploration.projection.points) == 326
+
+
+def test_a_large_cohort_is_explored_on_samples_of_every_class(cohort, monkeypatch):
+    monkeypatch.setattr("genejury.exploration.exploring._MOST_SAMPLES_EXPLORED", 18)
+    assert genejury.explore(*cohort, held_out=[]).projection.labels == [0] * 6 + [1] * 6 + [2] * 6
