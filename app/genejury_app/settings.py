@@ -47,6 +47,8 @@ class Settings(BaseSettings):
     """A multipart body, whose files go to disk."""
     max_samples: PositiveInt = 1000
     """Samples in one request."""
+    max_values: PositiveInt = 100_000_000
+    """Values in the files of one request or one LIMS parcel, unpacked. Each takes 8 bytes of memory."""
     max_waiting_samples: PositiveInt = 10_000
     """Samples that wait in this process to be classified."""
     max_queued_trainings: PositiveInt = 20

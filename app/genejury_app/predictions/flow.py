@@ -47,13 +47,19 @@ async def classify_request(request: Request, samples: Samples) -> tuple[Version,
     if attempt and (earlier := await context.database.fetch(earlier_reply, attempt, Predictions)):
         used = earlier.results[0].model
         return await context.database.fetch(get_version, used.name, used.version), earlier.results
-    served = await _served_for(request)
-
-    def prepare() -> list[Profiles]:
-        return [align(reading, served, context.settings) for reading in samples.read(served, context.settings)]
-
-    parts = await sparing_the_loop(request, prepare)
+    served, parts = await _prepare(request, samples, context.settings)
     return served.version, await batcher.submit(Submission(served, parts, request.state.caller.account, attempt))
+
+
+async def _prepare(request: Request, samples: Samples, settings: Settings) -> tuple[Served, list[Profiles]]:
+    served = await _served_for(request)
+    parts = await sparing_the_loop(
+        request, lambda: [align(reading, served, settings) for reading in samples.read(served, settings)]
+    )
+    # Reading a large file takes long enough for the version to be withdrawn meanwhile.
+    if (await _served_for(request)).version != served.version:
+        return await _prepare(request, samples, settings)
+    return served, parts
 
 
 async def _served_for(request: Request) -> Served:

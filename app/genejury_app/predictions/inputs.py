@@ -24,7 +24,8 @@ def hgnc_of(settings: Settings) -> Hgnc | None:
 def read_files(
     paths: Sequence[Path], served: Served, settings: Settings, options: ReadOptions | None = None
 ) -> Reading:
-    return genejury.read(paths, options=options, model=served.model, hgnc=hgnc_of(settings))
+    hgnc = hgnc_of(settings)
+    return genejury.read(paths, options=options, model=served.model, hgnc=hgnc, max_values=settings.max_values)
 
 
 def check_sample_count(count: int, settings: Settings) -> None:

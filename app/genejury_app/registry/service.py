@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from cachetools import LRUCache, cached
 
 import genejury
-from genejury.errors import InputError
+from genejury.errors import BundleError, InputError
 from genejury.model import Model
 from genejury_app.audit import service as audit
 from genejury_app.columns import now
@@ -130,7 +130,10 @@ def describe(served: Served) -> VersionDetail:
 
 @cached(LRUCache(_MODELS_IN_MEMORY), key=lambda _, version: version.digest, condition=threading.Condition())
 def _load(connection: sa.Connection, version: Version) -> Model:
-    model = genejury.load(get_bundle(connection, version))
+    try:
+        model = genejury.load(get_bundle(connection, version))
+    except BundleError as error:  # Not the fault of the request that happened to need it.
+        raise ConflictError(f"{version} cannot be used. {error}") from error
     if model.digest != version.digest:
         raise ConflictError(f"The stored bundle of {version} is not the one that was registered. Restore a backup.")
     return model

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+import genejury
 from genejury_app.registry.service import add_version
 from tests.service.helpers import body_of, eventually, refusal
 
@@ -61,6 +62,20 @@ def test_each_step_is_audited_once_with_who_and_why(change, client, auth):
         ("version.activated", "approve", "To activate."),
         ("version.retired", "approve", "To retire."),
     ]
+
+
+def test_a_version_that_is_replaced_while_a_file_is_read_gives_no_result(change, client, auth, samples, monkeypatch):
+    def read_during_a_change(*arguments, **options):
+        change("activate", 2)
+        return read(*arguments, **options)
+
+    for step, number in [("approve", 1), ("approve", 2), ("activate", 1)]:
+        change(step, number)
+    read = genejury.read
+    monkeypatch.setattr(genejury, "read", read_during_a_change)
+    upload = {"file": ("samples.csv", samples[0].T.to_csv())}
+    results = client.post("/v1/models/tumours/predict", files=upload, headers=auth("predict")).json()["results"]
+    assert {(result["model"]["version"], result["research_use"]) for result in results} == {(2, False)}
 
 
 def test_racing_activations_leave_one_active_version(change, client):

@@ -40,8 +40,9 @@ def test_a_damaged_bundle_or_an_unusable_name_is_refused(client, auth, database,
 
 
 @on_sqlite_only
-def test_a_bundle_that_was_swapped_in_the_table_is_not_served(client, auth, database, model):
+def test_a_bundle_that_was_swapped_or_damaged_in_the_table_is_not_served(client, auth, database, model):
     upload(client, auth, replace(model, seed=41).to_bytes())
-    with database.write() as connection:
-        connection.execute(versions.update().values(bundle=model.to_bytes()))
-    assert "not the one" in refusal(client.get("/v1/models/tumours/versions/1", headers=auth("read")), 409)
+    for bundle, cause in [(model.to_bytes(), "not the one"), (b"PK", "damaged")]:
+        with database.write() as connection:
+            connection.execute(versions.update().values(bundle=bundle))
+        assert cause in refusal(client.get("/v1/models/tumours/versions/1", headers=auth("read")), 409)

@@ -74,7 +74,8 @@ def test_a_servers_log_holds_no_key_sample_or_value_even_when_it_fails(start_ser
     server, key = start_server(), auth("predict")
     body = {"samples": [{"id": "Jane-Doe", "values": {"G0000": 98765.25}}]}
     server.client.headers.update(key)
-    server.client.post(PREDICT, json=body).raise_for_status()
+    first = server.client.post(PREDICT, json=body)
+    assert first.status_code == 200, first.text
     server.client.get("/v1/predictions", params={"sample": "Jane-Doe"})
     server.client.get("/Jane-Doe")
     with database.write() as connection:  # PostgreSQL quotes the value that breaks a constraint.
