@@ -42,6 +42,8 @@
 
   if tag in ("h1", "h2", "h3") {
     heading(level: int(tag.last()), inner(node))
+  } else if has("typed") {
+    block(node.children.join())
   } else if tag == "p" {
     block(if has("headline") { text(2em, weight: "bold", inner(node)) } else { styled(node) })
   } else if tag == "strong" {
@@ -63,7 +65,7 @@
   } else if tag == "svg" {
     let share = float(child(node, "rect").attrs.width.trim("%")) * 1%
     let filled = rect(width: share, height: 100%, fill: tone(node).first(), inset: 0pt)
-    box(width: 6em, height: 0.6em, fill: rgb("#e3e8ed"), align(left, filled))
+    box(width: 4em, height: 0.6em, fill: rgb("#e3e8ed"), align(left, filled))
   } else if tag == "img" {
     let svg = bytes(sys.inputs.at(node.attrs.src))
     align(center, image(svg, format: "svg", alt: node.attrs.alt))
@@ -73,7 +75,8 @@
     let (line, fill) = tone(node)
     show strong: set text(fill: line)
     set block(spacing: 0.9em)
-    block(width: 100%, fill: fill, stroke: (left: 2.5pt + line), inset: (x: 1.1em, y: 0.85em), inner(node))
+    let below = if has("verdict") { 1.9em } else { 0.9em }
+    block(width: 100%, below: below, fill: fill, stroke: (left: 2.5pt + line), inset: (x: 1.1em, y: 0.85em), inner(node))
   } else if has("tag") {
     let (line, fill) = tone(node)
     box(fill: fill, inset: (x: 0.35em), outset: (y: 0.25em), radius: 2pt, text(fill: line, inner(node)))
@@ -93,7 +96,7 @@
 #set block(spacing: 0.9em)
 #set page(
   paper: "a4",
-  margin: (x: 16mm, top: 15mm, bottom: 20mm),
+  margin: (x: 16mm, top: 15mm, bottom: 22mm),
   footer: context text(6.5pt, fill: muted, grid(
     columns: (1fr, auto),
     gutter: 2em,

@@ -18,7 +18,7 @@ from tests.synthetic import synthetic_cohort
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 CLASSES = ("<b>x</b>", "Łódź $a^$")
-PATIENCE_MS = 180_000
+PATIENCE_MS = 120_000
 DROP = """(zone, text) => {
   const dataTransfer = new DataTransfer();
   dataTransfer.items.add(new File([text], "run.tsv"));
@@ -51,8 +51,14 @@ class Person:
         """By keyboard alone."""
         self.page.wait_for_url("**/sign-in")
         expect(self.page.get_by_label("Account")).to_be_focused()
-        self.page.keyboard.type(f"{account}\t{PASSWORD}\n")
+        self.type(account, PASSWORD)
         expect(self.page.get_by_role("link", name=account, exact=True)).to_be_visible()
+
+    def type(self, first, second):
+        """Fill in the field that has the focus and the control after it, and press Enter there."""
+        self.page.keyboard.type(first)
+        self.page.keyboard.press("Tab")
+        self.page.keyboard.type(f"{second}\n")
 
     def press(self, name, role="button"):
         self.page.get_by_role(role, name=name, exact=True).click()
@@ -146,7 +152,7 @@ def test_from_sign_in_through_training_and_approval_to_a_signed_pdf(page, databa
 
     person.press("Sign out…")
     expect(page.get_by_label("Comment")).to_be_focused()
-    page.keyboard.type("Agrees with the slide.\t\n")
+    person.type("Agrees with the slide.", "")
     person.see("Signed out by ben")
     [report] = download(person, "Report as PDF")
     for words in "Sample <i>Δ-1</i>", "Called · Final <b>x</b>", "Łódź $a^$", "Comment: Agrees with the slide.":
