@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from genejury_app.app import create_app
 from genejury_app.context import Context
+from genejury_app.lims.hl7.listener import check_listener
 from genejury_app.logs import configure_logs
 
 _SHUTDOWN_SECONDS = 30
@@ -14,6 +15,7 @@ _SHUTDOWN_SECONDS = 30
 
 def run_server(context: Context, *, host: str, port: int) -> None:
     """Serve until a signal says to stop."""
+    check_listener(context.settings)
     configure_logs()
     app = create_app(context)
     gc.freeze()  # What is imported lives for ever, and walking it would stall requests at each full collection.

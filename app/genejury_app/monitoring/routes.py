@@ -13,6 +13,7 @@ from genejury_app.monitoring.schemas import Drift, Health
 from genejury_app.registry.routes import Name, Number
 from genejury_app.registry.service import find_versions, get_served
 from genejury_app.registry.tables import versions
+from genejury_app.training.metrics import queue_exposition
 from genejury_app.web.routing import Db, api_router
 
 router = api_router("", tag="Monitoring")
@@ -34,11 +35,11 @@ def check_readiness(database: Db) -> Health:
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(_: AnyRole, database: Db) -> Response:
-    """For Prometheus: this process's requests, the outcomes and drift of every active version, and the worklists."""
+    """For Prometheus: this process's requests, the outcomes and drift of every active version, and what work waits."""
     with database.read() as connection:
         active = find_versions(connection, versions.c.state == "active")
         drifts = [measure_drift(connection, get_served(connection, each.name, each.version)) for each in active]
-        backlog = backlog_exposition(connection)
+        backlog = backlog_exposition(connection) + queue_exposition(connection)
     return Response(exposition(drifts) + backlog, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
