@@ -59,6 +59,7 @@ def test_a_request_that_cannot_work_is_refused_at_once(lab, cohort, candidate, d
 def test_a_full_queue_refuses_new_work_but_answers_a_retry(lab, cohort):
     first, second = lab.start(cohort, key="first"), lab.start(cohort)
     assert "GENEJURY_MAX_QUEUED_TRAININGS" in refusal(lab.ask(cohort), 429)
+    assert 'genejury_trainings{state="queued"} 2.0' in lab.client.get("/metrics", headers=lab.headers).text
     retry = lab.ask(cohort, key="first")
     assert (retry.json()["id"], retry.headers["location"]) == (first, f"/v1/trainings/{first}")
 
