@@ -43,14 +43,8 @@ class Inputs:
 
     def read(self, model: "Trained | None" = None) -> genejury.Reading:
         """Read the files. A model guides the choice of orientation and columns."""
-        options = ReadOptions(
-            unit=self.unit,
-            orientation=self.orientation,
-            sheet=self.sheet,
-            columns=tuple(self.columns or ()),
-            id_column=self.id_column,
-            decimal=self.decimal,
-        )
+        stated = {name: value for name in ReadOptions.model_fields if (value := getattr(self, name)) is not None}
+        options = ReadOptions.of(**stated)
         return genejury.read(self.files, options=options, model=model, hgnc=self.hgnc)
 
 

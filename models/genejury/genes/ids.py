@@ -44,11 +44,14 @@ _SUSPECT = re.compile(
     rf"|(?i:{_DATE.pattern})\n)"
 )
 _IDS_TO_POLL = 500
+_ENTREZ_SUFFIX = re.compile(r"\|\d+$| \(\d+\)$")  # TCGA's TP53|7157, and DepMap's TP53 (7157)
 # Genes that nearly every panel has, and the large families. Any long list of symbols holds some; no list of samples.
 _FAMILIAR = re.compile(
     r"A1BG|A2M|ACTB|ALK|B2M|BCL[26]|BRAF|BRCA[12]|EGFR|ERBB[234]|ESR1|GAPDH|KRAS|MKI67|MYCN?|PGR|PTEN|RB1|TP53"
     r"|(ZNF|RPL|RPS|KRT|TMEM|LINC|CCDC|CXCL|CDK|MMP|WNT|FGF|KIF|RAB|USP|ABC[A-G]|HOX[A-D]|FOX[A-Q]|CCN[A-E])\d+[A-Z]?"
-    r"|(SLC|COL)\d+A\d+|C\d+ORF\d+|HLA[-.][A-Z0-9]+|(GENE|PROBE)[-_]?\d+X?|G\d\d+",
+    r"|(SLC|COL)\d+A\d+|C\d+ORF\d+|HLA[-.][A-Z0-9]+|(GENE|PROBE)[-_]?\d+X?|G\d{3,}"
+    r"|(AKT|JAK|STAT|SOX|PAX|GATA|FGFR|NOTCH|MAPK|MUC|CASP|CDH|CDKN|IRF|SMAD|RUNX|TGFB)\d+[A-Z]?|S100[ABP]\d*"
+    r"|CD(3[DEG]|8[AB]|79[AB]|274)|BIRC5|CDC20|GUSB|HPRT1|PIK3CA|TOP2A|UBE2C|VEGFA|VIM",
     re.IGNORECASE,
 )
 
@@ -77,7 +80,9 @@ def kind_of(genes: Sequence[str]) -> Kind:
 def look_like_genes(names: Sequence[str]) -> bool:
     """Whether these names are recognisably those of genes. Many that are will not be."""
     accessions = {"Ensembl gene IDs", "Ensembl transcript IDs", "RefSeq IDs", "array probe IDs"}
-    return kind_of(names) in accessions or any(map(_FAMILIAR.fullmatch, polled(names)))
+    return kind_of(names) in accessions or any(
+        _FAMILIAR.fullmatch(_ENTREZ_SUFFIX.sub("", name)) for name in polled(names)
+    )
 
 
 def is_summary(name: str) -> bool:

@@ -10,7 +10,9 @@ from genejury.reading.headings import annotations_among, heads_ids, is_annotatio
 from genejury.reading.numbers import is_word
 from genejury.reading.options import ReadOptions
 
-_CALLS = frozenset({"A", "P", "M", ""})
+CALLS = frozenset({"A", "P", "M", ""})
+"""Absent, present and marginal."""
+_NEIGHBOURS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +33,11 @@ def sort_columns(header: Header, options: ReadOptions) -> Columns:
     if options.columns:
         values = named_columns(names, options.columns)
     elif numeric:
-        # Text in the midst of the samples is a faulty sample, unless it is an array's present and absent calls.
-        values = [
-            column
-            for column in others
-            if column not in texts
-            or (numeric[0] < column < numeric[-1] and not _CALLS.issuperset(header.column(column)))
-        ]
+        # Text among the samples, or under a name like theirs, is a faulty sample, unless it is an array's calls.
+        amid = [column for column in others if column in texts and numeric[0] < column < numeric[-1]]
+        neighbours = [names[column] for column in numeric[:_NEIGHBOURS]]
+        beside = [column for column in ids[1:] if resembles(names[column], neighbours)]
+        values = sorted(numeric + [column for column in amid + beside if not CALLS.issuperset(header.column(column))])
     else:
         raise InputError(
             f"No column holds expression values: {listed(names)} are IDs, annotations or statistics. "

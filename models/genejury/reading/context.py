@@ -26,6 +26,7 @@ class Context:
     options: ReadOptions
     model: Trained | None
     hgnc: Hgnc | None
+    max_values: int
 
     def count_model_genes(self, ids: Iterable[str]) -> int:
         return len(self._model_genes.intersection(stable_id(name).upper() for name in ids)) if self.model else 0

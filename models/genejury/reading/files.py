@@ -1,5 +1,6 @@
 """Read one expression file, in whichever format its content shows it to be."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,18 +23,32 @@ from genejury.reading.numbers import is_numberish
 from genejury.reading.soundness import check_decoded, check_reading
 from genejury.units import Unit, quantity_of
 
+_MOST_REPEATED = 0.9
+
 
 def read_file(path: Path, context: Context) -> Reading:
     reading = read_h5ad(path, context) if first_bytes(path).startswith(HDF5) else _read_cells(path, context)
     if not reading.values.size:
         raise InputError(f"There are no expression values: {len(reading.samples)} samples, {len(reading.genes)} genes.")
     check_size(samples=len(reading.samples), genes=len(reading.genes))
+    _check_not_stacked(reading)
     check_decoded(reading.samples + reading.genes)
     if reading.samples == ("",):
         note = "The file names no sample, so the ID is the name of the file or its folder."
         reading = replace(reading, samples=(sample_id_of(path),), notes=(*reading.notes, note))
     check_reading(reading)
     return _in_unit(reading, context.options.unit) if context.options.unit else reading
+
+
+def _check_not_stacked(reading: Reading) -> None:
+    """Several samples in one column must not pass for one sample with duplicate genes."""
+    if len(reading.samples) > 1 or len(counts := Counter(reading.genes)) <= 2:
+        return
+    if sum(count > 1 for count in counts.values()) > _MOST_REPEATED * len(counts):
+        raise InputError(
+            "Nearly every gene occurs more than once, as if several samples were stacked. "
+            "Give each sample a column of its own, or head the columns 'sample', 'gene' and 'value'."
+        )
 
 
 def _in_unit(reading: Reading, stated: Unit) -> Reading:

@@ -31,7 +31,11 @@ def sample_id_of(path: Path) -> str:
 
 def telling_name(path: Path) -> str:
     """A file's name for a message: with its folder, where the tool gives every sample's file the same name."""
-    return path.name if sample_id_of(path) in path.name else str(Path(*path.parts[-2:]))
+    return path.name if sample_id_of(path) in path.name else with_folder(path)
+
+
+def with_folder(path: Path) -> str:
+    return str(Path(*path.parts[-2:]))
 
 
 def files_in(folder: Path) -> tuple[list[Path], list[Path]]:

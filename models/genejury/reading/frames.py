@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 def read_expression(source: Source, **options: object) -> pd.DataFrame:
     """Read a file, a folder or several files as samples x genes, with IDs and values as they were written.
 
-    The options are the fields of `ReadOptions`. `genejury.read` also returns the unit and the notes.
+    The options are the fields of `ReadOptions`. The unit and the notes go with the frame, and with any choice of its
+    samples, until its values are changed.
     """
     import pandas as pd
 
@@ -33,7 +34,8 @@ def read_expression(source: Source, **options: object) -> pd.DataFrame:
     reading = read(source, options=ReadOptions.of(**options))
     samples, genes = pd.Index(reading.samples, name="sample"), pd.Index(reading.genes, name="gene")
     frame = pd.DataFrame(reading.values, index=samples, columns=genes, copy=False)
-    frame.attrs["format"] = reading.format
+    peaks = _peaks(reading.values).tobytes().hex()
+    frame.attrs["genejury"] = {"format": reading.format, "unit": reading.unit, "notes": reading.notes, "peaks": peaks}
     return frame
 
 
@@ -70,14 +72,20 @@ def _from_frame(frame: pd.DataFrame) -> Reading:
         raise InputError("The DataFrame has a MultiIndex. Keep one level: sample IDs in rows, gene IDs in columns.")
     if frame.empty:
         raise InputError(f"The DataFrame is empty: it has {len(frame):,} samples and {frame.shape[1]:,} genes.")
-    reading = Reading(
-        samples=as_text(frame.index.tolist()),
-        genes=as_text(frame.columns.tolist()),
-        values=_numbers(frame),
-        format=frame.attrs.get("format", "table"),
-    )
+    samples, genes = as_text(frame.index.tolist()), as_text(frame.columns.tolist())
+    reading = Reading(samples=samples, genes=genes, values=_numbers(frame))
     check_reading(reading)
-    return reading
+    if (origin := frame.attrs.get("genejury")) is None:
+        return reading
+    # pandas hands attrs on through arithmetic, and log2(counts + 1) must not pass for counts.
+    if not np.isin(_peaks(reading.values), np.frombuffer(bytes.fromhex(origin["peaks"]), "<f4")).all():
+        return replace(reading, format=origin["format"])
+    return replace(reading, format=origin["format"], unit=origin["unit"], notes=tuple(origin["notes"]))
+
+
+def _peaks(values: Floats) -> Floats:
+    """Each sample's highest value, which any change of unit moves."""
+    return np.asarray(np.nan_to_num(np.fmax.reduce(values, axis=1)), "<f4")
 
 
 def _numbers(frame: pd.DataFrame) -> Floats:

@@ -15,19 +15,21 @@ _SAMPLE = re.compile(rf"(samples?|specimens?|(tumou?r)?(sample)?barcode|geoacces
 _PATIENT = re.compile(rf"(patients?|subject|donor|individual|participant){_TAIL}|case(submitter)?id")
 _NEUTRAL = re.compile(r"id|names?|identifier|accession|index|rownames?|unnamed0|hybridizationref")
 _ABOUT_GENES = (
-    r"(gene|transcript|exon|eff|effective)?(length|(bio)?type|description|desc|title|chr|start|end|strand)(bp)?"
+    r"(gene|transcript|exon|eff|effective)?(length|(bio)?type|description|desc|title|chr|start|end|strand)(bp|kb)?"
     r"|chrom(osome)?(name)?|seqnames?|(start|end)position|stop|width|locus|cytoband|(percent(age)?)?gccontent|gweight"
-    r"|notes?|comments?|annotations?|alias(es)?|coverage|(abs)?call"
+    r"|notes?|comments?|annotations?|alias(es)?|coverage|(abs)?call|samplesabovethreshold|.*(beadstderr|avgnbeads)"
 )
 _STATISTICS = (
-    r"log2?(fc|foldchange)|foldchange|.*pval(ue)?s?|padj|qval(ue)?|fdr|basemean|aveexpr|lfcse|stat|logcpm"
-    r"|(grand|row|column)?(totals?|sum)|(row)?means?|average|avg|median|stdev|variance"
+    r"(log2?fc|(log2?)?foldchange|basemean).*|.*pval(ue)?s?|padj|qval(ue)?|fdr|aveexpr|lfcse|stat|logcpm"
+    r"|(grand|row|column)?(totals?|sum)|(row)?means?|average|avg|median|st(d|andard)?(dev|deviation|err|error)|variance"
 )
 _ABOUT_SAMPLES = (
     r"labels?|class(es)?|target|(sub|tumou?r|cancer)?type|diagnosis|group|condition|phenotype|tissue|batch|age|sex"
     r"|gender|grade|stage|units?|eweight|librarysize|total(counts|reads)"
 )
 _ANNOTATION = re.compile(f"{_ABOUT_GENES}|{_STATISTICS}|{_ABOUT_SAMPLES}")
+_NO_SAMPLE = re.compile(f"{_ABOUT_GENES}|{_STATISTICS}|eweight")
+_DOUBTFUL_SAMPLE = re.compile(r"gc|max|min|sd|cv|rank|score|(mean|average|median)[_ .].+|.+[_ .]mean", re.IGNORECASE)
 # Too short to tell from a sample's name, except beside other statistics.
 _SHORT_STATISTICS = frozenset({"t", "B", "F", "LR", "FC"})
 _MEASURES: dict[str, Unit | None] = {
@@ -70,6 +72,11 @@ def is_annotation(name: str) -> bool:
     return not name.removesuffix("_at")[-1:].isdigit() and bool(_ANNOTATION.fullmatch(bare(name)))
 
 
+def describes_samples(name: str) -> bool:
+    """Whether the name is that of a fact about samples. Among the samples themselves, it may well be one's own."""
+    return is_annotation(name) and not _NO_SAMPLE.fullmatch(bare(name))
+
+
 def annotations_among(names: Sequence[str]) -> set[str]:
     found = set(filter(is_annotation, names))
     from_a_test = any(bare(name) in {"logfc", "log2fc"} for name in found)
@@ -83,7 +90,13 @@ def is_measure(name: str) -> bool:
 
 def unfit_for_a_sample(name: str) -> bool:
     """Whether the name could be a gene's, but as a sample's suggests that a column was misunderstood."""
-    return is_measure(name) or bare(name) in {"gc", "max", "min", "sd", "rank", "score"}
+    return is_measure(name) or bool(_DOUBTFUL_SAMPLE.fullmatch(name.strip()))
+
+
+def unit_in(name: str) -> Unit | None:
+    """The unit that a sample's heading starts or ends with, as in `S1_fpkm` or `TPM.S1`."""
+    words = _PUNCTUATION.split(name)
+    return unit_of(words[-1]) or unit_of(words[0])
 
 
 def unit_of(name: str) -> Unit | None:

@@ -10,7 +10,7 @@ import pandas as pd
 from genejury.errors import InputError, listed
 from genejury.reading.formats.cls import is_cls, read_cls
 from genejury.reading.grids.containers import blamed_on, open_grid
-from genejury.reading.grids.grid import Row, filled
+from genejury.reading.grids.grid import Row, filled, whole
 from genejury.reading.headings import bare, heads_ids, names_genes, names_patients, names_samples, resembles
 from genejury.reading.joining import BY_POSITION, Samples, ids_by_position
 from genejury.reading.options import ReadOptions
@@ -30,17 +30,17 @@ def read_labels(
     path = Path(source)
     with blamed_on(path.name):
         with open_grid(path, ReadOptions(sheet=sheet), _promise) as grid:
-            rows = list(grid.rows())
+            rows = whole(grid.rows())
         if not (rows and is_cls(rows)):
             return _read_table(rows, column)
         labels = read_cls(rows)
         check_decoded(labels)
+        index: pd.Index
         if samples is None:
             index = pd.Index(range(1, len(labels) + 1), name=BY_POSITION)
-            return pd.DataFrame({"label": labels}, index=index, dtype=str)
-        return pd.DataFrame(
-            {"label": labels}, index=pd.Index(ids_by_position(samples, len(labels)), name="sample"), dtype=str
-        )
+        else:
+            index = pd.Index(ids_by_position(samples, len(labels)), name="sample")
+        return pd.DataFrame({"label": labels}, index=index, dtype=str)
 
 
 def _read_table(rows: list[Row], column: str | None) -> pd.DataFrame:
@@ -70,7 +70,9 @@ def _split_header(rows: list[Row], column: str | None) -> tuple[list[str], list[
     wide = [position for position, row in enumerate(rows[:_ROWS_TO_SEARCH]) if filled(row.cells) > 1]
     if not wide:
         raise InputError("No labels were found. Give a table with the columns 'sample' and 'label'.")
-    start = max(wide, key=lambda position: _headings(rows[position], column))
+    # cBioPortal's clinical files have a commented header above the real one.
+    merits = {position: _headings(rows[position], column) for position in wide}
+    start = max(wide, key=lambda at: (merits[at], bool(merits[at]) and not rows[at].cells[0].startswith("#")))
     first, below = rows[start], rows[start + 1 :]
     if not _headings(first, column) and first.cells[0]:
         recurs = any(row.cell(1) == first.cell(1) for row in below)

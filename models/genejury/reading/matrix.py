@@ -1,5 +1,6 @@
 """A table's body with names on both sides, on its way to becoming a reading."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -8,17 +9,18 @@ import numpy as np
 
 from genejury.arrays import Bools, Floats
 from genejury.errors import InputError, listed
-from genejury.genes.ids import is_summary
+from genejury.genes.ids import is_summary, kind_of
 from genejury.profiles import Reading
 from genejury.reading.columns import Columns
 from genejury.reading.context import Context
 from genejury.reading.grids.grid import Body, Grid, Layout
 from genejury.reading.header import Header
-from genejury.reading.headings import heads_ids, is_annotation, names_samples
+from genejury.reading.headings import bare, describes_samples, heads_ids, is_annotation, names_samples
 from genejury.reading.numbers import Notation, infer_notation
 from genejury.reading.options import Orientation
 
 _CELLS_TO_POLL = 25_000
+_FRACTION = re.compile(r"-?\d+\.\d+")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,11 +34,9 @@ class Matrix:
     notes: tuple[str, ...] = ()
 
     def to_reading(self, orientation: Orientation | None, format_name: str) -> Reading:
-        """Turn to samples x genes, without the rows that are summaries."""
-        summaries = [name for name in self.rows if is_summary(name) or is_annotation(name)]
-        table = self._without(summaries, f"Left out the summary rows {listed(summaries, most=10)}.")
-        if orientation != "samples-in-rows":
-            table = table._transposed()
+        """Turn to samples x genes, without the counts of reads that belong to no gene."""
+        by_gene = self._transposed() if orientation == "samples-in-rows" else self
+        table = by_gene._without(list(filter(is_summary, by_gene.rows)), "summary rows")._transposed()
         return Reading(
             samples=tuple(table.rows),
             genes=tuple(table.columns),
@@ -46,9 +46,21 @@ class Matrix:
             format=format_name,
         )
 
-    def _without(self, names: Sequence[str], note: str) -> "Matrix":
+    def without_margins(self, orientation: Orientation) -> "Matrix":
+        """Drop the rows that people add to a table: totals, facts about its columns, and footnotes."""
+        added = list(filter(is_annotation, self.rows))
+        if orientation == "samples-in-rows":
+            added = [name for name in added if not describes_samples(name)]
+        end = len(self.rows)
+        while end > 1 and " " in self.rows[end - 1] and np.isnan(self.values[end - 1]).all():
+            end -= 1
+        footnotes = [] if any(" " in name for name in self.rows[:end]) else self.rows[end:]
+        return self._without(added, "summary rows")._without(footnotes, "footnotes")
+
+    def _without(self, names: Sequence[str], what: str) -> "Matrix":
         if not (unwanted := set(names)):
             return self
+        note = f"Left out the {what} {listed(names, most=10)}."
         keep = [name not in unwanted for name in self.rows]
         present = None if self.present is None else self.present[keep]
         rows = list(compress(self.rows, keep))
@@ -72,8 +84,11 @@ def read_body(
         texts=[*columns.ids, *extra],
         numbers=np.array(columns.values, dtype=np.intp),
         notation=notation,
+        max_values=context.max_values,
     )
-    notes = (*grid.notes, *header.notes, *["Numbers have a decimal comma."] * (notation.decimal == "comma"))
+    notes = (*grid.notes, *header.notes)
+    if notation.decimal == "comma" or notation.grouped:
+        notes += (f"Numbers have a decimal {notation.decimal}{', and may mark thousands' * notation.grouped}.",)
     return grid.body(layout), notes
 
 
@@ -82,6 +97,7 @@ def name_body(body: Body, header: Header, columns: Columns, context: Context, no
     candidates = {column: body.texts[column] for column in columns.ids}
     chosen = choose_ids(candidates, header.names, context)
     if len(candidates) > 1:
+        _check_ids(candidates, chosen, header.names)
         notes += (f"Took the IDs from column {header.names[chosen] or chosen + 1!r}.",)
     names = [header.names[column] for column in columns.values]
     # A summary row has its name in the first column only.
@@ -103,9 +119,36 @@ def choose_ids(candidates: Mapping[int, Sequence[str]], names: Sequence[str], co
     return max(candidates, key=merit) if len(candidates) > 1 else next(iter(candidates))
 
 
+def _check_ids(candidates: Mapping[int, Sequence[str]], chosen: int, names: Sequence[str]) -> None:
+    """Refuse IDs that would put values under the wrong gene."""
+    ids, heading = candidates[chosen], names[chosen]
+    if heading and any(names[column] == heading and other != ids for column, other in candidates.items()):
+        raise InputError(
+            f"Several columns are headed {heading!r} and differ, as if tables stood side by side. "
+            "Give each a file of its own."
+        )
+    first = min(candidates)
+    if (
+        chosen != first
+        and len(set(ids)) < len(set(candidates[first]))
+        and _are_transcripts(names[first], candidates[first])
+    ):
+        raise InputError(
+            f"The rows are transcripts, several to each {heading!r}, and GeneJury does not sum them. "
+            "Give the gene-level file, such as RSEM's genes.results or tximport's table."
+        )
+
+
+def _are_transcripts(heading: str, ids: Sequence[str]) -> bool:
+    return bare(heading) in {"transcriptid", "tx"} or kind_of(ids) == "Ensembl transcript IDs"
+
+
 def _notation(grid: Grid, header: Header, columns: Columns, context: Context) -> Notation:
     if context.options.decimal:
         return Notation(context.options.decimal, grouped=True)
     step = len(header.rows) * len(columns.values) // _CELLS_TO_POLL + 1
-    cells = (row.cell(column) for row in header.rows for column in columns.values[::step])
+    cells = [row.cell(column) for row in header.rows for column in columns.values[::step]]
+    # Where numbers are stored as such, 1.234 is in no doubt, whatever the cells of text beside it look like.
+    if grid.container in {"xlsx", "xls", "parquet"} and any(map(_FRACTION.fullmatch, cells)):
+        return Notation()
     return infer_notation(cells, usual=grid.usual_decimal)

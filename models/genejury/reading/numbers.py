@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
@@ -12,6 +12,8 @@ from genejury.errors import InputError
 from genejury.reading.options import DecimalMark
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", ".", "?"})
+# What instruments and spreadsheets put in place of a value. It may mean zero or missing, so it is refused.
+_FAILED = re.compile(r"-+|n\.?d\.?|[bl]?lo[dq]|undetermined|fail(ed)?|error|#(div/0|value|num|ref)!", re.IGNORECASE)
 _INFINITE = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 # Wider than what can be parsed: a column of "<0.5" or "12 TPM" is a faulty sample, not an annotation.
 _NUMBERISH = re.compile(
@@ -27,12 +29,14 @@ _TOO_MANY_FOR_CHANCE = 20
 class Notation:
     decimal: DecimalMark = "point"
     grouped: bool = False
-    """Whether the other mark may stand between thousands. A space or an apostrophe always may."""
+    """Whether the other mark is known to stand between thousands, even in a cell such as 1,234."""
 
     def parse(self, cell: str) -> float | None:
         """The cell's value: NaN if it is marked as missing, and None if it is not a number."""
         text = unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
         if number := self._pattern.fullmatch(text):
+            if number["between"] and not self.grouped and _EITHER_WAY.fullmatch(text):
+                return None
             digits = text.replace(number["between"], "") if number["between"] else text
             return float(digits.replace(",", "."))
         if _INFINITE.fullmatch(text):
@@ -42,7 +46,7 @@ class Notation:
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         mark, other = (".", ",") if self.decimal == "point" else (",", ".")
-        between = " '\N{RIGHT SINGLE QUOTATION MARK}" + other * self.grouped
+        between = " '\N{RIGHT SINGLE QUOTATION MARK}" + other
         whole = rf"[1-9]\d{{0,2}}(?P<between>[{between}])\d{{3}}(?:(?P=between)\d{{3}})*(?![eE])|\d+"
         return re.compile(rf"[-+]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 
@@ -60,15 +64,18 @@ def is_numberish(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    return not (is_numberish(cell) or is_missing(cell))
+    return not (is_numberish(cell) or is_missing(cell) or _FAILED.fullmatch(cell))
 
 
 def infer_notation(cells: Iterable[str], *, usual: DecimalMark | None) -> Notation:
     """The notation that these cells are in. `usual` is the decimal mark that goes with this kind of file."""
     distinct = dict.fromkeys(cells)
-    telling = (cell for cell in distinct if ("." in cell or "," in cell) and not _EITHER_WAY.fullmatch(cell))
-    if leaning := sum((_COMMA.parse(cell) is None) - (_POINT.parse(cell) is None) for cell in islice(telling, _VOTES)):
-        return _POINT if leaning > 0 else _COMMA
+    marked = (cell for cell in distinct if ("." in cell or "," in cell) and not _EITHER_WAY.fullmatch(cell))
+    telling = list(islice(marked, _VOTES))
+    if leaning := sum((_COMMA.parse(cell) is None) - (_POINT.parse(cell) is None) for cell in telling):
+        # Without a cell such as 1,040.5, one such as 2,250 may have been pasted in from another country's spreadsheet.
+        notation, other = (_POINT, ",") if leaning > 0 else (_COMMA, ".")
+        return replace(notation, grouped=any(other in cell and notation.parse(cell) for cell in telling))
     if either := list(filter(_EITHER_WAY.fullmatch, distinct)):
         whole = [digits for cell in distinct if (digits := cell.lstrip("-0")).isdecimal()]
         return Notation(_settle(either, whole, usual))
@@ -81,8 +88,10 @@ def _settle(either: list[str], whole: list[str], usual: DecimalMark | None) -> D
     mark = marks.pop()
     thousands_go_unmarked = any(len(digits) > 3 for digits in whole)
     # Counts with marked thousands have smaller counts among them; a fixed number of decimals leaves no whole number.
-    fixed_decimals = not whole and (mark == "point" or len(either) >= _TOO_MANY_FOR_CHANCE)
-    if not marks and (mark == usual or thousands_go_unmarked or fixed_decimals):
+    many = len(either) >= _TOO_MANY_FOR_CHANCE
+    fixed_decimals = not whole and (mark == "point" or (many and usual != "point"))
+    customary = mark == usual and not (whole and many)
+    if not marks and (customary or thousands_go_unmarked or fixed_decimals):
         return mark
     raise InputError(
         f"The value {either[0]!r} is ambiguous: its mark may be a decimal mark or a thousands separator. "

@@ -24,7 +24,7 @@ def find_orientation(rows: Sequence[str], columns: Sequence[str], corner: str, c
     """
     if context.options.orientation:
         return context.options.orientation
-    heading = 3 * names_genes(corner) - 2 * (names_samples(corner) or names_patients(corner))
+    heading = 3 * names_genes(corner) - 2 * (len(columns) > 1 and (names_samples(corner) or names_patients(corner)))
     weight = heading + _gene_signs(rows, columns, context) - _gene_signs(columns, rows, context)
     # A profile has more than one gene, and even a few of the model's genes tip the balance.
     weight = weight or (len(columns) == 1) - (len(rows) == 1)

@@ -13,6 +13,7 @@ from genejury.genes.ids import kind_of, stable_id
 from genejury.genes.index import GeneIndex
 from genejury.profiles import Reading
 from genejury.reading.context import Context
+from genejury.reading.folders import with_folder
 from genejury.reading.limits import check_size
 from genejury.units import Unit, infer_unit
 
@@ -36,14 +37,14 @@ def pool(readings: Mapping[Path, Reading], context: Context) -> Reading:
         else:
             _check_shared_genes(readings)
     notes += dict.fromkeys(note for part in parts for note in part.notes)
-    return replace(_stacked(parts), unit=unit, notes=tuple(notes), format=POOLED)
+    return replace(_stacked(parts, context.max_values), unit=unit, notes=tuple(notes), format=POOLED)
 
 
-def _stacked(parts: Sequence[Reading]) -> Reading:
+def _stacked(parts: Sequence[Reading], max_values: int) -> Reading:
     samples = tuple(sample for part in parts for sample in part.samples)
     union: dict[tuple[str, int], int] = {}
     places = {genes: _place(genes, union) for genes in dict.fromkeys(part.genes for part in parts)}
-    check_size(samples=len(samples), genes=len(union))
+    check_size(samples=len(samples), genes=len(union), max_values=max_values)
     values = np.full((len(samples), len(union)), np.nan)
     present = np.ones(values.shape, dtype=np.bool_) if any(part.present is not None for part in parts) else None
     start = 0
@@ -77,8 +78,8 @@ def _check_distinct_samples(readings: Mapping[Path, Reading]) -> None:
         for sample in reading.samples:
             if sources.setdefault(sample, path) != path:
                 raise InputError(
-                    f"Duplicate sample ID: {sample!r} is in both {_short(sources[sample])} and {_short(path)}. "
-                    "Rename one, or leave it out."
+                    f"Duplicate sample ID: {sample!r} is in both {with_folder(sources[sample])} and "
+                    f"{with_folder(path)}. Rename one, or leave it out."
                 )
 
 
@@ -87,7 +88,7 @@ def _common_unit(readings: Mapping[Path, Reading]) -> Unit | None:
         return None
     examples = {reading.unit or infer_unit(reading.values): path for path, reading in readings.items()}
     if len(examples) > 1:
-        units = listed([f"{unit} in {_short(path)}" for unit, path in examples.items()])
+        units = listed([f"{unit} in {with_folder(path)}" for unit, path in examples.items()])
         raise InputError(f"The files are in different units: {units}. State one unit (--unit), or read them apart.")
     return next(iter(examples))
 
@@ -98,10 +99,6 @@ def _check_shared_genes(readings: Mapping[Path, Reading]) -> None:
     for genes, path in others:
         if 2 * (shared := len(known.intersection(map(stable_id, genes)))) < min(len(known), len(set(genes))):
             raise InputError(
-                f"{_short(first)} ({kind_of(first_genes)}) and {_short(path)} ({kind_of(genes)}) share only "
+                f"{with_folder(first)} ({kind_of(first_genes)}) and {with_folder(path)} ({kind_of(genes)}) share only "
                 f"{shared:,} genes. Give files that were made with one annotation."
             )
-
-
-def _short(path: Path) -> Path:
-    return Path(*path.parts[-2:])

@@ -21,13 +21,19 @@ Source = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 
 def read(
-    source: Source, *, options: ReadOptions | None = None, model: Trained | None = None, hgnc: Hgnc | None = None
+    source: Source,
+    *,
+    options: ReadOptions | None = None,
+    model: Trained | None = None,
+    hgnc: Hgnc | None = None,
+    max_values: int = MAX_VALUES,
 ) -> Reading:
     """Read expression data, with a note on every decision taken. What cannot be read for certain is an `InputError`.
 
-    A model guides the choice of orientation, of ID column and of value column.
+    A model guides the choice of orientation, of ID column and of value column. `max_values` bounds the memory that
+    a small compressed file can claim: reading stops with a `LimitError` as soon as it is passed.
     """
-    context = Context(options=options or ReadOptions(), model=model, hgnc=hgnc)
+    context = Context(options=options or ReadOptions(), model=model, hgnc=hgnc, max_values=max_values)
     paths, passed = _expand(source)
     readings: dict[Path, Reading] = {}
     gene_lists: dict[tuple[str, ...], tuple[str, ...]] = {}
@@ -37,7 +43,7 @@ def read(
             if path in readings:
                 raise InputError("The file was given twice, which makes duplicate sample IDs.")
             reading = read_file(path, context)
-            check_limit(held := held + reading.values.size, MAX_VALUES, "values")
+            check_limit(held := held + reading.values.size, max_values, "values")
         # Files from one pipeline share one list of genes, which outweighs their values if each keeps a copy.
         readings[path] = replace(reading, genes=gene_lists.setdefault(reading.genes, reading.genes))
     reading = readings[paths[0]] if len(paths) == 1 else pool(readings, context)

@@ -1,5 +1,6 @@
 import sys
 from datetime import date
+from pathlib import Path
 
 import anndata
 import h5py
@@ -102,3 +103,17 @@ def test_a_binary_file_that_is_cut_short_is_refused(h5ad, tmp_path, write):
     for path in (h5ad, tmp_path / "x.parquet", save_workbook(tmp_path / "x.xlsx", Data=TABLE)):
         with pytest.raises(InputError, match="damaged"):
             read(write(path.read_bytes()[:-100]))
+
+
+def test_a_workbook_in_the_format_of_excel_97_is_read():
+    reading = read(Path(__file__).with_name("excel97.xls"))
+    assert cells(reading) == {"007": {"TP53": 1.5, "2020-03-01": 3}, "7": {"TP53": 2, "2020-03-01": 4}}
+
+
+def test_a_workbooks_own_numbers_are_never_read_as_thousands(tmp_path):
+    rows = [["gene", "S1", "S2"], *([f"G{row}", float(f"1.{row}1"), row] for row in range(10, 40))]
+    assert read(save_workbook(tmp_path / "x.xlsx", Data=rows)).values[0, 0] == 1.101
+    mixed = save_workbook(tmp_path / "x.xlsx", Data=[["gene", "S1", "S2"], ["TP53", 1.234, "1.002,5"]])
+    with pytest.raises(InputError, match="--decimal"):
+        read(mixed)
+    assert read_expression(mixed, decimal="comma")["TP53"].tolist() == [1.234, 1002.5]

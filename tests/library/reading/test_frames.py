@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from genejury import InputError
+from genejury import InputError, read, read_expression
 from genejury.reading import as_reading
 from tests.library.reading.helpers import cells
 
@@ -31,6 +31,16 @@ def test_a_frame_of_any_numeric_type_and_any_ids_is_taken(dtype):
 def test_what_is_not_a_matrix_of_named_numbers_is_refused(data, message):
     with pytest.raises(InputError, match=message):
         as_reading(data)
+
+
+def test_a_files_unit_and_notes_go_with_its_frame_until_the_values_change(write):
+    path = write("gene,S1,S2\nTP53,40,7\nMYC,60,NA\n")
+    frame = read_expression(path, unit="counts")
+    for same in (frame, frame.loc[["S2"]], frame[["MYC", "TP53"]].astype("float32")):
+        assert (as_reading(same).unit, as_reading(same).notes) == ("counts", read(path).notes)
+    assert as_reading(np.log2(frame + 1)).unit is None
+    frame.loc["S1"] /= 2
+    assert as_reading(frame).unit is None
 
 
 def test_an_unknown_unit_is_refused():

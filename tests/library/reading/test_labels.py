@@ -19,6 +19,7 @@ SPELLINGS = {
     "R's row numbers": '"","sample","label"\n"1","007","NA"\n"2","7","B-ALL"\n"3","S3","NA"\n',
     "R's short header": "label\tsex\n007\tNA\tF\n7\tB-ALL\tM\nS3\tNA\tF\n",
     "R's short header of one name": '"label"\n"007" "NA"\n"7" "B-ALL"\n"S3" "NA"\n',
+    "cBioPortal": "#Sample\tSubtype\n#STRING\tSTRING\n#1\t1\nSAMPLE_ID\tSUBTYPE\n007\tNA\n7\tB-ALL\nS3\tNA\n",
     "a repeated row": "sample,label\n007,NA\n7,B-ALL\n7,B-ALL\nS3,NA\n",
     "label outranks class": "sample,class,label\n007,x,NA\n7,y,B-ALL\nS3,z,NA\n",
 }
@@ -59,6 +60,11 @@ def test_labels_are_found_in_a_workbook_beside_the_expression(tmp_path):
         ("sample,label\nS1,Hürthle\n".encode("latin-1"), "not UTF-8"),
         ("3 2 1\n# A B\n0 1\n", "declares 3 samples"),
         ("3 2 1\n# A B\n2 1 1\n", "unclear how the labels"),
+        ("3 2 1\n# A B\n1 0 1\n", "GSEA pairs them in that order, and GenePattern counts"),
+        ("3 3 1\n# A B C\n0 2 1\n", "unclear how the labels"),
+        ("3 2 1\n# A B\n0 1 2\n", "unclear how the labels"),
+        ("3 2 1\n# ALL AML\naml all all\n", "unclear how the labels"),
+        ("3 2 1\n# Tumour Normal\nN T T\n", "unclear how the labels"),
         ("#numeric\n#age\n1 2\n", "continuous"),
     ],
 )
@@ -68,7 +74,7 @@ def test_faulty_labels_are_refused_by_cause(write, text, message):
 
 
 @pytest.mark.parametrize(
-    ("line", "expected"), [("0 1 1", "ABB"), ("1\t0\t1", "BAB"), ("B A B", "BAB"), ("x y y", "ABB"), ("1 2\n2", "ABB")]
+    ("line", "expected"), [("0 1 1", "ABB"), ("0\t1\t0", "ABA"), ("B A B", "BAB"), ("x y y", "ABB"), ("1 2\n2", "ABB")]
 )
 def test_cls_labels_join_by_position(write, line, expected):
     path, expression = write(f"3 2 1\r\n# A B\r\n{line}\r\n", "x.cls"), write("gene,c,a,b\nTP53,1,2,3\n")

@@ -46,6 +46,12 @@ SPELLINGS = {
     "samples in rows, with their classes": "id,label,age,TP53,MYC,site\nS1,0,61,1040.5,9,a\nS2,1,47,0,-2.25,b\n",
     "transposed in Excel": "gene,TP53,MYC\nS1,1040.5,9\nS2,0,-2.25\n",
     "UCSC Xena": "sample\tS1\tS2\nTP53\t1040.5\t0\nMYC\t9\t-2.25\n",
+    "footnotes, through Excel": "gene,S1,S2\nTP53,1040.5,0\nMYC,9,-2.25\nn = 2,,\nSource: our lab,,\n",
+    "a core's statistics": "gene,baseMeanA,S1,S2,Std Dev,Fold Change (T/N)\nTP53,1,1040.5,0,1,2\nMYC,1,9,-2.25,1,2\n",
+    "nSolver": "Probe Name,% Samples above Threshold,S1,S2\nTP53,50,1040.5,0\nMYC,100,9,-2.25\n",
+    "HTSeq, transposed": "sample,TP53,MYC,__no_feature\nS1,1040.5,9,7\nS2,0,-2.25,7\n",
+    "melted": "gene,variable,value\nTP53,S1,1040.5\nMYC,S1,9\nTP53,S2,0\nMYC,S2,-2.25\n",
+    "long, by patient": "patient,gene,value\nS1,TP53,1040.5\nS2,TP53,0\nS2,MYC,-2.25\nS1,MYC,9\n",
     "long": "sample,gene,value\nS1,TP53,1040.5\nS2,TP53,0\nS2,MYC,-2.25\nS1,MYC,9\n",
 }
 
@@ -86,6 +92,18 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(write, text):
         ("gene,who,x\nTP53,a,1\nMYC,a,2\nALK,a,3\nTP53,b,4\nMYC,b,5\nALK,b,6\n", "stacked"),
         ("gene,1,2\nTP53,1,2\nMYC,1,2\ngene,3,4\nTP53,1,2\n", "'gene' occurs again"),
         ("gene,GC,S1,TPM\nTP53,0.4,1,2\nMYC,0.5,1,2\n", "'GC', 'TPM' would be read as samples"),
+        ("gene,S1,S2\nTP53,1,low\nMYC,3,low\n", "column 'S2': 'low'"),
+        ("gene,Ann,Bob\nTP53,#DIV/0!,1\nMYC,#DIV/0!,2\n", "column 'Ann': '#DIV/0!'"),
+        ("sample,TP53,MYC\nAnn,ND,ND\nBob,1,2\nCy,1,2\n", "Line 2, column 'TP53': 'ND'"),
+        ("gene,Tissue,Blood\nTP53,1,2\nMYC,3,4\n", "whether 'Tissue' are samples or annotations"),
+        ("gene,S1,S2,Mean_Tumour\nTP53,1,3,2\nMYC,3,5,4\n", "'Mean_Tumour' would be read as samples"),
+        ("gene,S1_count,S1_fpkm\nTP53,1,2.5\nMYC,3,4.5\n", "different units"),
+        ("gene,S1,,gene,S2\nTP53,1,,MYC,5\nMYC,2,,TP53,6\n", "side by side"),
+        ("gene,who,value\nTP53,a,1\nMYC,a,2\nALK,a,3\nTP53,b,4\nMYC,b,5\nALK,b,6\n", "stacked"),
+        (",WT,KRAS\nAKT1,1,2\nCD4,3,4\n", "unclear whether the genes are the rows"),
+        ("gene\tS1\tS2\nTP53\t1.5\t2,250\nMYC\t1.25\t3,125\n", "'2,250' is not a number.*--decimal"),
+        ("gene,S1\n" + "".join(f'G{row},"1,{row}"\n' for row in range(100, 130)), "'1,100' is ambiguous"),
+        ("gene;S1;S2\n" + "".join(f"G{row};1,{row};{row}\n" for row in range(100, 130)), "'1,100' is ambiguous"),
         ("gene,S1\nTP53,4\n".encode("utf-16"), "not UTF-8"),
         ("gene,Müller\nTP53,4\n".encode("latin-1"), "not UTF-8"),
         (gzip.compress(b"gene,S1\n" + b"TP53,4\n" * 99)[:-9], "cut short"),
@@ -119,7 +137,9 @@ def test_a_wrong_option_is_an_input_error(write, options, message):
         read_expression(write("gene,S1\nTP53,4\n"), **options)
 
 
-@pytest.mark.parametrize("ids", [["007", "7", "1e3"], ["1", "2", "3"], ["NA", "=1+1", "#1"], ["a b", "1.0", "true"]])
+@pytest.mark.parametrize(
+    "ids", [["007", "7", "1e3"], ["1", "2", "3"], ["NA", "=1+1", "#1"], ["a b", "1.0", "true"], ["G10", "G11", "G12"]]
+)
 def test_sample_ids_are_exact_text_either_way_round(write, ids):
     tall = write(f"gene,{','.join(ids)}\nTP53,1,2,3\nMYC,4,5,6\n", "tall.csv")
     wide = write(f"sample,TP53,MYC\n{ids[0]},1,4\n{ids[1]},2,5\n{ids[2]},3,6\n", "wide.csv")
@@ -154,6 +174,44 @@ def test_genes_that_are_spelled_like_headings_stay_genes(write):
     assert list(read(wide).genes) == list(read(tall).genes) == genes
 
 
+def test_samples_in_rows_keep_names_that_could_head_a_column(write):
+    reading = read(write("sample,TP53,MYC\nTissue,1,2\nTarget,3,4\nambiguous,5,6\nTotal,9,12\n"))
+    assert reading.samples == ("Tissue", "Target", "ambiguous")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sample\tLB7\nFOO\t1\nBAR\t2\n",
+        ",LB7,LB8\nS100B,1,2\nS100P,3,4\n",
+        ",TP53 (7157),MYC (4609)\nLB7,1,2\nLB8,3,4\n",
+        ",AKT1,CD8A\n" + "".join(f"LB{row},1,2\n" for row in range(7, 700)),
+    ],
+    ids=["one sample from Xena", "genes named like samples", "DepMap", "a panel of many samples"],
+)
+def test_the_orientation_of_a_small_or_narrow_table_is_found(write, text):
+    assert read(write(text)).samples[0] == "LB7"
+
+
+def test_one_plainly_grouped_number_settles_the_others(write):
+    reading = read(write('gene,S1\nTP53,"1,040.5"\nMYC,"2,250"\n'))
+    assert cells(reading) == {"S1": {"TP53": 1040.5, "MYC": 2250}}
+    assert "thousands" in notes(reading)
+
+
+@pytest.mark.parametrize("header", ["V1,V2,V3,V4", "gene,unstranded,fwd,rev"])
+def test_stars_strands_are_one_sample_under_an_added_header(write, header):
+    reading = read(write(f"{header}\nN_noFeature,5,90,7\nTP53,88,2,86\n", "S1.csv"))
+    assert cells(reading) == {"S1": {"TP53": 88}}
+
+
+def test_a_genes_highest_transcript_does_not_pass_for_the_gene(write):
+    path = write("transcript_id,gene_id,TPM\nt1,TP53,10\nt2,TP53,11\nt3,MYC,5\n")
+    assert read(path).genes == ("t1", "t2", "t3")
+    with pytest.raises(InputError, match="rows are transcripts"):
+        read(path, model=model_of("TP53", "MYC"))
+
+
 def test_a_model_settles_the_orientation_and_the_id_column(write):
     assert read(write("id,a,b\nx,1,2\ny,3,4\n"), model=model_of("a", "b")).samples == ("x", "y")
     assert read(write("id,a,b\nx,1,2\ny,3,4\n"), model=model_of("x", "y")).samples == ("a", "b")
@@ -162,9 +220,9 @@ def test_a_model_settles_the_orientation_and_the_id_column(write):
 
 
 def test_whatever_is_left_out_is_noted(write):
-    reading = read(write("Title\ngene,padj,S1,S2\nTP53,0.1,1,failed\nMYC,0.1,2,failed\nTotal,,3,\n# the end\n"))
+    reading = read(write("Title\ngene,padj,S1,kind\nTP53,0.1,1,coding\nMYC,0.1,2,coding\nTotal,,3,\n# the end\n"))
     assert reading.unit is None
-    for left_out in ("title", "'padj', 'S2'", "'Total'", "'# the end'", "Genes are in rows"):
+    for left_out in ("title", "'padj', 'kind'", "'Total'", "'# the end'", "Genes are in rows"):
         assert left_out in notes(reading)
 
 

@@ -27,6 +27,17 @@ def test_each_limit_is_refused_by_name(client, auth, active, samples):
     assert client.post(PREDICT, json=body_of(samples[0].iloc[:2])).status_code == 200
 
 
+@on_sqlite_only
+@pytest.mark.parametrize("settings_changes", [{"max_values": 1000}])
+def test_an_upload_is_held_to_the_limit_on_values(client, auth, active, samples):
+    def upload(count):
+        table = samples[0].iloc[:count].T.to_csv()
+        return client.post(PREDICT, files={"file": ("a.csv", table)}, headers=auth("admin"))
+
+    assert "1,000 values" in refusal(upload(4), 413)
+    assert upload(3).status_code == 200
+
+
 def test_what_no_database_can_store_is_refused_on_any_route(client, auth):
     client.headers.update(auth("admin") | {"Content-Type": "application/json"})
     for reason in (r'"\u0000"', r'"\udc00"', "NaN", "[" * 5000):

@@ -52,7 +52,8 @@ class Parcel:
             path = Path(scratch, self.name)
             path.parent.mkdir()
             path.write_bytes(self.content)
-            return [genejury.read(path, options=self.options, model=model, hgnc=hgnc_of(settings))]
+            hgnc = hgnc_of(settings)
+            return [genejury.read(path, options=self.options, model=model, hgnc=hgnc, max_values=settings.max_values)]
 
 
 @dataclass(frozen=True)

@@ -21,21 +21,28 @@ def read_cls(rows: list[Row]) -> list[str]:
             f"The CLS file declares {sizes[0]} samples and {sizes[1]} classes, "
             f"but has {len(labels):,} labels and {len(classes):,} class names."
         )
-    used = list(dict.fromkeys(labels))
-    numbers = [str(number) for number in range(len(classes))]
+    names_of = _name_labels(list(dict.fromkeys(labels)), classes)
+    return [names_of[label] for label in labels]
+
+
+def _name_labels(used: list[str], classes: list[str]) -> dict[str, str]:
+    """GenePattern counts the classes from 0, and GSEA names them as they first appear. No reading may differ."""
     if set(used) <= set(classes):
-        return labels
-    # GenePattern counts the classes from 0. GSEA names them as they first appear, whatever stands for them.
-    if set(used) <= set(numbers):
-        codes = numbers
-    elif len(used) == len(classes) and not set(used) & set(classes) and (used == sorted(used) or not used[0].isdigit()):
-        codes = used
+        return {label: label for label in used}
+    in_order = dict(zip(used, classes, strict=False))
+    if all(map(str.isdecimal, used)):
+        counted = [str(number) for number in range(len(classes) + 1)]
+        certain = used in (counted[: len(used)], counted[1:])
     else:
+        meant = {label: [name for name in classes if name.casefold().startswith(label.casefold())] for label in used}
+        certain = len(used) == len(classes) and all(in_order[label] in names for label, names in meant.items() if names)
+    if not certain or len(used) > len(classes):
         raise InputError(
-            f"It is unclear how the labels {listed(used)} map to the classes {listed(classes)}. "
+            f"It is unclear how the labels {listed(used)}, in order of appearance, map to the classes "
+            f"{listed(classes)}: GSEA pairs them in that order, and GenePattern counts the classes from 0. "
             "Write the class names themselves on the third line."
         )
-    return [classes[codes.index(label)] for label in labels]
+    return in_order
 
 
 def _words(row: Row) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from genejury.errors import InputError, listed
 from genejury.profiles import Reading
-from genejury.reading.columns import Columns, named_columns
+from genejury.reading.columns import CALLS, Columns, named_columns
 from genejury.reading.context import Context
 from genejury.reading.grids.grid import Grid, Row, filled, head
 from genejury.reading.header import Header
@@ -16,7 +16,6 @@ from genejury.reading.limits import check_size
 from genejury.reading.matrix import name_body, read_body
 
 _GCT_VERSIONS = {"#1.2": 2, "#1.3": 4}  # and how many sizes the second line gives
-_CALLS = {"P", "M", "A", ""}
 
 
 def is_gct(top: list[Row]) -> bool:
@@ -66,7 +65,7 @@ def read_res(grid: Grid, context: Context) -> Reading:
     body, notes = read_body(grid, header, columns, context, extra=[column + 1 for column in columns.values])
     _check_count(len(body.values), int(count.cells[0]), "genes")
     calls = [body.texts[column + 1] for column in columns.values]
-    if unknown := sorted(set().union(*calls) - _CALLS):
+    if unknown := sorted(set().union(*calls) - CALLS):
         raise InputError(f"A RES file's calls are P, M or A, but this one has {listed(unknown)}.")
     matrix = name_body(body, header, columns, context, (*notes, "Read the present and absent calls."))
     return replace(matrix, present=np.array(calls).T != "A").to_reading("genes-in-rows", "res")

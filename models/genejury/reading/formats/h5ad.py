@@ -13,15 +13,17 @@ from genejury.reading.frames import as_text
 from genejury.reading.limits import MAX_BYTES, check_limit, check_size
 from genejury.reading.matrix import Matrix, choose_ids
 
+_BYTES_A_VALUE = 16  # leaves room for a layer beside X
+
 
 def read_h5ad(path: Path, context: Context) -> Reading:
-    data = _load(path)
+    data = _load(path, context.max_values)
     layers = {"X": data.X, **data.layers}
     layer = context.options.sheet or "X"
     if layers.get(layer) is None:
         held = [name for name, matrix in layers.items() if matrix is not None]
         raise InputError(f"The h5ad file has no matrix {layer!r}. Name one of its layers (--sheet): {listed(held)}.")
-    check_size(samples=data.n_obs, genes=data.n_vars)
+    check_size(samples=data.n_obs, genes=data.n_vars, max_values=context.max_values)
     values = layers[layer].toarray() if hasattr(layers[layer], "toarray") else layers[layer]
     if values.dtype.kind not in "fiu":
         raise InputError(f"The matrix {layer!r} holds {values.dtype}, not numbers.")
@@ -44,7 +46,7 @@ def read_h5ad(path: Path, context: Context) -> Reading:
     return matrix.to_reading(context.options.orientation or "samples-in-rows", "h5ad")
 
 
-def _load(path: Path) -> Any:
+def _load(path: Path, max_values: int) -> Any:
     try:
         import anndata
         import h5py
@@ -52,7 +54,7 @@ def _load(path: Path) -> Any:
         raise InputError("Reading h5ad needs an extra: pip install 'genejury[anndata]'.") from None
     try:
         with h5py.File(path) as file:
-            _check_contents(file)
+            _check_contents(file, max_values)
         # anndata warns of older encodings and of duplicate names. The first are fine, and the second are dealt with.
         with warnings.catch_warnings(action="ignore"):
             return anndata.read_h5ad(path)
@@ -62,7 +64,7 @@ def _load(path: Path) -> Any:
         raise InputError(f"The h5ad file is damaged or cut short ({error}). Write or copy it again.") from error
 
 
-def _check_contents(file: Any) -> None:
+def _check_contents(file: Any, max_values: int) -> None:
     """Refuse what would fill the memory, or would have another file read."""
     import h5py
 
@@ -78,5 +80,5 @@ def _check_contents(file: Any) -> None:
         samples, genes = (
             file["X"].shape if isinstance(file["X"], h5py.Dataset) else file["X"].attrs.get("shape", (0, 0))
         )
-        check_size(samples=int(samples), genes=int(genes))
-    check_limit(sum(array.nbytes for array in arrays), MAX_BYTES, "bytes, unpacked")
+        check_size(samples=int(samples), genes=int(genes), max_values=max_values)
+    check_limit(sum(array.nbytes for array in arrays), min(MAX_BYTES, _BYTES_A_VALUE * max_values), "bytes, unpacked")

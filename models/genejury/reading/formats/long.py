@@ -12,7 +12,15 @@ from genejury.reading.context import Context
 from genejury.reading.formats.quantifiers import choose_measure
 from genejury.reading.grids.grid import Grid
 from genejury.reading.header import Header
-from genejury.reading.headings import heads_ids, is_annotation, is_measure, names_genes, names_samples, unit_of
+from genejury.reading.headings import (
+    heads_ids,
+    is_annotation,
+    is_measure,
+    names_genes,
+    names_patients,
+    names_samples,
+    unit_of,
+)
 from genejury.reading.limits import check_size
 from genejury.reading.matrix import name_body, read_body
 
@@ -20,17 +28,17 @@ from genejury.reading.matrix import name_body, read_body
 def is_long(header: Header) -> bool:
     """Whether one column names genes and another samples."""
     names = header.names[:20]
-    samples = [column for column, name in enumerate(names) if names_samples(name)]
+    samples = _sample_columns(names)
     named = any(column == 0 or column in header.text_columns for column in samples) or any(map(is_measure, names))
     return bool(samples) and named and any(map(names_genes, names))
 
 
 def read_long(grid: Grid, header: Header, context: Context) -> Reading:
     names = header.names
-    sample_column = next(column for column, name in enumerate(names) if names_samples(name))
+    sample_column = _sample_columns(names)[0]
     value_column, why = _value_column(header, context)
-    gene_columns = [column for column in id_columns(header, context.options) if names_genes(names[column])]
-    columns = Columns(ids=gene_columns or id_columns(header, context.options), values=[value_column])
+    ids = id_columns(header, context.options)
+    columns = Columns(ids=[column for column in ids if names_genes(names[column])] or ids, values=[value_column])
     body, notes = read_body(grid, header, columns, context, extra=[sample_column])
     note = f"Read a long table, with the values from column {names[value_column]!r}{why}."
     matrix = name_body(body, header, columns, context, (*notes, note))
@@ -45,13 +53,19 @@ def read_long(grid: Grid, header: Header, context: Context) -> Reading:
         places.append(
             (genes.setdefault((gene, seen[sample, gene]), len(genes)), samples.setdefault(sample, len(samples)))
         )
-    check_size(samples=len(samples), genes=len(genes))
+    check_size(samples=len(samples), genes=len(genes), max_values=context.max_values)
     values = np.full((len(genes), len(samples)), np.nan)
     values[tuple(np.transpose(places))] = matrix.values[:, 0]
     if "" in samples:
         raise InputError(f"Some rows have nothing in the column {names[sample_column]!r}. Name each row's sample.")
     wide = replace(matrix, rows=[gene for gene, _ in genes], columns=list(samples), values=values)
     return replace(wide.to_reading("genes-in-rows", grid.container), unit=unit_of(names[value_column]))
+
+
+def _sample_columns(names: list[str]) -> list[int]:
+    """The columns that may name the samples, the likeliest first. Melting a table heads them `variable`."""
+    tests = (names_samples, names_patients, "variable".__eq__)
+    return [column for fits in tests for column, name in enumerate(names) if fits(name)]
 
 
 def _value_column(header: Header, context: Context) -> tuple[int, str]:

@@ -1,5 +1,6 @@
 """One sample measured in several ways: Salmon, kallisto, RSEM, STAR, the GDC's files and their like."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -25,18 +26,21 @@ _TOOLS = {
     "star": ("unstranded", "strandedfirst", "strandedsecond"),
 }
 _STAR_COLUMNS = ["gene", "unstranded", "stranded_first", "stranded_second"]
+# STAR writes no header. These are what R, or a person, puts over its three columns.
+_NO_SAMPLE_NAMES = re.compile(r"[VX]2 [VX]3 [VX]4|unstranded .+", re.IGNORECASE)
 
 
 def tool_of(header: Header) -> str | None:
-    if not any(header.names):
-        from_star = (row for row in header.rows if row.cells[0].startswith("N_") and is_summary(row.cells[0]))
-        return "star" if any(filled(row.cells) == len(_STAR_COLUMNS) for row in from_star) else None
     names = set(map(bare, header.names[:20]))
-    return next((tool for tool, columns in _TOOLS.items() if names.issuperset(columns)), None)
+    if tool := next((tool for tool, columns in _TOOLS.items() if names.issuperset(columns)), None):
+        return tool
+    from_star = (row for row in header.rows if row.cells[0].startswith("N_") and is_summary(row.cells[0]))
+    unnamed = not any(header.names) or _NO_SAMPLE_NAMES.fullmatch(" ".join(header.names[1:4]))
+    return "star" if unnamed and any(filled(row.cells) == len(_STAR_COLUMNS) for row in from_star) else None
 
 
 def read_quantifier(grid: Grid, header: Header, context: Context, tool: str) -> Reading:
-    if not any(header.names):
+    if tool == "star" and not set(map(bare, header.names)).issuperset(_TOOLS["star"]):
         header = replace(header, names=_STAR_COLUMNS + header.names[len(_STAR_COLUMNS) :])
     column, why = choose_measure(header.names, context, default=_TOOLS.get(tool, ("tpm",))[0])
     name = header.names[column]
@@ -45,7 +49,8 @@ def read_quantifier(grid: Grid, header: Header, context: Context, tool: str) -> 
     columns = Columns(ids=id_columns(header, context.options), values=[column])
     body, notes = read_body(grid, header, columns, context)
     matrix = name_body(body, header, columns, context, (*notes, f"Took the values from column {name!r}{why}."))
-    return replace(replace(matrix, columns=[""]).to_reading("genes-in-rows", tool), unit=unit_of(name))
+    matrix = replace(matrix, columns=[""]).without_margins("genes-in-rows")
+    return replace(matrix.to_reading("genes-in-rows", tool), unit=unit_of(name))
 
 
 def choose_measure(names: Sequence[str], context: Context, *, default: str) -> tuple[int, str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from genejury.errors import InputError, listed
 from genejury.profiles import Reading
-from genejury.reading.grids.grid import Grid, Row
+from genejury.reading.grids.grid import Grid, Row, whole
 from genejury.reading.numbers import Notation
 
 _GENE_CLASS = re.compile(r"Endogenous\d?|Housekeeping")
@@ -19,7 +19,7 @@ def is_rcc(top: list[Row]) -> bool:
 
 
 def read_rcc(grid: Grid) -> Reading:
-    rows = list(grid.rows())
+    rows = whole(grid.rows())
     sample = next((row.cell(1) for row in _section(rows, "Sample_Attributes") if row.cells[0] == "ID"), "")
     header, *codes = _section(rows, "Code_Summary") or [Row(0, [])]
     if not {"CodeClass", "Name", "Count"}.issubset(header.cells):

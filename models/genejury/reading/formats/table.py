@@ -1,6 +1,6 @@
 """Plain tables in either orientation, and the tools' outputs that are no more than that."""
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,8 +14,9 @@ from genejury.reading.formats.long import is_long, read_long
 from genejury.reading.formats.quantifiers import read_quantifier, tool_of
 from genejury.reading.grids.grid import Grid, Row
 from genejury.reading.header import Header, find_header
-from genejury.reading.headings import bare, is_measure, unfit_for_a_sample
+from genejury.reading.headings import bare, describes_samples, is_measure, unfit_for_a_sample, unit_in
 from genejury.reading.matrix import Matrix, name_body, read_body
+from genejury.reading.numbers import is_numberish
 from genejury.reading.orientation import find_orientation
 
 _FEATURECOUNTS = ["geneid", "chr", "start", "end", "strand", "length"]
@@ -37,14 +38,18 @@ def read_table(grid: Grid, head: list[Row], context: Context) -> Reading:
     matrix = _read_matrix(grid, header, columns, context)
     orientation = find_orientation(matrix.rows, matrix.columns, matrix.corner, context)
     note = "Genes are in rows." if orientation == "genes-in-rows" else "Samples are in rows."
-    reading = replace(matrix, notes=(*matrix.notes, note)).to_reading(orientation, grid.container)
-    _check_one_table(reading, matrix.corner)
-    if not options.columns and (unfit := list(filter(unfit_for_a_sample, reading.samples))):
-        raise InputError(f"{listed(unfit)} would be read as samples. Name the columns that hold values (--columns).")
+    matrix = replace(matrix, notes=(*matrix.notes, note)).without_margins(orientation)
+    reading = matrix.to_reading(orientation, grid.container)
+    if matrix.corner and matrix.corner in matrix.rows:
+        raise InputError(
+            f"The heading {matrix.corner!r} occurs again, as if tables were stacked. Give each a file of its own."
+        )
+    if orientation == "genes-in-rows" and not options.columns:
+        _check_samples(reading.samples, header)
     titles = [bare(name) for name in header.names]
     if titles[:6] == _FEATURECOUNTS:
         # A table that was normalised afterwards keeps the columns, but loses the program's own first line.
-        untouched = head[0].cells[0].startswith("# Program:featureCounts") or (reading.values % 1 == 0).all()
+        untouched = head[0].cells[0].startswith("# Program:featureCounts") or not (reading.values % 1 > 0).any()
         return replace(reading, format="featurecounts", unit="counts" if untouched else None)
     return replace(reading, format="cbioportal") if titles[0] == "hugosymbol" else reading
 
@@ -81,22 +86,28 @@ def _read_headerless(grid: Grid, header: Header, columns: Columns, context: Cont
             f"with 'gene' or 'sample'. If line {header.line + 1} is the header, name its first column (--id-column)."
         )
     matrix = _read_matrix(grid, header, replace(columns, values=values), context)
-    reading = matrix.to_reading("genes-in-rows", grid.container)
-    _check_one_table(reading, matrix.corner)
+    reading = matrix.without_margins("genes-in-rows").to_reading("genes-in-rows", grid.container)
     if any(map(is_summary, matrix.rows)):
         return replace(reading, format="htseq", unit="counts")
     return replace(reading, notes=(*reading.notes, "There is no header, so the first line was read as a gene."))
 
 
-def _check_one_table(reading: Reading, corner: str) -> None:
-    """Several samples stacked in one column must not pass for one sample with duplicate genes."""
-    counts = Counter(reading.genes)
-    if corner and corner in counts:
+def _check_samples(samples: Sequence[str], header: Header) -> None:
+    """Refuse columns of numbers that could as well be samples as not."""
+    if unfit := list(filter(unfit_for_a_sample, samples)):
+        raise InputError(f"{listed(unfit)} would be read as samples. Name the columns that hold values (--columns).")
+    if len(units := {unit_in(sample): sample for sample in samples if unit_in(sample)}) > 1:
         raise InputError(
-            f"The heading {corner!r} occurs again, as if tables were stacked. Give each a file of its own."
+            f"The columns are in different units, such as {listed(units.values())}. "
+            "Keep one column for each sample, or name them (--columns)."
         )
-    if len(reading.samples) == 1 and len(counts) > 2 and min(counts.values()) > 1:
+    facts = (column for column, name in enumerate(header.names) if describes_samples(name))
+    if doubtful := [header.names[column] for column in facts if _holds_numbers(header, column)]:
         raise InputError(
-            "Every gene occurs more than once, as if several samples were stacked. "
-            "Give each sample a column of its own, or head the columns 'sample', 'gene' and 'value'."
+            f"It is unclear whether {listed(doubtful)} are samples or annotations. "
+            "Rename or remove them, or name the columns that hold values (--columns)."
         )
+
+
+def _holds_numbers(header: Header, column: int) -> bool:
+    return column not in header.text_columns and any(map(is_numberish, header.column(column)))

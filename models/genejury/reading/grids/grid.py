@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from genejury.arrays import Floats, Ints
+from genejury.reading.limits import MAX_TEXT_CELLS, check_limit
 from genejury.reading.numbers import Notation
 from genejury.reading.options import DecimalMark
 
@@ -31,6 +32,7 @@ class Layout:
     texts: Sequence[int]
     numbers: Ints
     notation: Notation
+    max_values: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +67,16 @@ def head(rows: Iterable[Row]) -> list[Row]:
         cells += len(row.cells)
         if len(taken) >= (_HEAD_ROWS.start if cells > _HEAD_CELLS else _HEAD_ROWS.stop):
             break
+    return taken
+
+
+def whole(rows: Iterable[Row]) -> list[Row]:
+    """Every row of a table that is kept as text."""
+    taken: list[Row] = []
+    cells = 0
+    for row in rows:
+        check_limit(cells := cells + len(row.cells), MAX_TEXT_CELLS, "cells of text")
+        taken.append(row)
     return taken
 
 

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from genejury.arrays import Floats
 from genejury.errors import InputError
 from genejury.reading.grids.cells import Cells, NotANumberError
 from genejury.reading.grids.grid import Body, Layout, Row
-from genejury.reading.limits import MAX_BYTES, MAX_COLUMNS, MAX_LINES, MAX_VALUES, check_limit
+from genejury.reading.limits import MAX_BYTES, MAX_COLUMNS, MAX_LINES, MAX_VALUES, check_limit, check_text
 from genejury.reading.options import DecimalMark
 
 _CELLS_AT_A_TIME = 1 << 22
@@ -48,6 +49,7 @@ class ParquetGrid:
     def body(self, layout: Layout) -> Body:
         fields = [None, *self._fields] if self._counter else self._fields
         skip = layout.after_line
+        check_limit(self._height * len(layout.numbers), layout.max_values, "values")
         values = np.empty((self._height - skip, len(layout.numbers)), order="F")
         step = max(1, _CELLS_AT_A_TIME // max(1, self._height))
         for start in range(0, len(layout.numbers), step):
@@ -68,7 +70,7 @@ class ParquetGrid:
 @contextmanager
 def open_parquet(path: Path) -> Iterator[ParquetGrid]:
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, read_dictionary=_text_fields(path)) as file:
             shape = file.metadata
             check_limit(shape.num_rows, MAX_LINES, "rows")
             check_limit(shape.num_columns, MAX_COLUMNS, "columns")
@@ -82,7 +84,15 @@ def open_parquet(path: Path) -> Iterator[ParquetGrid]:
         raise InputError(f"The Parquet file is damaged or cut short ({error}). Write or copy it again.") from None
 
 
+def _text_fields(path: Path) -> list[str]:
+    return [column.path for column in pq.read_metadata(path).schema if column.physical_type == "BYTE_ARRAY"]
+
+
 def _texts(column: pa.Array | pa.ChunkedArray) -> list[str]:
+    """A file may store a long text once and use it in every row, so its length is summed before it is copied."""
+    if pa.types.is_dictionary(column.type) and pa.types.is_string(column.type.value_type):
+        parts = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+        check_text(sum(pc.sum(pc.binary_length(part.dictionary).take(part.indices)).as_py() or 0 for part in parts))
     return [(cell or "").strip() for cell in column.cast(pa.string()).to_pylist()]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from genejury.reading.grids.chunks import Chunk, parse_chunk
 from genejury.reading.grids.grid import Body, Layout, Row, is_blank
-from genejury.reading.limits import MAX_GENES, MAX_TEXT, MAX_VALUES, check_limit
+from genejury.reading.limits import MAX_GENES, check_limit, check_text
 from genejury.reading.options import DecimalMark
 
 _THREADS = min(4, os.cpu_count() or 1)
@@ -36,10 +36,13 @@ class TextGrid:
     def body(self, layout: Layout) -> Body:
         texts: dict[int, list[str]] = {column: [] for column in layout.texts}
         remarks: list[str] = []
-        values, height = np.empty((self._expected_height(len(layout.numbers)), len(layout.numbers))), 0
+        values, height = np.empty((self._expected_height(layout), len(layout.numbers))), 0
+        text_length = 0
         for part in _parse_all(chain(self._seen, self.chunks), layout):
             start, height = height, height + len(part.values)
-            check_limit(height * len(layout.numbers), MAX_VALUES, "values")
+            check_limit(height * len(layout.numbers), layout.max_values, "values")
+            text_length += sum(len(cells) + sum(map(len, cells)) for cells in (part.remarks, *part.texts.values()))
+            check_text(text_length)
             # Only a long table, with its one column of values, has more rows than genes.
             check_limit(height * (len(layout.numbers) > 1), MAX_GENES, "genes")
             if height > len(values):
@@ -51,11 +54,11 @@ class TextGrid:
                 texts[column] += cells
         return Body(texts=texts, values=values[:height], remarks=remarks)
 
-    def _expected_height(self, width: int) -> int:
+    def _expected_height(self, layout: Layout) -> int:
         """A little more than is likely. Memory that is never written to costs nothing."""
-        text = self._seen[-1].text
+        text, width = self._seen[-1].text, len(layout.numbers)
         likely = self.length * text.count("\n") / len(text)
-        return min(int(1.1 * likely), self.length // width, MAX_VALUES // width, MAX_GENES)
+        return min(int(1.1 * likely), self.length // width, layout.max_values // width, MAX_GENES)
 
     def _from_the_top(self) -> Iterator[Chunk]:
         held = 0
@@ -65,7 +68,7 @@ class TextGrid:
                     return
                 self._seen.append(chunk)
             held += len(self._seen[position].text)
-            check_limit(held, MAX_TEXT, "characters of text, apart from expression values")
+            check_text(held)
             yield self._seen[position]
 
 

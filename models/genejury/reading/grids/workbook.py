@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
@@ -16,12 +16,15 @@ from genejury.errors import InputError, listed
 from genejury.reading.grids.chunks import UNIT_SEPARATOR, Chunk
 from genejury.reading.grids.grid import Row, head
 from genejury.reading.grids.text import TextGrid
-from genejury.reading.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_limit
+from genejury.reading.limits import MAX_SPARSE_CELLS, MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_limit, check_text
 from genejury.reading.options import ReadOptions
 
 _CELLS_IN_A_CHUNK = 100_000
 _COLUMN = re.compile(rb"""\sr=["']([A-Za-z]+)\d""")
 _ROW = re.compile(rb"""\sr=["'][A-Za-z]*(\d{1,18})""")
+_SHARED = "xl/sharedStrings.xml"
+_SHARED_USE = re.compile(rb"""t=["']s["'][^<]{0,99}<(?:\w+:)?v>(\d+)""")
+_LONG_TEXT = 256
 _ONE_LINE = str.maketrans(f"\n\r{UNIT_SEPARATOR}", "   ")
 
 
@@ -74,19 +77,33 @@ def _measure(path: Path) -> None:
         if "xl/workbook.xml" not in archive.namelist() or any(part.flag_bits & 1 for part in parts):
             raise InputError("This is a zip archive, but not an xlsx workbook. Unpack it, or save the table as xlsx.")
         check_limit(sum(part.file_size for part in parts), MAX_WORKBOOK_BYTES, "bytes in a workbook, unpacked")
+        lengths = _long_texts(archive)
         for part in parts:
             with archive.open(part) as xml:
-                _measure_sheet(iter(partial(xml.read, 1 << 20), b""))
+                most_cells = min(MAX_WORKBOOK_CELLS, max(MAX_SPARSE_CELLS, part.file_size))
+                _measure_sheet(iter(partial(xml.read, 1 << 20), b""), most_cells, lengths)
 
 
-def _measure_sheet(blocks: Iterator[bytes]) -> None:
-    height = width = 0
+def _long_texts(archive: zipfile.ZipFile) -> dict[bytes, int]:
+    """The lengths of the long shared strings, by number. calamine makes a copy for every cell that uses one."""
+    if _SHARED not in archive.namelist():
+        return {}
+    check_text(archive.getinfo(_SHARED).file_size)
+    ends = (end.end() for end in re.finditer(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>", archive.read(_SHARED)))
+    spans = enumerate(pairwise(chain([0], ends)))
+    return {b"%d" % number: end - start for number, (start, end) in spans if end - start > _LONG_TEXT}
+
+
+def _measure_sheet(blocks: Iterator[bytes], most_cells: int, lengths: dict[bytes, int]) -> None:
+    height = width = copied = 0
     overlap = b""
     for block in blocks:
         text, overlap = overlap + block, block[-64:]
         height = max([height, *map(int, set(_ROW.findall(text)))])
         width = max([width, *map(_column_number, set(_COLUMN.findall(text)))])
-        check_limit(height * width, MAX_WORKBOOK_CELLS, "cells in a sheet, up to its last row and column")
+        check_limit(height * width, most_cells, "cells in a sheet, up to its last row and column")
+        if lengths:
+            check_text(copied := copied + sum(lengths.get(number, 0) for number in _SHARED_USE.findall(text)))
 
 
 def _column_number(letters: bytes) -> int:
