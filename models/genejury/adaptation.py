@@ -7,6 +7,7 @@ import pandas as pd
 
 from genejury.annotations import Annotation, by_sample
 from genejury.arrays import Floats, Ints
+from genejury.checks.refusals import refuse_misstated_unit, refuse_mixed_scales
 from genejury.cohort import Cohort
 from genejury.errors import InputError, listed
 from genejury.fitting import fit_model, make_probes
@@ -14,7 +15,6 @@ from genejury.genes import Hgnc
 from genejury.jury.relocation import relocate
 from genejury.lineage import Lineage, digest_data
 from genejury.model import Model
-from genejury.preprocessing.normaliser import Normaliser
 from genejury.preprocessing.scale import Scale
 from genejury.profiles import Reading
 from genejury.quality import QualityControl
@@ -50,11 +50,14 @@ def adapt(
         raise InputError(f"Adapting needs at least {FEWEST_REFERENCES} reference samples, not {len(reading.samples)}.")
     truth = list(join_labels(reading, by_sample(reading, labels, "label")))
     codes = _class_codes(truth, model.classes)
+    refuse_misstated_unit(reading.values, reading.unit)
     with one_blas_thread():
         base = _on_shared_genes(model, model.align(reading, hgnc=hgnc).values, cohort)
         values = base.align(reading, hgnc=hgnc).values
         scale = Scale.of(values, reading.unit or infer_unit(reading.values), stated=reading.unit is not None)
-        normaliser = Normaliser.choose(base.genes, scale, base.recipe.preprocessing)
+        normaliser = base.normaliser.on_scale(scale, base.recipe.preprocessing)
+        if normaliser.method != "ranks":
+            refuse_mixed_scales(reading.samples, values)
         _require_sound(QualityControl(base.genes, scale, normaliser, base.jury), reading, values)
         rng = np.random.default_rng(model.seed)
         jury = relocate(base.jury, normaliser.apply(values), codes, base.recipe.decision, rng)

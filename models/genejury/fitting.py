@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from genejury.arrays import Floats
+from genejury.checks.refusals import refuse_mixed_scales
 from genejury.cohort import Cohort
 from genejury.jury.rehearsal import train_jury
 from genejury.lineage import Lineage, digest_data
@@ -22,8 +23,13 @@ def fit_model(
     """Everything that a model holds, but for its validation."""
     steps = recipe.preprocessing
     levels = Levels.of(cohort, steps)
-    cohort, normaliser = levels.measured, levels.normaliser
+    normaliser = levels.normaliser
+    if normaliser.method != "ranks":
+        refuse_mixed_scales(cohort.samples, cohort.values)
     notes = normaliser.skipped(steps)
+    if not steps.genes and (scarce := len(cohort.genes) - len(levels.measured.genes)):
+        notes.append(f"Genes left out because most samples have no value for them: {scarce:,}.")
+    cohort = levels.measured
     if steps.drop_absent and cohort.present is None:
         notes.append("Did not drop absent genes, as the data has no present/absent calls.")
     rng = np.random.default_rng(seed)
@@ -32,7 +38,7 @@ def fit_model(
         classes=cohort.classes,
         genes=cohort.genes,
         recipe=recipe,
-        seed=seed,
+        seed=int(seed),
         lineage=Lineage(
             step="trained",
             data_digest=digest_data(cohort.genes, cohort.values, cohort.label_names),

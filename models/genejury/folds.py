@@ -9,7 +9,8 @@ def split_folds(labels: Ints, patients: Ints, count: int, rng: np.random.Generat
     """Return at most `count` pairs of (training rows, held-out rows). Every sample is held out once.
 
     Patients are shuffled, lined up by class and dealt out in turn, so a class of two patients or more is in
-    every training set. scikit-learn's splitter does not promise that, and refuses classes smaller than `count`.
+    every training set, unless they have samples of rarer classes too. scikit-learn's splitter does not promise that,
+    and refuses classes smaller than `count`.
     """
     _, patient_of = np.unique(patients, return_inverse=True)
     class_sizes = np.bincount(labels)

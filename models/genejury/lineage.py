@@ -24,7 +24,7 @@ class Lineage(BaseModel, frozen=True):
     data_digest: str = Field(description="Of the genes, values and labels that this step learned from.")
     samples: int
     libraries: dict[str, str] = Field(default_factory=_library_versions)
-    notes: list[str] = Field([], description="Steps of the recipe that the data could not take.")
+    notes: list[str] = Field([], description="What was skipped or left out, and why.")
 
 
 def digest_data(genes: Sequence[str], values: Floats, labels: Sequence[str]) -> str:

@@ -12,7 +12,7 @@ from genejury.arrays import Floats, row_blocks
 from genejury.errors import InputError
 from genejury.genes import GeneIndex, Hgnc
 from genejury.jury.jury import Jury
-from genejury.jury.outcomes import decide_outcome
+from genejury.jury.outcomes import Opinion, decide_outcome
 from genejury.jury.verdicts import Clerk
 from genejury.lineage import Lineage
 from genejury.methods.efunn.rules import MAX_CONDITIONS, MIN_DEGREE, Rule, extract_rules
@@ -22,7 +22,7 @@ from genejury.profiles import Profiles, Reading
 from genejury.quality import QualityControl
 from genejury.reading import as_reading
 from genejury.recipes import Recipe
-from genejury.results import Result
+from genejury.results import InputSummary, Reason, Result
 from genejury.units import Unit
 from genejury.validation.report import Validation
 
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Model:
-    """Immutable, and safe to share between threads."""
+    """Immutable, and safe to share between threads. Its fields, and theirs in turn, are the bundle format."""
 
     classes: tuple[str, ...]
     genes: tuple[str, ...]
@@ -126,32 +126,43 @@ class Model:
 
     def _judge_block(self, profiles: Profiles, rows: slice) -> Iterator[Result]:
         examined = [self.quality.examine(profile, profiles.unit, profiles.notes) for profile in profiles.values[rows]]
-        sound = [values for values, faults, _ in examined if not faults]
-        findings = self._hear(sound)
+        opinions = self._hear([values for values, faults, _ in examined if not faults])
         for sample, (_, faults, summary) in zip(profiles.samples[rows], examined, strict=True):
-            if faults:
-                yield Result(sample=sample, outcome="qc_failed", reasons=faults, input=summary, **_NOT_HEARD)
-            else:
-                yield Result(sample=sample, input=summary, **next(findings))
+            yield _failed(sample, faults, summary) if faults else self._decided(sample, next(opinions), summary)
 
-    def _hear(self, profiles: list[Floats]) -> Iterator[dict[str, Any]]:
+    def _hear(self, profiles: list[Floats]) -> Iterator[Opinion]:
         hearing = self.jury.hear(self.normaliser.apply(profiles))
+        probabilities = (dict(zip(self.classes, shares, strict=True)) for shares in hearing.probabilities.tolist())
         verdicts = self._clerk.verdicts(hearing.testimony)
-        for shares, novelty, each in zip(
-            hearing.probabilities.tolist(), hearing.novelty.tolist(), verdicts, strict=True
-        ):
-            probabilities = dict(zip(self.classes, shares, strict=True))
-            outcome, call, reasons = decide_outcome(
-                self.jury, probabilities, novelty, each, sureness=self.recipe.sureness
-            )
-            yield {
-                "outcome": outcome,
-                "call": call,
-                "reasons": reasons,
-                "probabilities": probabilities,
-                "novelty": novelty,
-                **dict(zip(("committee", "efunn", "melm"), each, strict=True)),
-            }
+        yield from map(Opinion, probabilities, hearing.novelty.tolist(), hearing.hangs_on_gaps.tolist(), verdicts)
+
+    def _decided(self, sample: str, opinion: Opinion, summary: InputSummary) -> Result:
+        outcome, call, reasons = decide_outcome(self.jury, opinion, sureness=self.recipe.sureness)
+        committee, efunn, melm = opinion.verdicts
+        return Result(
+            sample=sample,
+            outcome=outcome,
+            call=call,
+            probabilities=opinion.probabilities,
+            reasons=reasons,
+            novelty=opinion.novelty,
+            committee=committee,
+            efunn=efunn,
+            melm=melm,
+            input=summary,
+        )
 
 
-_NOT_HEARD: dict[str, Any] = dict.fromkeys(["call", "probabilities", "novelty", "committee", "efunn", "melm"])
+def _failed(sample: str, faults: list[Reason], summary: InputSummary) -> Result:
+    return Result(
+        sample=sample,
+        outcome="qc_failed",
+        call=None,
+        probabilities=None,
+        reasons=faults,
+        novelty=None,
+        committee=None,
+        efunn=None,
+        melm=None,
+        input=summary,
+    )

@@ -15,7 +15,7 @@ from genejury.checks.batches import Batches, check_batches
 from genejury.checks.copies import merge_copies
 from genejury.checks.findings import Findings
 from genejury.checks.mislabelled import find_doubtful, summarise
-from genejury.checks.refusals import refuse_small_classes, refuse_unusable_samples
+from genejury.checks.refusals import refuse_misstated_unit, refuse_small_classes, refuse_unusable_samples
 from genejury.cohort import Cohort
 from genejury.errors import InputError
 from genejury.fitting import fit_model
@@ -152,6 +152,7 @@ def _checked_cohort(
         present=reading.present,
     )
     refuse_unusable_samples(cohort)
+    refuse_misstated_unit(cohort.values, cohort.unit)
     cohort, copies = merge_copies(cohort)
     refuse_small_classes(cohort)
     confounded, notes = ([], []) if batches is None else check_batches(reading, batches, truth)
@@ -172,4 +173,4 @@ def _choose_recipe(recipe: str | Path | Recipe, sureness: float | None) -> Recip
         return chosen
     if not 0 <= sureness < 1:
         raise InputError(f"Sureness is a probability, from 0 to below 1, such as 0.9. It cannot be {sureness}.")
-    return chosen.model_copy(update={"sureness": sureness})
+    return chosen.model_copy(update={"sureness": float(sureness)})

@@ -81,26 +81,39 @@ def infer_unit(values: Floats) -> Unit:
     return votes.most_common(1)[0][0] if votes else "linear"
 
 
-def sequencing_unit(profile: Floats, *, logged: bool) -> Unit | None:
-    """Recognise TPM by their sum and counts by being whole, or the logs of either."""
-    values, rounding = (np.exp2(profile) - 1, _LOG_ROUNDING) if logged else (profile, 0)
+def rival_unit(profile: Floats, expected: Unit) -> Unit | None:
+    """The profile's unit, if it looks like TPM where reads are expected, or like counts where transcripts are."""
+    logged, quantity = is_logged(expected), quantity_of(expected)
+    found = _sequencing_unit(profile, logged=logged, counts_first=quantity == "reads")
+    return found if found and quantity_of(found) != quantity else None
+
+
+def _sequencing_unit(profile: Floats, *, logged: bool, counts_first: bool) -> Unit | None:
+    """Recognise counts by being whole and TPM by their sum, or the logs of either. A profile may pass for both."""
+    values, rounding = (np.exp2(profile) - 1, _LOG_ROUNDING) if logged else (profile, 0.0)
     unit: Unit
-    if abs(np.nansum(values, dtype=np.float64) / 1e6 - 1) < 1e-4 + rounding:
-        unit = "tpm"
-    elif (np.abs(values - values.round()) > rounding * (values + 1)).any():
-        return None
-    else:
-        unit = "counts"
-    return LOG_UNITS[unit] if logged else unit
+    for unit in ("counts", "tpm") if counts_first else ("tpm", "counts"):
+        if (_are_whole if unit == "counts" else _sum_to_a_million)(values, rounding):
+            return LOG_UNITS[unit] if logged else unit
+    return None
+
+
+def _are_whole(values: Floats, rounding: float) -> bool:
+    return not (np.abs(values - values.round()) > rounding * (values + 1)).any()
+
+
+def _sum_to_a_million(values: Floats, rounding: float) -> bool:
+    return bool(abs(np.nansum(values, dtype=np.float64) / 1e6 - 1) < 1e-4 + rounding)
 
 
 def _apparent_unit(profile: Floats) -> Unit:
     low, lower, middle, upper, high = np.quantile(profile, [0, 0.1, 0.5, 0.9, 1])
-    if low >= 0 and (unit := sequencing_unit(profile, logged=False)):
+    if low >= 0 and (unit := _sequencing_unit(profile, logged=False, counts_first=True)):
         return unit
     if high > LARGEST_LOG:
         return "intensity" if low < 0 else "linear"
-    if low == 0 and (unit := sequencing_unit(profile, logged=True)):
+    # Once logged and rounded, any large value passes for a whole one.
+    if low == 0 and (unit := _sequencing_unit(profile, logged=True, counts_first=False)):
         return unit
     if low > 0 and middle < 2 and upper - middle > 1.5 * (middle - lower):  # near 1, and skewed as logs are not
         return "ratio"

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from genejury.annotations import Annotation, by_sample
+from genejury.arrays import Floats
 from genejury.checks.refusals import SMALLEST_CLASS
 from genejury.errors import InputError
 from genejury.genes import Hgnc
@@ -39,11 +40,11 @@ def update(
     reading = as_reading(expression, unit=unit)
     truth = list(join_labels(reading, by_sample(reading, labels, "label")))
     refuse_respelt_classes(set(truth), model.classes)
-    _refuse_small_new_classes(truth, model.classes)
     classes = sorted({*model.classes, *truth})
     codes, recoded = (np.array([classes.index(name) for name in names]) for names in (truth, model.classes))
 
     values = model.align(reading, hgnc=hgnc).values
+    _refuse_small_new_classes(values, truth, model.classes)
     sound = [model.quality.require_sound(*each, reading.unit) for each in zip(reading.samples, values, strict=True)]
     levels, _ = bench.complete(model.normaliser.apply(sound))
     rng = np.random.default_rng(model.seed)
@@ -59,8 +60,10 @@ def update(
     )
 
 
-def _refuse_small_new_classes(truth: list[str], known: tuple[str, ...]) -> None:
+def _refuse_small_new_classes(values: Floats, truth: list[str], known: tuple[str, ...]) -> None:
     """Besides being too few to learn from, one sample would stand in the bundle as its class's mean."""
     for name in sorted(set(truth).difference(known)):
-        if (size := truth.count(name)) < SMALLEST_CLASS:
-            raise InputError(f"A class needs at least {SMALLEST_CLASS} samples, but the new class {name!r} has {size}.")
+        if (size := len({profile.tobytes() for profile in values[np.equal(truth, name)]})) < SMALLEST_CLASS:
+            raise InputError(
+                f"A class needs at least {SMALLEST_CLASS} samples that differ, but the new class {name!r} has {size}."
+            )

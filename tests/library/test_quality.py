@@ -72,3 +72,37 @@ def test_a_panel_model_needs_its_reference_genes(new_samples):
     assert model.genes == (*steps.genes, *steps.reference_genes)
     reason = failure(model.predict(new_samples[0][:1].drop(columns="G0101"))[0])
     assert (reason.code, "G0101" in reason.message) == ("reference_genes_missing", True)
+
+
+def test_no_class_is_called_without_the_only_gene_that_marks_one():
+    """Filled with the cohort's mean, the gene would put every sample of the rare class in the common one."""
+
+    def one_marker(seed):
+        expression, labels = synthetic_cohort(classes="AB", per_class=48, seed=seed)
+        return expression.iloc[:60, 19:], labels[:60]
+
+    model = genejury.train(*one_marker(0), validate=False)
+    expression, _ = one_marker(1)
+    results = model.predict(expression.drop(columns="G0019"))
+    assert {result.call for result in results} == {None}
+    assert "hangs_on_missing_genes" in {reason.code for reason in results[-1].reasons}
+    assert {result.call for result in model.predict(expression.drop(columns="G0200"))} >= {"A", "B"}
+
+
+@pytest.mark.parametrize("measured_in", [0, 1, 10])
+def test_genes_that_most_of_the_cohort_lacks_are_left_out(measured_in, new_samples):
+    expression, labels = synthetic_cohort()
+    expression.iloc[measured_in:, 100:] = np.nan
+    training = genejury.run_training(expression, labels, validate=False)
+    assert training.model.genes == tuple(expression.columns[:100])
+    assert "200" in training.findings.notes[-1]
+    assert sum(result.outcome == "called" for result in training.model.predict(new_samples[0])) >= 0.75 * 36
+
+
+def test_a_sample_without_values_fails_though_training_had_such_gaps(new_samples):
+    expression, labels = synthetic_cohort(classes="AB")
+    expression.iloc[::4, 0] = np.nan
+    steps = PreprocessingSettings(genes=("G0000",))
+    recipe = genejury.load_recipe("melm").model_copy(update={"preprocessing": steps})
+    model = genejury.train(expression, labels, recipe=recipe, validate=False)
+    assert failure(model.predict(new_samples[0][:1].assign(G0000=np.nan))[0]).code == "too_few_genes"

@@ -38,3 +38,9 @@ def test_a_doubtful_new_class_is_refused(model, label, cause):
 def test_a_jury_must_be_trained_again(jury_model, new_samples):
     with pytest.raises(genejury.InputError, match="Train again"):
         genejury.update(jury_model, *new_samples)
+
+
+def test_copies_of_one_sample_make_no_class(model):
+    copies = synthetic_cohort(seed=1)[0].iloc[[0] * 4].set_axis(list("abcd"))
+    with pytest.raises(genejury.InputError, match="'A' has 1"):
+        genejury.update(model, copies, ["A"] * 4)

@@ -10,7 +10,6 @@ from pydantic import TypeAdapter
 from genejury.bundle.archive import LARGEST_BUNDLE, Archive, Arrays
 from genejury.errors import BundleError
 from genejury.model import Model
-from genejury.profiles import Profiles
 
 _MODEL = TypeAdapter(Model)
 _PROBE_TOLERANCE = 1e-4
@@ -49,12 +48,14 @@ def _read(path: Path) -> bytes:
 
 
 def _probe_results(model: Model) -> list[dict[str, Any]]:
-    probes = Profiles(samples=("probe",) * len(model.probes), values=model.probes)
-    return [result.model_dump(include={"outcome", "probabilities", "novelty"}) for result in model.judge(probes)]
+    """The probes pass by quality control. A mean profile may well fail it, and would then check nothing."""
+    hearing = model.jury.hear(model.normaliser.apply(model.probes))
+    return [
+        {"probabilities": dict(zip(model.classes, shares, strict=True)), "novelty": novelty}
+        for shares, novelty in zip(hearing.probabilities.tolist(), hearing.novelty.tolist(), strict=True)
+    ]
 
 
 def _agree(found: dict[str, Any], stored: dict[str, Any]) -> bool:
-    if found["outcome"] != stored["outcome"] or found["probabilities"] is None:
-        return bool(found["outcome"] == stored["outcome"])
     now, then = ([each["novelty"], *map(each["probabilities"].get, found["probabilities"])] for each in (found, stored))
     return np.allclose(now, then, rtol=_PROBE_TOLERANCE, atol=_PROBE_TOLERANCE)

@@ -10,6 +10,8 @@ from genejury.arrays import Floats, Ints
 from genejury.jury.bench import Juror
 from genejury.jury.pooling import Pooling
 
+SIGNAL_NEEDED = 2.33  # chance reaches this once in a hundred cohorts
+
 _SHARPEST = 64.0
 _PULL_TO_EQUAL_SHARES = 10.0
 _LEAST_OF_EQUAL_SHARE = 0.2
@@ -47,6 +49,16 @@ def sharpen(pooling: Pooling, scores: Mapping[Juror, Floats], labels: Ints) -> P
     targets = _targets(labels, pooled.shape[1])
     best = fminbound(lambda factor: _log_loss(factor * pooled, targets)[0], 0.0, _SHARPEST)
     return replace(pooling, sharpness=float(best))
+
+
+def by_patient(scores: Mapping[Juror, Floats], labels: Ints, patients: Ints) -> tuple[dict[Juror, Floats], Ints]:
+    """One mean score for each patient and class. Repeats of a sample are no further evidence of a signal."""
+    _, first, case_of, sizes = np.unique(
+        np.column_stack([patients, labels]), axis=0, return_index=True, return_inverse=True, return_counts=True
+    )
+    order, starts = case_of.ravel().argsort(), sizes.cumsum() - sizes
+    sums = {juror: np.add.reduceat(each[order], starts) for juror, each in scores.items()}
+    return {juror: each / sizes[:, None] for juror, each in sums.items()}, labels[first]
 
 
 def signal_strength(scores: Mapping[Juror, Floats], labels: Ints) -> float:

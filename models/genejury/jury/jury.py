@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from genejury.arrays import Floats
+import numpy as np
+
+from genejury.arrays import Bools, Floats, Ints
 from genejury.jury.bench import Bench, Testimony
 from genejury.jury.familiarity import Familiarity
 from genejury.jury.pooling import Pooling
@@ -16,6 +18,8 @@ class Hearing:
     probabilities: Floats
     strangeness: Floats
     novelty: Floats
+    hangs_on_gaps: Bools
+    """Where the missing genes, had they been measured, could have made another class the most probable."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +29,7 @@ class Jury:
     familiarity: Familiarity
     signal: float
     """How far the held-out scores were above chance, as a t statistic."""
+    signal_needed: float
     missing_limit: float
     """The largest share of its genes that a sample may lack."""
 
@@ -32,10 +37,27 @@ class Jury:
         levels, missing = self.bench.complete(normalised)
         testimony = self.bench.hear(levels)
         probabilities = self.pooling.probabilities(testimony.scores)
-        strangeness = self.bench.strangeness(levels, missing, testimony, probabilities.argmax(axis=1))
+        likeliest = probabilities.argmax(axis=1)
+        strangeness = self.bench.strangeness(levels, missing, testimony, likeliest)
         return Hearing(
             testimony=testimony,
             probabilities=probabilities,
             strangeness=strangeness,
             novelty=self.familiarity.novelty(strangeness),
+            hangs_on_gaps=self._hangs_on_gaps(levels, missing, likeliest),
         )
+
+    def _hangs_on_gaps(self, levels: Floats, missing: Bools | None, likeliest: Ints) -> Bools:
+        """Let each class in turn fill the gaps with its own levels, and see whether it then wins.
+
+        A gap is otherwise filled with the cohort's mean, which sides with the commonest class.
+        """
+        hangs = np.zeros(len(levels), bool)
+        if missing is None:
+            return hangs
+        matters = missing.take(self.bench.chosen, axis=1).any(axis=1)
+        for rival, centroid in enumerate(self.bench.portraits.moments.centroids):
+            if (rows := matters & (likeliest != rival)).any():
+                testimony = self.bench.hear(np.where(missing[rows], centroid, levels[rows]))
+                hangs[rows] |= self.pooling.pooled(testimony.scores).argmax(axis=1) == rival
+        return hangs

@@ -1,23 +1,33 @@
 """The last step: from a sample's probabilities and novelty to its outcome, with the reasons."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from genejury.jury.familiarity import UNFAMILIAR
 from genejury.jury.jury import Jury
 from genejury.jury.verdicts import Verdicts
 from genejury.results import Outcome, Reason
 
-SIGNAL_NEEDED = 2.33  # chance reaches this once in a hundred cohorts
+
+class Opinion(NamedTuple):
+    """What the jury thinks of one sample, before it is held to the limits."""
+
+    probabilities: dict[str, float]
+    novelty: float
+    hangs_on_gaps: bool
+    verdicts: Verdicts
 
 
-def decide_outcome(
-    jury: Jury, probabilities: dict[str, float], novelty: float, verdicts: Verdicts, *, sureness: float
-) -> tuple[Outcome, str | None, list[Reason]]:
+def decide_outcome(jury: Jury, opinion: Opinion, *, sureness: float) -> tuple[Outcome, str | None, list[Reason]]:
     """Return the outcome, the call, and the reasons where there is no call."""
+    probabilities, novelty, hangs_on_gaps, verdicts = opinion
     if reasons := list(_unfamiliar(novelty, verdicts)):
         return "unfamiliar", None, reasons
     likeliest = max(probabilities, key=probabilities.__getitem__)
     reasons = [*_weak(jury, probabilities[likeliest], novelty, sureness), *_unsupported(likeliest, verdicts)]
+    if hangs_on_gaps:
+        message = "The genes that are missing could have made another class the most probable."
+        reasons.append(Reason(code="hangs_on_missing_genes", message=message))
     return ("indeterminate", None, reasons) if reasons else ("called", likeliest, [])
 
 
@@ -31,9 +41,9 @@ def _unfamiliar(novelty: float, verdicts: Verdicts) -> Iterator[Reason]:
 
 
 def _weak(jury: Jury, probability: float, novelty: float, sureness: float) -> Iterator[Reason]:
-    if jury.signal < SIGNAL_NEEDED:
+    if jury.signal < jury.signal_needed:
         message = "In training, this model did not tell its classes apart better than chance."
-        yield Reason(code="no_signal", message=message, value=jury.signal, threshold=SIGNAL_NEEDED)
+        yield Reason(code="no_signal", message=message, value=jury.signal, threshold=jury.signal_needed)
     if probability < sureness:
         message = "No class is probable enough to be called."
         yield Reason(code="not_sure", message=message, value=probability, threshold=sureness)

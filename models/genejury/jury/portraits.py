@@ -27,6 +27,8 @@ class Portraits:
     markers: Ints
     """Classes x markers: the genes that are higher in the class than in every other."""
     marker_weights: Floats
+    worst_genes: int
+    """How many of a sample's largest residuals are averaged."""
 
     @classmethod
     def draw(cls, moments: Moments, axes: Floats) -> Self:
@@ -40,7 +42,7 @@ class Portraits:
         leads = np.maximum(np.take_along_axis(leads, markers, axis=1), spreads[markers] / 4).astype(np.float64)
         weights = leads / np.square(spreads[markers])
         weights /= (weights * leads).sum(axis=1, keepdims=True)
-        return cls(moments=moments, axes=axes, markers=markers, marker_weights=weights)
+        return cls(moments=moments, axes=axes, markers=markers, marker_weights=weights, worst_genes=_WORST_GENES)
 
     def compare(self, levels: Floats, missing: Bools | None, classes: Ints) -> tuple[Floats, Floats]:
         """Hold each sample to the portrait of its class in `classes`.
@@ -62,7 +64,7 @@ class Portraits:
     def _worst_residuals(self, deviations: Floats, measured: float) -> float:
         """Sample by sample, since float32 rounds a product of matrices differently as the batch changes."""
         residuals = np.abs(deviations - (self.axes @ deviations) @ self.axes)
-        count = _few(round(_WORST_GENES * measured), len(residuals))
+        count = _few(round(self.worst_genes * measured), len(residuals))
         # Each of `count` stretches has a residual this large, so only the few above it need sorting.
         bound = residuals[: len(residuals) // count * count].reshape(count, -1).max(axis=1).min()
         largest = residuals[residuals >= bound]

@@ -8,7 +8,7 @@ import numpy as np
 from genejury.arrays import Floats, Ints
 from genejury.cohort import Cohort
 from genejury.jury.bench import Bench, Juror, join_scores
-from genejury.jury.calibration import calibrate, equal_pooling, signal_strength
+from genejury.jury.calibration import SIGNAL_NEEDED, by_patient, calibrate, equal_pooling, signal_strength
 from genejury.jury.familiarity import Familiarity
 from genejury.jury.jury import Jury
 from genejury.jury.masking import masked_scores, tolerated_share
@@ -17,12 +17,15 @@ from genejury.methods.labels import inner_folds
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.recipes import Recipe
 
+_MOST_OWN_GAPS = 0.9  # so that a sample with no value at all always fails
+
 
 @dataclass(frozen=True, kw_only=True)
 class Rehearsal:
     """What one fold's bench said about the samples that were held out of it."""
 
     labels: Ints
+    patients: Ints
     scores: dict[Juror, Floats]
     masked: dict[Juror, Floats]
     strangeness: Floats
@@ -48,15 +51,17 @@ def train_jury(
 def swear_in(bench: Bench, rehearsals: list[Rehearsal], cohort: Cohort, recipe: Recipe) -> Jury:
     """Give the whole cohort's bench the probabilities and limits that the rehearsals showed."""
     labels = np.concatenate([rehearsal.labels for rehearsal in rehearsals])
+    patients = np.concatenate([rehearsal.patients for rehearsal in rehearsals])
     scores = join_scores([rehearsal.scores for rehearsal in rehearsals])
     pooling = calibrate(scores, labels)
     # The cohort's own gaps were in every held-out score already, so the masks measure what can be lost on top.
-    own_gaps = float(np.quantile([np.isnan(profile).mean() for profile in cohort.values], 0.9))
+    own_gaps = min(float(np.quantile([np.isnan(profile).mean() for profile in cohort.values], 0.9)), _MOST_OWN_GAPS)
     return Jury(
         bench=bench,
         pooling=pooling,
         familiarity=Familiarity.measure(np.vstack([each.strangeness for each in rehearsals]), recipe.decision),
-        signal=signal_strength(scores, labels),
+        signal=signal_strength(*by_patient(scores, labels, patients)),
+        signal_needed=SIGNAL_NEEDED,
         missing_limit=own_gaps + (1 - own_gaps) * tolerated_share(join_scores([r.masked for r in rehearsals]), pooling),
     )
 
@@ -71,6 +76,7 @@ def rehearse(
     likeliest = equal_pooling(testimony.scores).pooled(testimony.scores).argmax(axis=1)
     return Rehearsal(
         labels=cohort.labels[held_out],
+        patients=cohort.patients[held_out],
         scores=testimony.scores,
         masked=masked_scores(bench, levels, rng),
         strangeness=bench.strangeness(levels, missing, testimony, likeliest),

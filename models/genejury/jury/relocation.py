@@ -9,10 +9,9 @@ from genejury.arrays import Floats, Ints
 from genejury.errors import InputError
 from genejury.folds import split_folds
 from genejury.jury.bench import join_scores
-from genejury.jury.calibration import sharpen, signal_strength
+from genejury.jury.calibration import SIGNAL_NEEDED, sharpen, signal_strength
 from genejury.jury.familiarity import Familiarity
 from genejury.jury.jury import Jury
-from genejury.jury.outcomes import SIGNAL_NEEDED
 from genejury.preprocessing.site import SiteMap
 from genejury.recipes import DecisionSettings
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from genejury.arrays import Ints
+from genejury.arrays import Ints, row_blocks
 from genejury.cohort import Cohort
 from genejury.errors import InputError, listed
 from genejury.preprocessing.imputer import Imputer
@@ -33,6 +33,8 @@ class Levels:
         if steps.genes:
             cohort = cohort.with_genes(list(dict.fromkeys([*steps.genes, *steps.reference_genes])))
         _require_references(cohort, steps.reference_genes)
+        if not steps.genes:
+            cohort = _without_scarce_genes(cohort)
         scale = Scale.of(cohort.values, unit, stated=cohort.unit is not None)
         normaliser = Normaliser.choose(cohort.genes, scale, steps)
         levels = replace(
@@ -60,6 +62,16 @@ class Levels:
         if len(kept) == len(cohort.genes):
             return replace(cohort, values=values)
         return replace(cohort, values=values).with_genes([cohort.genes[column] for column in kept])
+
+
+def _without_scarce_genes(cohort: Cohort) -> Cohort:
+    """Drop the genes that most samples lack. Their usual levels are unknown, so any value would look foreign."""
+    counts = np.zeros(len(cohort.genes), np.intp)
+    for rows in row_blocks(*cohort.values.shape):
+        block = cohort.values[rows]
+        counts += len(block) - (np.isnan(block).sum(axis=0) if np.isnan(block.min()) else 0)
+    kept = np.flatnonzero(2 * counts >= counts.max())
+    return cohort if len(kept) == len(counts) else cohort.with_genes([cohort.genes[column] for column in kept])
 
 
 def _require_references(cohort: Cohort, references: tuple[str, ...]) -> None:

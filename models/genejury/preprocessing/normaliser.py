@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ Method = Literal["ranks", "total", "reference", "none"]
 _CONTROL_PROBE = re.compile(r"AFFX|ERCC-\d|(NEG|POS)_[A-H]")
 _FEWEST_GENES_TO_RANK = 50
 _MEAN_AFTER_SCALING = 500.0
+_LARGEST_LEVEL = 1e12  # far past any measurement, yet its square is finite in float32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,10 +27,10 @@ class Normaliser:
     """The model's genes that the methods may use. The levels have one column for each."""
     references: Ints
     method: Method
-    logged: bool
+    logged: bool = False
     """Whether the values come logged."""
-    takes_log: bool
-    limits: tuple[float | None, float | None]
+    takes_log: bool = False
+    limits: tuple[float | None, float | None] = (None, None)
 
     @classmethod
     def choose(cls, genes: Sequence[str], scale: Scale, settings: PreprocessingSettings) -> Self:
@@ -44,18 +45,16 @@ class Normaliser:
         if not columns:
             raise InputError("Every gene is a control probe or a reference gene, so there is nothing to learn from.")
         method = _method(settings, len(columns))
-        takes_log = settings.log and not scale.logged and method != "ranks"
+        plain = cls(columns=np.array(columns), references=np.array(references, np.intp), method=method)
+        return plain.on_scale(scale, settings)
+
+    def on_scale(self, scale: Scale, settings: PreprocessingSettings) -> Self:
+        """The same genes and method, for values on this scale."""
+        takes_log = settings.log and not scale.logged and self.method != "ranks"
         floor, ceiling = (settings.floor, settings.ceiling) if _suits_limits(scale, settings) else (None, None)
         if takes_log and floor is None:
-            floor = 1.0 if scale.peaks[1] > 100 else 0.01
-        return cls(
-            columns=np.array(columns),
-            references=np.array(references, np.intp),
-            method=method,
-            logged=scale.logged,
-            takes_log=takes_log,
-            limits=(floor, ceiling),
-        )
+            floor = _floor_for_logs(scale.highest)
+        return replace(self, logged=scale.logged, takes_log=takes_log, limits=(floor, ceiling))
 
     def skipped(self, settings: PreprocessingSettings) -> list[str]:
         """Notes on the steps of the recipe that these values cannot take."""
@@ -81,7 +80,7 @@ class Normaliser:
             levels = np.log2(levels)
         if self.method == "reference":
             levels -= levels[self.references].mean()
-        return levels.take(self.columns)
+        return levels.take(self.columns).clip(-_LARGEST_LEVEL, _LARGEST_LEVEL)
 
     def _to_same_total(self, profile: Floats) -> Floats:
         measured = profile.take(self.columns)
@@ -101,6 +100,13 @@ def _method(settings: PreprocessingSettings, genes: int) -> Method:
     return settings.normalise
 
 
+def _floor_for_logs(highest: float) -> float:
+    """Lower values are noise, which a log would blow up. Shares of a total lie wholly below the usual floors."""
+    if 0 < highest < 1:
+        return highest / 1e4
+    return 1.0 if highest > 100 else 0.01
+
+
 def _suits_limits(scale: Scale, settings: PreprocessingSettings) -> bool:
     """A floor meant for intensities would flatten logs and ratios."""
-    return not scale.logged and scale.peaks[1] > 10 * (settings.floor or 0)
+    return not scale.logged and scale.highest > 10 * (settings.floor or 0)

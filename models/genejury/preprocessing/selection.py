@@ -17,7 +17,7 @@ def filter_genes(levels: Floats, present: Bools | None, settings: PreprocessingS
         kept &= present.any(axis=0)
     if settings.min_fold_change:
         low, high = levels.min(axis=0), levels.max(axis=0)
-        change = np.exp2(high - low, dtype=np.float64) if logged else high / np.maximum(low, 1e-6)
+        change = np.exp2(np.minimum(high - low, 64), dtype=np.float64) if logged else high / np.maximum(low, 1e-6)
         kept &= change >= min(settings.min_fold_change, np.sort(change[kept])[-_FEWEST_GENES_KEPT:][0])
     return np.flatnonzero(kept)
 

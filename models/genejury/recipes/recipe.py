@@ -25,7 +25,11 @@ class DecisionSettings(Settings):
 
 
 class Recipe(Settings):
-    """A method takes part if it has settings, even empty ones."""
+    """A method takes part if it has settings, even empty ones.
+
+    Bundles store their recipe, so no setting may be renamed, removed or narrowed, and a new one's default must be what
+    was done before it.
+    """
 
     name: str = Field("custom", min_length=1, max_length=100)
     sureness: float = Field(0.75, ge=0, lt=1, description="The probability that a call needs.")

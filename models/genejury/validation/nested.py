@@ -7,7 +7,9 @@ from functools import partial
 import numpy as np
 
 from genejury.arrays import Ints
+from genejury.checks.refusals import classes_of_one_patient
 from genejury.cohort import Cohort
+from genejury.errors import InputError
 from genejury.fitting import fit_model
 from genejury.folds import split_folds
 from genejury.model import Model
@@ -20,6 +22,7 @@ from genejury.validation.report import Baselines, Rate, ShuffledControl, Validat
 from genejury.validation.scoring import score
 
 _FOLDS = 5
+_SHUFFLES_TO_TRY = 1000
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ def fit_and_validate(
     rng = np.random.default_rng(seed)
     learn = partial(fit, recipe=recipe, seed=seed)
     jobs = _fold_jobs(cohort, learn, rng)
-    shuffled = replace(cohort, labels=rng.permutation(cohort.labels))
+    shuffled = _shuffled(cohort, rng) if shuffled_control else cohort
     control_jobs = _fold_jobs(shuffled, learn, rng) if shuffled_control else []
     model, *judged = run_all(
         [partial(learn, cohort), *jobs, *control_jobs],
@@ -70,8 +73,22 @@ def fit_and_validate(
 
 
 def _fold_jobs(cohort: Cohort, learn: Callable[[Cohort], Model], rng: np.random.Generator) -> list[Callable[[], _Fold]]:
-    folds = split_folds(cohort.labels, cohort.patients, _FOLDS, rng)
-    return [partial(_judge_fold, cohort, learn, *fold) for fold in folds]
+    """Where patients have samples of several classes, it may take more folds to train each on every class."""
+    splits = (
+        split_folds(cohort.labels, cohort.patients, folds, rng) for folds in range(_FOLDS, _FOLDS + len(cohort.samples))
+    )
+    complete = (
+        folds for folds in splits if all(len(set(cohort.labels[rows])) == len(cohort.classes) for rows, _ in folds)
+    )
+    return [partial(_judge_fold, cohort, learn, *fold) for fold in next(complete)]
+
+
+def _shuffled(cohort: Cohort, rng: np.random.Generator) -> Cohort:
+    for _ in range(_SHUFFLES_TO_TRY):
+        shuffled = replace(cohort, labels=rng.permutation(cohort.labels))
+        if not classes_of_one_patient(shuffled):
+            return shuffled
+    raise InputError("Nearly all samples come from one patient, so the shuffled-label control cannot be run.")
 
 
 def _judge_fold(cohort: Cohort, learn: Callable[[Cohort], Model], training_rows: Ints, rows: Ints) -> _Fold:

@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -108,3 +109,18 @@ def test_a_bundle_that_unpacks_past_the_limit_is_refused(jury_model, monkeypatch
     monkeypatch.setattr(archive, "LARGEST_BUNDLE", 1000)
     with pytest.raises(genejury.BundleError, match="unpacks to more"):
         genejury.load(jury_model.to_bytes())
+
+
+def test_the_self_check_holds_where_the_probes_would_fail_quality_control():
+    expression, labels = synthetic_cohort(per_class=6)
+    model = genejury.train(expression, labels, validate=False)
+    _, manifest, arrays = Archive.read(replace(model, probes=model.probes / 1e4).to_bytes(), name="it")
+    arrays[manifest["model"]["jury"]["bench"]["wide"][0]["biases"]][0] += 0.1
+    with pytest.raises(genejury.BundleError, match="self-check"):
+        genejury.load(Archive.write(manifest, arrays).content)
+
+
+def test_numpys_numbers_can_be_stored_as_settings():
+    model = genejury.train(*synthetic_cohort(), seed=np.int64(2), sureness=np.float32(0.5), validate=False)
+    loaded = genejury.load(model.to_bytes())
+    assert (loaded.seed, loaded.recipe.sureness) == (2, 0.5)

@@ -111,3 +111,58 @@ def test_an_exact_conversion_gives_the_same_result(recipe, trained_on, given, un
 def test_any_other_scale_fails_quality_control(recipe, trained_on, given, unit, code):
     for result in results(model_of(trained_on, recipe), given, unit):
         assert (result.outcome, [reason.code for reason in result.reasons]) == ("qc_failed", [code])
+
+
+def million_reads(raw):
+    return np.random.default_rng(0).poisson(per_million(raw)) + 0 * raw
+
+
+@pytest.mark.parametrize(
+    ("form", "unit", "genes"),
+    [
+        pytest.param(million_reads, None, 300, id="counts that may sum to a million"),
+        pytest.param(lambda raw: np.log2(million_reads(raw) + 1), "log2_counts", 300, id="their logs"),
+        pytest.param(lambda raw: raw.round(), "tpm", 300, id="rounded TPM of some genes"),
+        pytest.param(lambda raw: np.log2(raw * 20 + 1), "log2_fpkm", 30, id="logs of strong genes"),
+        pytest.param(lambda raw: raw / 1e7, None, 30, id="shares of a total"),
+        pytest.param(np.log10, None, 300, id="log10"),
+        pytest.param(lambda raw: (raw / 1500).round(), None, 300, id="mostly zeros"),
+    ],
+)
+def test_samples_like_the_cohorts_own_need_no_stated_unit(form, unit, genes):
+    (raw, labels), (new, truth) = synthetic_cohort(), synthetic_cohort(seed=1)
+    found = genejury.train(form(raw).iloc[:, :genes], labels, unit=unit, validate=False).predict(form(new))
+    assert [result.most_probable for result in found] == list(truth)
+
+
+@pytest.mark.parametrize(
+    ("form", "unit", "cause"),
+    [
+        ("log2 counts", "counts", "look logged"),
+        ("log2 tpm", "tpm", "look logged"),
+        ("counts", "log2_counts", "too large for a log"),
+        ("negative counts", "counts", "some are negative"),
+    ],
+)
+def test_a_cohort_or_references_that_belie_their_stated_unit_are_refused(form, unit, cause):
+    raw, labels = synthetic_cohort()
+    with pytest.raises(genejury.InputError, match=cause):
+        genejury.train(FORMS[form](raw), labels, unit=unit)
+    with pytest.raises(genejury.InputError, match=cause):
+        genejury.adapt(model_of("counts"), FORMS[form](raw), labels, unit=unit)
+
+
+def test_a_partly_logged_cohort_is_refused_unless_it_is_ranked():
+    (raw, labels), (new, _) = synthetic_cohort(), synthetic_cohort(seed=1)
+    mixed = raw.mask(labels == "A", np.log2(raw), axis=0)
+    with pytest.raises(genejury.InputError, match="different scales: 'S0-000'"):
+        genejury.train(mixed, labels, recipe="melm")
+    found, plain = (genejury.train(values, labels, validate=False).predict(new) for values in (mixed, raw))
+    assert [result.call for result in found] == [result.call for result in plain]
+
+
+def test_an_absurd_value_makes_a_sample_unfamiliar_and_nothing_overflows():
+    sample = FORMS["log ratio"](synthetic_cohort(seed=1)[0][:1]).assign(G0000=-3e38, G0011=-3e38)
+    [result] = model_of("log ratio", "melm").predict(sample)
+    assert result.outcome == "unfamiliar"
+    assert np.isfinite([result.novelty, *result.probabilities.values()]).all()
