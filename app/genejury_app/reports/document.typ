@@ -56,7 +56,7 @@
     grid(columns: (1fr,) * 4, gutter: 1em, ..cells)
   } else if tag == "table" {
     let head = elements(child(child(node, "thead"), "tr"))
-    set text(size: 0.85em) if has("matrix") and head.len() > 8
+    set text(size: calc.min(0.85, 22 / head.len()) * 1em) if has("matrix") and head.len() > 8
     table(
       columns: head.map(th => if "most" in classes(th) { 3fr } else if "grow" in classes(th) { 1fr } else { auto }),
       table.header(..head.map(cell)),
@@ -91,7 +91,7 @@
 #let body = child(root, "body")
 
 #set document(title: child(child(root, "head"), "title").children.join(), author: "GeneJury")
-#set text(font: "DejaVu Sans", size: 8.5pt, fill: ink, lang: "en", ligatures: false)
+#set text(font: json(bytes(sys.inputs.fonts)), fallback: false, size: 8.5pt, fill: ink, lang: "en", ligatures: false)
 #set par(leading: 0.55em)
 #set block(spacing: 0.9em)
 #set page(

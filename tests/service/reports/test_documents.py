@@ -3,7 +3,7 @@ from dataclasses import replace
 from io import BytesIO
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pypdf import PdfReader
 
@@ -100,6 +100,7 @@ def test_documents_need_nothing_from_elsewhere(model, samples):
 
 @settings(max_examples=20)
 @given(st.text(min_size=1, max_size=60))
+@example("#\u20e9")  # DejaVu has the sign, and lacks its mark.
 def test_any_sample_id_can_be_typeset(model, samples, sample):
     report = report_on(model, samples[0] * 0, sample=sample)
     assert len(pages_of(write_document(report, "pdf"))) == 1
