@@ -39,10 +39,12 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
-        """A transaction that waits for no writer, and commits nothing."""
+        """A transaction that sees the database at one moment, waits for no writer, and commits nothing."""
         with self._connect() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
 
     @contextmanager
@@ -91,13 +93,15 @@ class Database:
 
         # A new SQLite file's switch to WAL fails, without waiting, if another process is making it too.
         first_use = FileLock(f"{self.engine.url.database}.lock") if self._is_sqlite else nullcontext()
-        with first_use, self.write() as connection:
-            alembic = config.Config(attributes={"connection": connection})
-            alembic.set_main_option("script_location", "genejury_migrations:.")
-            try:
+        try:
+            with first_use, self.write() as connection:
+                alembic = config.Config(attributes={"connection": connection})
+                alembic.set_main_option("script_location", "genejury_migrations:.")
                 command.upgrade(alembic, "head")
-            except util.CommandError as error:
-                raise InputError(f"The database was written by a newer GeneJury. Upgrade this one. ({error})") from None
+        except util.CommandError as error:
+            raise InputError(f"The database was written by a newer GeneJury. Upgrade this one. ({error})") from None
+        except sa.exc.ProgrammingError as error:  # A wrong option, a missing right, or another program's tables.
+            raise InputError(f"The database in GENEJURY_DATABASE_URL cannot be set up: {_cause_of(error)}") from None
 
     def close(self) -> None:
         self.engine.dispose()
@@ -112,5 +116,9 @@ class Database:
         except (sa.exc.IntegrityError, sa.exc.ProgrammingError):
             raise  # A fault of the code, which waiting would not cure.
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise DatabaseUnavailableError(f"The database is unavailable: {cause}") from error
+            raise DatabaseUnavailableError(f"The database is unavailable: {_cause_of(error)}") from error
+
+
+def _cause_of(error: Exception) -> str:
+    """The driver's first line. The others can quote a row."""
+    return str(getattr(error, "orig", error)).partition("\n")[0]

@@ -52,10 +52,17 @@ def _create_audit_trail() -> None:
         sa.Index(None, "action", "number"),
         sa.Index(None, "subject", "number"),
     )
+    op.create_table(
+        "audit_head",
+        sa.Column("number", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("hash", sa.Text, nullable=False),
+    )
     if op.get_bind().dialect.name == "sqlite":
-        for change in ("update", "delete"):
+        # INSERT OR REPLACE removes a row without firing the trigger on DELETE.
+        replacing = "WHEN EXISTS (SELECT 1 FROM audit_entries WHERE number = NEW.number)"
+        for change, condition in {"update": "", "delete": "", "insert": replacing}.items():
             op.execute(
-                f"CREATE TRIGGER audit_entries_no_{change} BEFORE {change} ON audit_entries "
+                f"CREATE TRIGGER audit_entries_no_{change} BEFORE {change} ON audit_entries {condition} "
                 "BEGIN SELECT RAISE(ABORT, 'the audit trail is append-only'); END"
             )
     else:

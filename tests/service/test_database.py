@@ -55,6 +55,27 @@ def test_a_file_that_is_no_database_is_refused_and_left_as_it_is(tmp_path):
     assert path.read_text() == "gene\tS1\n" * 100
 
 
+@pytest.mark.parametrize("backend", ["postgresql"])
+def test_a_wrong_option_or_another_programs_table_is_named(empty_database_url):
+    with closing(Database(f"{empty_database_url}?sslmod=off")) as database, pytest.raises(InputError, match="sslmod"):
+        database.migrate()
+    with closing(Database(empty_database_url)) as database:
+        with database.write() as connection:
+            connection.exec_driver_sql("CREATE TABLE accounts (owner text)")
+        with pytest.raises(InputError, match='"accounts" already exists'):
+            database.migrate()
+
+
+def test_a_read_sees_one_moment_and_the_next_write_sees_the_present(database):
+    with database.read() as reader:
+        assert not reader.execute(accounts.select()).all()
+        with database.write() as writer:
+            create_account(writer, "alice", [], by="tests")
+        assert not reader.execute(accounts.select()).all()
+    with database.append() as first, database.append() as second:
+        assert "REPEATABLE READ" not in {first.get_isolation_level(), second.get_isolation_level()}
+
+
 def test_a_failed_write_leaves_neither_the_change_nor_its_audit_entry(database):
     def create_twice():
         with database.write() as connection:

@@ -32,6 +32,6 @@ def verify_audit_trail(
     database: Db,
     head: Annotated[str | None, Query(description="A head noted earlier, which the trail must still hold.")] = None,
 ) -> Verification:
-    """Recompute the chain of hashes."""
+    """Recompute the chain of hashes, and hold the accounts, keys and versions against it."""
     with database.read() as connection:
         return service.verify(connection, known_head=head)

@@ -18,3 +18,11 @@ audit_entries = sa.Table(
     sa.Index(None, "action", "number"),
     sa.Index(None, "subject", "number"),
 )
+
+# One row, for the last entry. Entries that are cut off the end leave a gap before it, which later ones do not close.
+audit_head = sa.Table(
+    "audit_head",
+    metadata,
+    sa.Column("number", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("hash", Text, nullable=False),
+)

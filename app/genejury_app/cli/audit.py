@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from genejury_app.cli.terminal import say
+from genejury_app.cli.terminal import say, warn
 
 app = typer.Typer(no_args_is_help=True, help="The audit trail.")
 
@@ -13,7 +13,7 @@ app = typer.Typer(no_args_is_help=True, help="The audit trail.")
 def verify(
     head: Annotated[str | None, typer.Option(help="A head noted earlier, which the trail must still hold.")] = None,
 ) -> None:
-    """Recompute the chain of hashes. Exits with status 1 if it is broken."""
+    """Recompute the chain of hashes, and hold the records against it. Exits with status 1 on a fault."""
     from genejury_app.audit import service
     from genejury_app.context import open_context
 
@@ -23,6 +23,8 @@ def verify(
         say(f"The audit trail is broken. {found.fault}", style="red", err=True)
         raise typer.Exit(1)
     say(f"The audit trail is intact. Entries: {found.entries:,}. Head: {found.head or 'none'}")
+    if not found.entries:
+        warn(["Nothing was ever recorded in this database. Check GENEJURY_DATABASE_URL."])
 
 
 @app.command()

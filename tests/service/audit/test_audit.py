@@ -3,9 +3,14 @@ from datetime import UTC, datetime
 import pytest
 import sqlalchemy as sa
 
+from genejury_app.accounts.keys import create_key, revoke_key
+from genejury_app.accounts.roles import Role
+from genejury_app.accounts.service import change_account, create_account
+from genejury_app.accounts.tables import accounts, api_keys
 from genejury_app.audit import service as audit
-from genejury_app.audit.tables import audit_entries
-from tests.service.helpers import refusal
+from genejury_app.audit.tables import audit_entries, audit_head
+from genejury_app.registry.tables import versions
+from tests.service.helpers import on_sqlite_only, refusal
 
 
 @pytest.fixture
@@ -22,7 +27,7 @@ def tamper(database, statement):
     """As someone who owns the database could."""
     with database.write() as connection:
         if connection.dialect.name == "sqlite":
-            for change in ("update", "delete"):
+            for change in ("update", "delete", "insert"):
                 connection.exec_driver_sql(f"DROP TRIGGER IF EXISTS audit_entries_no_{change}")
         else:
             connection.exec_driver_sql("ALTER TABLE audit_entries DISABLE TRIGGER USER")
@@ -53,12 +58,55 @@ def test_a_change_to_any_field_is_found(database, head):
     assert verify(database).intact
 
 
-def test_a_removed_entry_is_found_and_a_cut_end_against_a_noted_head(database, head):
+@on_sqlite_only
+def test_sqlite_refuses_to_replace_an_entry_and_an_unreadable_one_counts_as_changed(database, head):
+    with pytest.raises(sa.exc.IntegrityError, match="append-only"), database.write() as connection:
+        connection.exec_driver_sql("INSERT OR REPLACE INTO audit_entries SELECT * FROM audit_entries")
+    for number, change in [(3, "details = '{'"), (2, "at = 'noon'"), (1, "reason = x'00'")]:
+        tamper(database, sa.text(f"UPDATE audit_entries SET {change} WHERE number = {number}"))
+        assert verify(database).fault == f"Entry {number} was changed."
+
+
+def test_a_cut_end_is_found_and_later_entries_do_not_hide_it(database, head):
     tamper(database, audit_entries.delete().where(audit_entries.c.number == 3))
+    assert verify(database).fault == "The trail was cut short: it ends at entry 2, and had 3."
+    with database.write() as connection:
+        audit.record(connection, "thing.made", "things/4", by="alice")
+    assert verify(database).fault == "Entry 3 was removed."
+    tamper(database, audit_entries.delete())
+    assert "cut short" in verify(database).fault
+
+
+@on_sqlite_only
+def test_a_cut_end_whose_head_was_rewritten_too_is_found_against_a_noted_head(database, head):
+    tamper(database, audit_entries.delete().where(audit_entries.c.number == 3))
+    tamper(database, audit_head.update().values(number=2))
+    found = verify(database)
+    assert "rewritten" in found.fault
+    tamper(database, audit_head.update().values(hash=found.head))
     assert verify(database).intact
     assert "cut short" in verify(database, known_head=head).fault
-    tamper(database, audit_entries.delete().where(audit_entries.c.number == 1))
-    assert verify(database).fault == "Entry 1 was removed."
+
+
+def test_a_record_that_was_changed_without_an_entry_is_found(database, candidate):
+    with database.write() as connection:
+        create_account(connection, "bob", [Role.READ], by="alice")
+        change_account(connection, "bob", roles=[Role.READ, Role.TRAIN], by="alice")
+        key = create_key(connection, "bob", expires_at=datetime.fromisoformat("2999-01-01T00:00+02:00"), by="alice")
+        revoke_key(connection, key.id, by="alice")
+    assert verify(database).intact
+    for statement, fault in [
+        (versions.update().values(state="active"), "models/tumours/versions/1 was changed without an entry: state."),
+        (versions.update().values(created_by="other"), "created_by"),
+        (versions.delete(), "models/tumours/versions/1 was removed."),
+        (api_keys.update().values(revoked_at=None, expires_at=None), "expires_at, revoked"),
+        (accounts.update().values(roles=["admin"]), "accounts/bob was changed without an entry: roles."),
+        (accounts.insert().values(name="eve", roles=[], disabled=False, created_at=key.created_at), "No entry made"),
+    ]:
+        with database.write() as connection:
+            connection.execute(statement)
+            assert fault in audit.verify(connection).fault
+            connection.rollback()
 
 
 def test_the_routes_list_and_verify(client, auth, head):
