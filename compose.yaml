@@ -40,6 +40,8 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: genejury
+      # Checksums show a damaged page, and in the C locale no new C library can put an index out of order.
+      POSTGRES_INITDB_ARGS: --data-checksums --encoding=UTF8 --locale=C
       POSTGRES_PASSWORD_FILE: /run/secrets/database_password
     # An error's detail and a failed statement can quote a row, and with it a sample ID.
     command: [postgres, -c, max_connections=200, -c, log_error_verbosity=terse, -c, log_min_error_statement=panic]

@@ -9,6 +9,7 @@ from genejury_app.app import create_app
 from genejury_app.context import Context
 from genejury_app.lims.hl7.listener import check_listener
 from genejury_app.logs import configure_logs
+from genejury_app.predictions.inputs import hgnc_of
 
 _SHUTDOWN_SECONDS = 30
 
@@ -16,6 +17,7 @@ _SHUTDOWN_SECONDS = 30
 def run_server(context: Context, *, host: str, port: int) -> None:
     """Serve until a signal says to stop."""
     check_listener(context.settings)
+    hgnc_of(context.settings)  # Now, or a wrong table would be blamed on each caller's input.
     configure_logs()
     app = create_app(context)
     gc.freeze()  # What is imported lives for ever, and walking it would stall requests at each full collection.

@@ -29,7 +29,7 @@ def _default_database_url() -> str:
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="GENEJURY_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(env_prefix="GENEJURY_", env_ignore_empty=True, frozen=True, allow_inf_nan=False)
 
     database_password_file: FilePath | None = None
     """A file that holds PostgreSQL's password, to keep it out of the URL."""
@@ -49,6 +49,8 @@ class Settings(BaseSettings):
     """Samples in one request."""
     max_values: PositiveInt = 100_000_000
     """Values in the files of one request or one LIMS parcel, unpacked. Each takes 8 bytes of memory."""
+    max_cohort_values: PositiveInt = 250_000_000
+    """The same for a cohort, which the server reads and checks before it answers."""
     max_waiting_samples: PositiveInt = 10_000
     """Samples that wait in this process to be classified."""
     max_queued_trainings: PositiveInt = 20
@@ -58,7 +60,7 @@ class Settings(BaseSettings):
     """How many cores one training may use. Left out, it is all but one."""
     training_hours: PositiveFloat = 24
     """A training that runs for longer is stopped."""
-    lease_seconds: PositiveFloat = 30
+    lease_seconds: float = Field(30, gt=0, le=86_400)
     """How long a worker may be silent before another takes over its training."""
     dask_scheduler: str | None = None
     """A Dask scheduler's address, to run a training's folds there."""

@@ -14,8 +14,21 @@ def _login_name() -> str:
         return f"uid-{os.getuid()}"
 
 
+def _as_account(name: str) -> str:
+    """Spelled as an account's name is, since the rule of two accounts and the trail's filter compare the two."""
+    if not name.strip() or not name.isprintable():
+        raise typer.BadParameter("Give the name of your account.")
+    return name.strip().lower()
+
+
 By = Annotated[
     str,
-    typer.Option(metavar="NAME", default_factory=_login_name, show_default="your login name", help="Who does this."),
+    typer.Option(
+        metavar="NAME",
+        default_factory=_login_name,
+        show_default="your login name",
+        callback=_as_account,
+        help="Who does this.",
+    ),
 ]
 Reason = Annotated[str | None, typer.Option(help="Why. It goes into the audit trail.")]

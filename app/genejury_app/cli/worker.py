@@ -25,11 +25,15 @@ def worker(
     from genejury_app.background import running
     from genejury_app.context import open_context
     from genejury_app.logs import configure_logs
+    from genejury_app.predictions.inputs import hgnc_of
+    from genejury_app.settings import load_settings
 
+    settings = load_settings()
+    hgnc_of(settings)  # Now, or a wrong table would fail each job that this worker takes.
     configure_logs()
     # Like Ctrl-C: a training in hand goes back to the queue at once, without waiting for its lease to lapse.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), open_context() as context, running(context):
+    with suppress(KeyboardInterrupt), open_context(settings) as context, running(context):
         logging.getLogger(__name__).info("worker started")
         while True:
             if alive_file:

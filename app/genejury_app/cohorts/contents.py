@@ -10,6 +10,7 @@ import genejury
 from genejury.errors import InputError, listed
 from genejury.genes import Hgnc
 from genejury.profiles import Reading
+from genejury.reading.limits import MAX_VALUES
 from genejury.reading.options import ReadOptions
 from genejury_app.cohorts.chunks import read_file
 from genejury_app.cohorts.schemas import CohortDetail
@@ -49,8 +50,8 @@ class Contents:
         return {"patients": self.sheet.get("patient"), "batches": batches, "hgnc": hgnc}
 
 
-def read_source(source: Source, hgnc: Hgnc | None) -> Contents:
-    reading = genejury.read(source.files, options=source.options, hgnc=hgnc)
+def read_source(source: Source, hgnc: Hgnc | None, *, max_values: int = MAX_VALUES) -> Contents:
+    reading = genejury.read(source.files, options=source.options, hgnc=hgnc, max_values=max_values)
     sheet = genejury.read_labels(source.labels, samples=reading, column=source.label_column)
     if source.batch is not None and source.batch not in sheet:
         raise InputError(f"The labels table has no column {source.batch!r}. It has {listed(sheet.columns, most=20)}.")

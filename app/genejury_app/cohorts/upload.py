@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import threading
 from collections import Counter
 from contextlib import suppress
 from typing import Any
@@ -22,11 +21,9 @@ from genejury_app.errors import DatabaseUnavailableError
 from genejury_app.idempotency.service import Attempt, earlier_reply, once
 from genejury_app.predictions.inputs import hgnc_of
 from genejury_app.settings import Settings
+from genejury_app.web.uploads import turn_to_unpack
 
 LONGEST_NAME = 255
-
-# A cohort that is being checked is in memory whole.
-_checking = threading.Lock()
 
 
 def upload_cohort(
@@ -45,8 +42,9 @@ def upload_cohort(
     with database.read() as connection:
         if attempt and (earlier := earlier_reply(connection, attempt, CohortDetail)):
             return earlier
-    with _checking:
-        facts = _examine(read_source(source, hgnc_of(settings)), hgnc_of(settings))
+    hgnc = hgnc_of(settings)
+    with turn_to_unpack():
+        facts = _examine(read_source(source, hgnc, max_values=settings.max_cohort_values), hgnc)
     cohort_id = new_id()
     try:
         files = _store(database, cohort_id, source)

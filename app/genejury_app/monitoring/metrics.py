@@ -6,6 +6,7 @@ from functools import cache
 from prometheus_client import REGISTRY, CollectorRegistry, Gauge, Histogram, generate_latest
 
 from genejury_app.monitoring.schemas import Drift, Share
+from genejury_app.registry.schemas import Version
 
 _REQUEST_SECONDS = Histogram(
     "genejury_request_seconds",
@@ -20,21 +21,25 @@ def observe_request(method: str, route: str, status: int, seconds: float) -> Non
     _request_seconds(method, route, status).observe(seconds)
 
 
-def exposition(drifts: Sequence[Drift]) -> bytes:
-    """This process's metrics, then those of the given versions."""
+def exposition(drifts: Sequence[tuple[Version, Drift | None]]) -> bytes:
+    """This process's metrics, then those of the given versions. One whose bundle does not load has no drift."""
     registry = CollectorRegistry()
 
     def gauge(name: str, text: str, *labels: str) -> Gauge:
         return Gauge(f"genejury_{name}", text, ["model", "version", *labels], registry=registry)
 
+    usable = gauge("version_usable", "Whether the active version's bundle loads.")
     samples = gauge("recent_samples", "Results that the version's other metrics cover.")
     outcomes = gauge("outcome_ratio", "Share of samples by outcome.", "outcome", "period")
     unusual = gauge("unusual_ratio", "Share of samples more novel than nine in ten were in validation.", "period")
     novelty = gauge("median_novelty", "Median novelty; above 1 is unfamiliar.", "period")
     missing = gauge("missing_genes_ratio", "Share of recent samples that lacked any gene.")
     alerts = gauge("drift_alerts", "Shares that have risen beyond chance since validation.")
-    for drift in drifts:
-        version = (drift.model, drift.version)
+    for active, drift in drifts:
+        version = (active.name, active.version)
+        _set(usable, version, drift is not None)
+        if not drift:
+            continue
         _set(samples, version, drift.samples)
         for outcome, share in drift.outcomes.items():
             _set_share(outcomes, (*version, outcome), share)

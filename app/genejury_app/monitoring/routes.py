@@ -6,11 +6,13 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from genejury_app.accounts.access import AnyRole
+from genejury_app.errors import ConflictError
 from genejury_app.lims.backlog import backlog_exposition
 from genejury_app.monitoring.drift import WINDOW, measure_drift
 from genejury_app.monitoring.metrics import exposition
 from genejury_app.monitoring.schemas import Drift, Health
 from genejury_app.registry.routes import Name, Number
+from genejury_app.registry.schemas import Version
 from genejury_app.registry.service import find_versions, get_served
 from genejury_app.registry.tables import versions
 from genejury_app.training.metrics import queue_exposition
@@ -38,9 +40,17 @@ def get_metrics(_: AnyRole, database: Db) -> Response:
     """For Prometheus: this process's requests, the outcomes and drift of every active version, and what work waits."""
     with database.read() as connection:
         active = find_versions(connection, versions.c.state == "active")
-        drifts = [measure_drift(connection, get_served(connection, each.name, each.version)) for each in active]
+        drifts = [(version, _drift_if_usable(connection, version)) for version in active]
         backlog = backlog_exposition(connection) + queue_exposition(connection)
     return Response(exposition(drifts) + backlog, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def _drift_if_usable(connection: sa.Connection, version: Version) -> Drift | None:
+    """One damaged bundle must not take all other metrics with it."""
+    try:
+        return measure_drift(connection, get_served(connection, version.name, version.version))
+    except ConflictError:
+        return None
 
 
 @router.get("/v1/models/{name}/versions/{number}/drift")

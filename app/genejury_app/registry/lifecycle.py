@@ -6,7 +6,7 @@ from genejury_app.audit import service as audit
 from genejury_app.columns import now
 from genejury_app.errors import ConflictError, ForbiddenError
 from genejury_app.registry.schemas import State, Version
-from genejury_app.registry.service import find_versions, get_model, get_version
+from genejury_app.registry.service import find_versions, get_model, get_served, get_version
 from genejury_app.registry.tables import versions
 
 
@@ -14,8 +14,11 @@ def approve(connection: sa.Connection, name: str, number: int, *, by: str, reaso
     version = get_version(connection, name, number)
     if version.state in {"approved", "active"}:
         return version
-    if by.lower() == version.created_by.lower():
-        raise ForbiddenError(f"{version} was trained or added by {by}, so another account must approve it.")
+    # By digest, or having someone else upload one's bundle again would be a way to approve it.
+    for copy in find_versions(connection, versions.c.digest == version.digest):
+        if by.lower() == copy.created_by.lower():
+            origin = "was trained or added" if copy == version else f"has the bundle of {copy}, trained or added"
+            raise ForbiddenError(f"{version} {origin} by {by}, so another account must approve it.")
     if not version.validated:
         raise ConflictError(f"{version} has no validation report. Train it with validation, and add that bundle.")
     audit.record(connection, "version.approved", version.subject, by=by, reason=reason, digest=version.digest)
@@ -29,6 +32,7 @@ def activate(connection: sa.Connection, name: str, number: int, *, by: str, reas
         return version
     if version.state != "approved":
         raise ConflictError(f"{version} is not approved ({version.state}). POST /v1/{version.subject}/approve first.")
+    get_served(connection, name, number)  # A bundle that does not load must not replace one that does.
     for replaced in find_versions(connection, versions.c.name == name, versions.c.state == "active"):
         audit.record(connection, "version.deactivated", replaced.subject, by=by, reason=reason, successor=number)
         _move(connection, replaced, "approved")

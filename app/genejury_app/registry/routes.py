@@ -14,6 +14,7 @@ from genejury_app.paging import Page
 from genejury_app.registry import lifecycle, service
 from genejury_app.registry.schemas import ModelDetail, ModelSummary, Rules, Version, VersionDetail
 from genejury_app.web.routing import Because, Db, Paged, api_router
+from genejury_app.web.uploads import turn_to_unpack
 
 router = api_router("/v1/models", tag="Models")
 
@@ -46,7 +47,8 @@ def add_version(
     """Register a bundle as the model's next version, a candidate."""
     if (file.size or 0) > LARGEST_BUNDLE:
         raise LimitError(f"A bundle may have at most {LARGEST_BUNDLE:,} bytes.")
-    model = genejury.load(file.file.read())
+    with turn_to_unpack():
+        model = genejury.load(file.file.read())
     with database.write() as connection:
         return once(
             connection,

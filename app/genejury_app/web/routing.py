@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from fastapi.routing import APIRoute
 
+from genejury.errors import InputError
 from genejury_app.accounts.access import Requires
 from genejury_app.audit.schemas import Why
 from genejury_app.database import Database
@@ -13,11 +14,18 @@ from genejury_app.paging import Paging
 from genejury_app.settings import Settings
 from genejury_app.web.bodies import load_json
 from genejury_app.web.problems import DESCRIBED_RESPONSES
+from genejury_app.web.uploads import is_upload
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 class _StrictJsonRequest(Request):
+    async def body(self) -> bytes:
+        # A form has the far larger limit of what goes to disk.
+        if is_upload(self.headers.get("content-type", "")):
+            raise InputError("This route takes no form. Send JSON, with `Content-Type: application/json`.")
+        return await super().body()
+
     async def json(self) -> Any:
         return load_json(await self.body())
 

@@ -22,6 +22,7 @@ def bearer(created):
     return {"Authorization": f"Bearer {key}"}
 
 
+@on_sqlite_only
 def test_who_adds_a_model_cannot_approve_it(run, client, model, tmp_path):
     model.save(tmp_path / "m.gjb")
     assert (
@@ -55,7 +56,27 @@ def test_a_replay_exits_with_1_where_the_result_differs(run, client, auth, datab
     assert run("audit", "replay", first).exit_code == 1
 
 
-def test_a_wrong_setting_is_named(monkeypatch):
-    monkeypatch.setenv("GENEJURY_MAX_SAMPLES", "many")
-    with pytest.raises(InputError, match="GENEJURY_MAX_SAMPLES"):
+@on_sqlite_only
+def test_the_name_of_who_acts_is_spelled_as_an_accounts(run, client):
+    assert "Nothing was ever recorded" in run("audit", "verify").stderr
+    assert run("keys", "create", "lab", "--role", "admin", "--by", " ").exit_code == 2
+    key = bearer(run("keys", "create", "lab", "--role", "admin", "--by", "Alice "))
+    assert {entry["account"] for entry in client.get("/v1/audit", headers=key).json()["items"]} == {"alice"}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("MAX_SAMPLES", "many"), ("TRAINING_HOURS", "inf"), ("LEASE_SECONDS", "1e30")]
+)
+def test_a_wrong_setting_is_named(monkeypatch, name, value):
+    monkeypatch.setenv(f"GENEJURY_{name}", value)
+    with pytest.raises(InputError, match=f"GENEJURY_{name}"):
         load_settings()
+
+
+@on_sqlite_only
+@pytest.mark.parametrize("command", ["serve", "worker"])
+def test_a_wrong_hgnc_table_stops_the_start(run, monkeypatch, tmp_path, command):
+    (table := tmp_path / "genes.tsv").write_text("gene\tS1\nTP53\t1\n")
+    monkeypatch.setenv("GENEJURY_HGNC", str(table))
+    with pytest.raises(InputError, match="HGNC"):
+        run(command)

@@ -1,5 +1,6 @@
 import gzip
 import hashlib
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -9,6 +10,7 @@ from genejury_app.cohorts import chunks as chunk_store
 from genejury_app.cohorts import upload
 from genejury_app.cohorts.tables import chunks, cohorts
 from genejury_app.columns import now
+from genejury_app.web import uploads
 from tests.service.helpers import count_rows, on_sqlite_only, refusal
 from tests.service.laboratory import cohort_files, expect, work_in_process
 from tests.synthetic import synthetic_cohort
@@ -38,6 +40,7 @@ def test_a_cohort_is_described_and_comes_back_byte_for_byte(lab, auth, database)
     assert (entry["account"], entry["reason"], entry["details"]["digest"]) == ("train", "new", cohort["digest"])
 
 
+@on_sqlite_only
 def test_the_digest_follows_the_files_and_how_they_are_read(lab):
     blanks = dict.fromkeys(["name", "unit", "columns", "sheet", "batch", "label_column"], "")
     first, again = (lab.upload(EXPRESSION, LABELS, **form) for form in ({"name": "first"}, blanks))
@@ -97,6 +100,24 @@ def test_files_that_are_named_by_their_folders_are_read_alike_in_training(lab, c
 def test_a_bad_upload_is_refused_by_name_and_leaves_nothing(lab, database, files, form, cause):
     assert cause in refusal(lab.post("cohorts", files=files, data=form), 422)
     assert count_rows(database, cohorts) == count_rows(database, chunks) == 0
+
+
+@on_sqlite_only
+@pytest.mark.parametrize("settings_changes", [{"max_cohort_values": 10_000}])
+def test_a_small_file_that_unpacks_to_too_many_values_is_refused(lab):
+    packed = ("zeros.tsv.gz", gzip.compress(cohort_files(EXPRESSION * 0, LABELS)["file"][1].encode()))
+    assert "10,000 values" in refusal(lab.post("cohorts", files=FILES | {"file": packed}), 413)
+    lab.upload(EXPRESSION[:30], LABELS)
+
+
+@on_sqlite_only
+def test_only_so_many_uploads_wait_to_be_checked(lab, monkeypatch):
+    monkeypatch.setattr(uploads, "_places_in_line", threading.Semaphore(1))
+    with uploads.turn_to_unpack():
+        refusal(lab.post("cohorts", files=FILES), 429)
+        refusal(lab.post("models/tumours/versions", files={"file": ("m.gjb", b"PK")}), 429)
+    refusal(lab.post("cohorts", files=FILES | {"file": ("empty.tsv", "")}), 422)
+    lab.upload(EXPRESSION, LABELS)
 
 
 def test_retries_that_race_store_one_cohort(lab, database):

@@ -4,19 +4,19 @@ import subprocess
 
 import pytest
 from fastapi.testclient import TestClient
+from typer.testing import CliRunner
 
 from genejury_app.app import create_app
+from genejury_app.cli.main import app
 from genejury_app.context import open_context
 from genejury_app.settings import Settings
 from tests.service.helpers import body_of, on_sqlite_only
 from tests.service.laboratory import Laboratory, claim, expect, work_in_process
-from tests.service.processes import GENEJURY, environment
 from tests.synthetic import synthetic_cohort
 
 
 def backup(database_url, file):
-    variables = environment(database_url=database_url)
-    return subprocess.run([GENEJURY, "backup", file], env=variables, capture_output=True, text=True, check=False)
+    return CliRunner().invoke(app, ["backup", str(file)], env={"GENEJURY_DATABASE_URL": database_url})
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def restored_url(backend, database_url, empty_database_url, tmp_path, postgres_p
     file = tmp_path / "backup"
 
     def copy_sqlite():
-        assert backup(database_url, file).returncode == 0
+        assert backup(database_url, file).exit_code == 0
         assert file.stat().st_mode & 0o077 == 0
         return f"sqlite:///{file}"
 
@@ -61,6 +61,6 @@ def test_a_restored_service_has_everything_and_finishes_what_was_under_way(
 @on_sqlite_only
 def test_a_backup_neither_overwrites_a_file_nor_copies_the_wrong_database(database_url, empty_database_url, tmp_path):
     (earlier := tmp_path / "earlier").write_text("kept")
-    assert "exists already" in backup(database_url, earlier).stderr
-    assert "is empty" in backup(empty_database_url, tmp_path / "new").stderr
+    assert "exists already" in str(backup(database_url, earlier).exception)
+    assert "is empty" in str(backup(empty_database_url, tmp_path / "new").exception)
     assert (earlier.read_text(), (tmp_path / "new").exists()) == ("kept", False)

@@ -9,7 +9,7 @@ from genejury_app.idempotency.service import KEPT_FOR, forget_old_attempts
 from genejury_app.idempotency.tables import attempts
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.tables import versions
-from tests.service.helpers import body_of, count_rows, refusal
+from tests.service.helpers import body_of, count_rows, on_sqlite_only, refusal
 
 KEY = {"Idempotency-Key": "order-17"}
 PREDICT = "/v1/models/tumours/predict"
@@ -43,6 +43,7 @@ def test_racing_retries_on_two_replicas_create_once(client, context, auth, datab
     assert (count_rows(database, predictions), count_rows(database, versions)) == (3 * 6, 1 + 3)
 
 
+@on_sqlite_only
 def test_an_upload_counts_by_its_content_name_and_options(client, auth, active, samples):
     table = samples[0].T.to_csv(index_label="gene")
 

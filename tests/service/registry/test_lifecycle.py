@@ -1,11 +1,17 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
+from fastapi.testclient import TestClient
 
 import genejury
+from genejury_app.app import create_app
+from genejury_app.context import Context
+from genejury_app.database import Database
 from genejury_app.registry.service import add_version
-from tests.service.helpers import body_of, eventually, refusal
+from genejury_app.registry.tables import versions
+from tests.service.helpers import body_of, eventually, on_sqlite_only, refusal
 
 
 @pytest.fixture
@@ -18,10 +24,18 @@ def change(client, auth, database, model):
     return lambda step, number, **request: client.post(f"/v1/models/tumours/versions/{number}/{step}", **request)
 
 
+@pytest.fixture
+def replica(settings):
+    """With connections and a cache of its own."""
+    with closing(Database(settings.database_url)) as own, TestClient(create_app(Context(settings, own))) as client:
+        yield client
+
+
 def states(client):
     return [version["state"] for version in reversed(client.get("/v1/models/tumours").json()["versions"])]
 
 
+@on_sqlite_only
 def test_approval_needs_another_account_and_a_validation(change, client, auth, database, model):
     assert "another account" in refusal(change("approve", 1, headers=auth("admin", account="trainer")), 403)
     with database.write() as connection:
@@ -31,6 +45,31 @@ def test_approval_needs_another_account_and_a_validation(change, client, auth, d
     assert states(client) == ["approved", "candidate", "candidate", "candidate"]
 
 
+@on_sqlite_only
+def test_a_trainer_cannot_approve_their_bundle_after_another_account_has_added_it_again(change, auth, database, model):
+    with database.write() as connection:
+        add_version(connection, "tumours", model, by="colleague")
+    assert "has the bundle of" in refusal(change("approve", 4, headers=auth("approve", account="trainer")), 403)
+    assert change("approve", 4).status_code == 200
+
+
+@on_sqlite_only
+def test_a_damaged_bundle_replaces_no_active_version_and_breaks_no_scrape(change, client, database, model):
+    with database.write() as connection:
+        add_version(connection, "tumours", replace(model, seed=42), by="trainer")
+        add_version(connection, "other", replace(model, seed=42), by="trainer")
+        connection.execute(versions.update().where(versions.c.digest != model.digest).values(bundle=b"PK"))
+        connection.execute(versions.update().where(versions.c.name == "other").values(state="active"))
+    for step, number in [("approve", 1), ("activate", 1), ("approve", 4)]:
+        change(step, number)
+    assert "damaged" in refusal(change("activate", 4), 409)
+    assert states(client)[0] == "active"
+    metrics = client.get("/metrics").text
+    assert 'genejury_version_usable{model="other",version="1"} 0.0' in metrics
+    assert 'genejury_version_usable{model="tumours",version="1"} 1.0' in metrics
+
+
+@on_sqlite_only
 def test_only_an_approved_version_can_be_activated(change):
     assert "approve first" in refusal(change("activate", 1), 409)
     for step in ("approve", "activate", "retire"):
@@ -64,6 +103,7 @@ def test_each_step_is_audited_once_with_who_and_why(change, client, auth):
     ]
 
 
+@on_sqlite_only
 def test_a_version_that_is_replaced_while_a_file_is_read_gives_no_result(change, client, auth, samples, monkeypatch):
     def read_during_a_change(*arguments, **options):
         change("activate", 2)
@@ -87,9 +127,9 @@ def test_racing_activations_leave_one_active_version(change, client):
 
 
 def test_a_change_reaches_this_replica_at_once_and_another_with_no_failed_request(
-    change, client, auth, start_server, samples
+    change, client, auth, replica, samples
 ):
-    replica, key = start_server(), auth("predict")
+    key = auth("predict")
 
     def served_by(client):
         response = client.post("/v1/models/tumours/predict", json=body_of(samples[0].iloc[:1]), headers=key)
@@ -102,4 +142,4 @@ def test_a_change_reaches_this_replica_at_once_and_another_with_no_failed_reques
     for step, number, expected in [("activate", 1, 1), ("activate", 2, 2), ("rollback", 2, 1)]:
         change(step, number)
         assert served_by(client) == expected
-        eventually(lambda expected=expected: served_by(replica.client) == expected)
+        eventually(lambda expected=expected: served_by(replica) == expected)

@@ -22,6 +22,8 @@ def test_each_limit_is_refused_by_name(client, auth, active, samples):
         assert "MAX_BODY_BYTES" in refusal(client.post(path, content=iter([b" " * 7000] * 2)), 413)
     for path in (PREDICT, "/v1/models/tumours/versions"):
         assert "MAX_UPLOAD_BYTES" in refusal(client.post(path, files={"file": ("a", "x" * 30_000)}), 413)
+    for path in ("/v2/models/tumours/infer", "/v1/accounts"):
+        assert "takes no form" in refusal(client.post(path, files={"file": ("a", "x" * 20_000)}), 422)
     assert "MAX_SAMPLES" in refusal(client.post(PREDICT, json=body_of(samples[0].iloc[:3])), 413)
     assert "MAX_SAMPLES" in refusal(client.post(PREDICT, files={"file": ("a.csv", samples[0].T.to_csv())}), 413)
     assert client.post(PREDICT, json=body_of(samples[0].iloc[:2])).status_code == 200
