@@ -1,6 +1,8 @@
 """Where an order meets its profile, whichever came first, and gets a result."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -53,20 +55,27 @@ def classify_ready_orders(context: Context) -> bool:
         first = oldest[0]
         alike = _MATCHES.where(profiles.c.parcel == first.parcel, orders.c.model == first.model)
         matches = _find_matches(connection, alike.where(versions.c.version == first.version))
-    try:
+    with _holding_on_failure(context, matches):
         _classify(context, first, matches)
+    return True
+
+
+@contextmanager
+def _holding_on_failure(context: Context, matches: list[_Match]) -> Iterator[None]:
+    """Note a failure on these orders, so that it holds up no others."""
+    try:
+        yield
     except OSError:
         raise
     except InputError as error:
         problem = f"The model cannot take its profile. {error}"
-    except Exception:  # No fault in one file may hold up other orders.
-        logger.exception("classifying an order failed", extra={"order": first.order})
+    except Exception:
+        logger.exception("classifying an order failed", extra={"orders": [match.order for match in matches]})
         problem = "The service failed to classify its profile. Its log has the cause."
     else:
-        return True
+        return
     for match in matches:
         _conclude(context, match, problem)
-    return True
 
 
 def _find_matches(connection: sa.Connection, query: sa.Select[str, str, str, str, str, int]) -> list[_Match]:
@@ -78,7 +87,8 @@ def _classify(context: Context, first: _Match, matches: list[_Match]) -> None:
         served, parcel = get_served(connection, first.model, first.version), get_parcel(connection, first.parcel)
     readings = parcel.read(context.settings, served.model)
     for match in matches:
-        _conclude(context, match, align(_pick(readings, match.accession), served, context.settings))
+        with _holding_on_failure(context, [match]):
+            _conclude(context, match, align(_pick(readings, match.accession), served, context.settings))
 
 
 def _pick(readings: list[Reading], accession: str) -> Reading:

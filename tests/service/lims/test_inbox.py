@@ -1,3 +1,4 @@
+import errno
 import gzip
 import os
 import sys
@@ -36,6 +37,8 @@ def test_a_file_is_read_only_once_it_has_been_quiet(lab, folder):
     inbox, path, text = Inbox(lab.context, folder), folder / "run.csv", table(lab, "S1")
     for name in ["other.csv.part", ".other.csv", "~$other.xlsx"]:
         (folder / name).write_text(table(lab, "S2"))
+    (folder / "run" / "S3.tmp").mkdir(parents=True)
+    (folder / "run" / "S3.tmp" / "values.csv").write_text(table(lab, "S3"))
     path.write_text(text[:2000])
     os.utime(path, (0, 0))  # As a copy that keeps its original's time.
     inbox.scan(0)
@@ -52,14 +55,49 @@ def test_a_file_is_read_only_once_it_has_been_quiet(lab, folder):
 @on_sqlite_only
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells whether a file is open for writing")
 def test_a_file_that_a_stalled_writer_holds_open_is_not_read(lab, folder):
+    lines = table(lab, "S1").splitlines(keepends=True)
     with (folder / "run.csv").open("w") as file:
-        file.write(table(lab, "S1")[:2000])
+        file.writelines(lines[:100])
         file.flush()
         settle(lab, folder)
         assert accessions(lab) == lab.items("unreadable-files") == []
-        file.write(table(lab, "S1")[2000:])
+        file.writelines(lines[100:])
     settle(lab, folder)
     assert accessions(lab) == ["S1"]
+
+
+@on_sqlite_only
+def test_a_table_that_ends_in_mid_line_must_be_quiet_for_longer(lab, folder):
+    inbox = Inbox(lab.context, folder)
+    (folder / "paused.csv").write_text(table(lab, "S1")[:2000])
+    (folder / "typed.csv").write_text(table(lab, "S2").rstrip())
+    (folder / "packed.csv.gz").write_bytes(gzip.compress(table(lab, "S3").encode()))
+    inbox.scan(0)
+    inbox.scan(299)
+    assert accessions(lab) == ["S3"]
+    (folder / "paused.csv").write_text(table(lab, "S1"))
+    inbox.scan(300)
+    inbox.scan(330)
+    assert accessions(lab) == ["S1", "S2", "S3"]
+
+
+@on_sqlite_only
+def test_a_folder_that_may_not_be_opened_is_listed_until_it_may(lab, folder, monkeypatch):
+    def refusing(path, scandir=os.scandir):
+        if str(path).endswith("closed"):  # Permissions would not stop root.
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return scandir(path)
+
+    for accession, name in [("S1", "run/open"), ("S2", "run/closed"), ("S3", "other/closed")]:
+        (folder / name).mkdir(parents=True)
+        (folder / name / "values.csv").write_text(table(lab, accession))
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", refusing)
+        settle(lab, folder)
+    listed = {file["name"]: "Permission denied" in file["problem"] for file in lab.items("unreadable-files")}
+    assert (accessions(lab), listed) == (["S1"], {"run/closed": True, "other/closed": True})
+    settle(lab, folder)
+    assert (accessions(lab), lab.items("unreadable-files")) == (["S1", "S2", "S3"], [])
 
 
 @on_sqlite_only

@@ -153,8 +153,10 @@ def test_an_order_that_cannot_be_classified_says_why_and_holds_up_no_other(lab, 
 
     with monkeypatch.context() as patch:
         patch.setattr(matching, "align", align_all_but_the_first)
-        assert lab.result("S1") is None
-        assert lab.result("S2")
+        lab.post("profiles", body_of(pd.concat([lab.expression("S1"), lab.expression("S2")])))
+        first, second = lab.order("S1"), lab.order("S2")
+        assert lab.prediction_of(first) is None
+        assert lab.prediction_of(second)
     [held], [profile] = lab.items("orders", state="waiting"), lab.items("profiles", state="waiting")
     assert "wrong shape" in held["waits_for"]
     lab.post(f"profiles/{profile['id']}/use")

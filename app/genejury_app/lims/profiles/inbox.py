@@ -16,7 +16,7 @@ from genejury.reading.folders import files_in
 from genejury.reading.options import ReadOptions
 from genejury_app.context import Context
 from genejury_app.errors import DatabaseUnavailableError
-from genejury_app.lims.profiles.file_states import fingerprint_of, is_open_for_writing
+from genejury_app.lims.profiles.file_states import ends_in_mid_line, fingerprint_of, is_open_for_writing
 from genejury_app.lims.profiles.inbox_files import record_file, was_read
 from genejury_app.lims.profiles.parcels import Arrival, Parcel, unwrap
 from genejury_app.lims.profiles.service import receive_profiles
@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 _ACCOUNT = "(inbox)"
 _UNFINISHED_ENDINGS = (".part", ".partial", ".filepart", ".tmp", ".temp", ".crdownload", "~")
 _LONGEST_PAUSE_SECONDS = 5
+_QUIET_TIMES_IN_MID_LINE = 10
 
 
 def watch_inbox(context: Context) -> bool:
@@ -59,19 +60,23 @@ class Inbox:
             unchanged = path in earlier and earlier[path].fingerprint == sighting.fingerprint
             self._sightings[path] = earlier[path] if unchanged else sighting
         for path, sighting in self._sightings.items():
-            quiet = moment - sighting.since >= self.context.settings.inbox_quiet_seconds
-            if quiet and not sighting.done and not self.context.stopping.is_set():
+            wanted = not (sighting.done or self.context.stopping.is_set())
+            if wanted and self._has_settled(path, moment - sighting.since):
                 sighting.done = self._take_in(path, sighting.fingerprint)
+
+    def _has_settled(self, path: Path, quiet_seconds: float) -> bool:
+        quiet_times = quiet_seconds / self.context.settings.inbox_quiet_seconds
+        if quiet_times < 1:
+            return False
+        return quiet_times >= _QUIET_TIMES_IN_MID_LINE or not (self._holds(path) and ends_in_mid_line(path))
 
     def _candidates(self) -> Iterator[Path]:
         for entry in sorted(self.folder.iterdir()):
-            if entry.name.startswith((".", "~$")) or entry.name.lower().endswith(_UNFINISHED_ENDINGS):
+            if _is_unfinished(entry.name):
                 continue
-            try:
-                yield from files_in(entry)[0] if entry.is_dir() and self._holds(entry) else [entry]
-            except (InputError, OSError):
-                if not _is_bare(entry):
-                    yield entry  # Reading it gives the cause.
+            for path in _contents(entry) if os.path.isdir(entry) and self._holds(entry) else [entry]:  # noqa: PTH112
+                if not any(map(_is_unfinished, path.relative_to(entry).parts)):
+                    yield path
 
     def _take_in(self, path: Path, fingerprint: str) -> bool:
         """Return whether the file, as it is now, is dealt with."""
@@ -94,7 +99,7 @@ class Inbox:
         except InputError as error:
             return None, _printable(str(error))
         except OSError as error:
-            return None, f"It could not be opened: {error.strerror}. Once that is put right, copy it in again."
+            return None, f"It could not be opened: {error.strerror}. It is read again once it changes."
         except Exception:  # One file must not keep the others out.
             logger.exception("reading a file in the inbox failed")
             return None, "The service failed to read it. Its log has the cause."
@@ -103,7 +108,8 @@ class Inbox:
         if not self._holds(path):
             raise InputError("It is a link that leads out of the watched folder. Copy the file itself in.")
         if path.is_dir():
-            files_in(path)  # It says why the folder gave no file.
+            os.scandir(path).close()  # One of these two says why the folder gave no file.
+            files_in(path)
         if not path.is_file() or _printable(str(path)) != str(path):
             raise InputError("It is not a plain file, or its name is not printable UTF-8.")
         settings = self.context.settings
@@ -124,9 +130,19 @@ class Inbox:
         return Path(os.path.realpath(path)).is_relative_to(self.folder)
 
 
-def _is_bare(folder: Path) -> bool:
-    """Whether it is known to hold no file at all, as before a run or after clearing up."""
-    return os.access(folder, os.R_OK | os.X_OK) and all(path.is_dir() for path in folder.rglob("*"))
+def _contents(folder: Path) -> list[Path]:
+    """The expression files in it, and the folders that someone must look at. Reading one of those gives the cause."""
+    errors: list[OSError] = []
+    file_count = sum(len(names) for _, _, names in os.walk(folder, onerror=errors.append))
+    closed = [Path(error.filename) for error in errors]
+    try:
+        return files_in(folder)[0] + closed
+    except (InputError, OSError):
+        return closed or ([folder] if file_count else [])  # It is bare before a run, and after clearing up.
+
+
+def _is_unfinished(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower().endswith(_UNFINISHED_ENDINGS)
 
 
 def _printable(text: str) -> str:

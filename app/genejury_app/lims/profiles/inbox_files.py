@@ -1,5 +1,7 @@
 """The record of what has been read from the watched folder."""
 
+from pathlib import PurePosixPath
+
 import sqlalchemy as sa
 
 from genejury_app.audit import service as audit
@@ -16,10 +18,11 @@ def was_read(connection: sa.Connection, name: str, fingerprint: str) -> bool:
 
 
 def record_file(connection: sa.Connection, name: str, fingerprint: str, *, problem: str | None, by: str) -> None:
-    """Note how reading went, in place of what was noted for an earlier state of the file or for its folder."""
+    """Note how reading went, in place of what was noted for an earlier state of the file or for its folders."""
     file_id, state = new_id(), "unreadable" if problem else "read"
     row = {"id": file_id, "name": name, "fingerprint": fingerprint, "state": state, "problem": problem}
-    connection.execute(inbox_files.delete().where(inbox_files.c.name.in_([name, name.partition("/")[0]])))
+    outdated = [name, *map(str, PurePosixPath(name).parents)]
+    connection.execute(inbox_files.delete().where(inbox_files.c.name.in_(outdated)))
     connection.execute(inbox_files.insert(), {**row, "read_at": now()})
     audit.record(connection, f"file.{state}", f"files/{file_id}", by=by)
 
