@@ -15,7 +15,7 @@ from genejury_app.lims.hl7.encoding import escape, parse
 from genejury_app.lims.hl7.intake import answer
 from genejury_app.lims.hl7.listener import LARGEST_MESSAGE, check_listener, listening
 from genejury_app.settings import Settings
-from tests.service.helpers import on_sqlite_only
+from tests.service.helpers import eventually, on_sqlite_only
 from tests.service.lims.receivers import END, START, exchange, field, order_message, read_frame
 from tests.service.lims.validators import check_hl7
 
@@ -30,6 +30,10 @@ def send(lab, message):
 
 def states(lab):
     return [(order["accession"], order["state"]) for order in reversed(lab.items("orders"))]
+
+
+def causes(caplog):
+    return [record.cause for record in caplog.records if hasattr(record, "cause")]
 
 
 @contextmanager
@@ -102,6 +106,9 @@ def test_messages_as_other_systems_write_them_give_the_same_order(lab):
             plain.translate(str.maketrans("|^~\\&", "!$*/@")).replace("/T/", "&").encode(),
             (order_message(("NW", "O1", "", "TUM")) + "SPM|1|Sé\\T\\1&LIMS^F7\r").encode(),
             (plain + "ORC|PR|O0\rOBR|1|O0|S0|OLD\r").encode(),
+            (plain + "OBR|1|O0|S0|TUM" + "|" * 21 + "F\rOBX|1|ST|TUM||A\r").encode(),
+            (plain.rstrip() + "|" * 21 + "P\r").encode(),
+            (plain + "SPM|1|TUBE-1\rSPM|2|TUBE-2\r").encode(),
         ]
     ):
         assert send(lab, message.replace(b"M1", b"M%d" % number)) == "AA"
@@ -133,7 +140,7 @@ def test_a_faulty_message_is_refused_with_its_fault(lab):
         (order_message(), "AE 100"),
         (sound + sound, "AE 100"),
         (sound + "PID|2||P-78\r", "AE 100"),
-        (sound + "SPM|1|T1\rSPM|2|T2\r", "AE 100"),
+        (sound.replace("S1", "") + "SPM|1|T1\rSPM|2|T2\r", "AE 100"),
     ]:
         assert send(lab, message) == reply, message[:300]
     assert states(lab) == []
@@ -165,7 +172,7 @@ def test_any_text_comes_back_from_a_field_as_it_went_in(text):
 
 
 @on_sqlite_only
-def test_the_listener_takes_split_joined_and_large_messages(lab):
+def test_the_listener_takes_split_joined_and_large_messages(lab, caplog):
     def padded(accession, size):
         return order_message(("NW", accession, accession, "TUM")) + "OBX|1|ED|PDF||" + "A" * size
 
@@ -183,11 +190,13 @@ def test_the_listener_takes_split_joined_and_large_messages(lab):
         with socket.create_connection(("127.0.0.1", port), timeout=60) as connection:
             connection.sendall(b"POST / HTTP/1.1\r\n\r\n" + START + padded("S7", 0).encode() + END)
             assert read_frame(connection) == ""
+        eventually(lambda: any("went unanswered" in cause for cause in causes(caplog)))
+    assert "What was sent is not an MLLP frame." in causes(caplog)
     assert [accession for accession, _ in states(lab)] == ["S1", "S3", "S4", "S5"]
 
 
 @on_sqlite_only
-def test_the_listener_is_off_by_default_and_can_demand_a_certificate(lab, certificates):
+def test_the_listener_is_off_by_default_and_can_demand_a_certificate(lab, certificates, caplog):
     with listener(lab) as port:
         assert (port, lab.context.settings.mllp_host) == (None, "127.0.0.1")
     with pytest.raises(ValidationError, match="GENEJURY_MLLP_CERTIFICATE"):
@@ -197,6 +206,8 @@ def test_the_listener_is_off_by_default_and_can_demand_a_certificate(lab, certif
             with suppress(OSError, UnicodeError):
                 exchange(port, order_message(NEW), tls=tls)
         assert states(lab) == []
+        eventually(lambda: len(causes(caplog)) == 3)
+        assert "PEER_DID_NOT_RETURN_A_CERTIFICATE" in causes(caplog)
         assert "MSA|AA" in exchange(port, order_message(NEW), tls=certificates.client)
 
 

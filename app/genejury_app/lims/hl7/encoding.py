@@ -1,7 +1,8 @@
-"""HL7 v2's pipes and hats.
+r"""HL7 v2's pipes and hats.
 
-The `hl7` package is not used: it escapes letters outside ASCII as Latin-1, and when it reads an escape that it does not
-know, it drops it and logs the field. The tests read and send with it, as a second opinion.
+The `hl7` package (0.4.5) would change accessions: it reads `S\1` as `S`, and `S\Q\1` as `S1` while logging the field.
+It also writes a line feed as `\X a\` and other letters than ASCII by code point, and splits segments only at a lone
+carriage return. The tests read and send with it, as a second opinion.
 """
 
 import re

@@ -48,6 +48,7 @@ def answer(message: bytes, context: Context) -> str:
 
 
 def refuse_as_too_large(beginning: bytes, limit: int) -> str:
+    logger.warning("order message refused", extra={"fault": "too_large"})
     refusal = RefusalError(Fault.DATA, f"The message is larger than {limit:,} bytes. Leave out its attachments.")
     return acknowledge(_header_of(beginning), refusal)
 

@@ -34,6 +34,7 @@ async def listening(context: Context) -> AsyncIterator[int | None]:
 
     def welcome(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         if len(conversations) >= MOST_CONNECTIONS:
+            _log_ending(writer, f"{MOST_CONNECTIONS} connections are open already.")
             writer.close()
             return
         conversations.add(conversation := asyncio.create_task(_converse(reader, writer, context)))
@@ -72,10 +73,24 @@ def check_listener(settings: Settings) -> None:
         raise InputError(f"The MLLP listener cannot start: {error}. Check the GENEJURY_MLLP_* settings.") from None
 
 
+class _LoggedHandshake(ssl.SSLObject):
+    """The event loop drops a connection whose handshake fails without a word."""
+
+    def do_handshake(self) -> None:
+        try:
+            super().do_handshake()
+        except (ssl.SSLWantReadError, ssl.SSLWantWriteError):
+            raise
+        except ssl.SSLError as error:
+            logger.warning("MLLP handshake failed", extra={"cause": mllp.tls_fault(error)})
+            raise
+
+
 def _tls(settings: Settings) -> ssl.SSLContext | None:
     if not settings.mllp_certificate:
         return None
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.sslobject_class = _LoggedHandshake
     tls.load_cert_chain(settings.mllp_certificate)
     if settings.mllp_client_ca:
         tls.load_verify_locations(settings.mllp_client_ca)
@@ -84,14 +99,28 @@ def _tls(settings: Settings) -> ssl.SSLContext | None:
 
 
 async def _converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, context: Context) -> None:
-    with closing(writer), suppress(asyncio.IncompleteReadError, OSError):
+    with closing(writer), suppress(asyncio.IncompleteReadError, OSError):  # Between messages, a sender may just leave.
         # A LIMS keeps its connection for months, so only the system can tell a quiet one from a dead one.
         writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        while True:
-            await mllp.await_frame(reader)
-            async with asyncio.timeout(_MESSAGE_SECONDS):
-                writer.write(mllp.frame(await _reply(reader, context)))
-                await writer.drain()
+        try:
+            while True:
+                await mllp.await_frame(reader)
+                await _exchange(reader, writer, context)
+        except mllp.FramingError as error:
+            _log_ending(writer, str(error))
+
+
+async def _exchange(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, context: Context) -> None:
+    try:
+        async with asyncio.timeout(_MESSAGE_SECONDS):
+            writer.write(mllp.frame(await _reply(reader, context)))
+            await writer.drain()
+    except (asyncio.IncompleteReadError, OSError):
+        raise mllp.FramingError("A message went unanswered: its frame did not end, or its sender left.") from None
+
+
+def _log_ending(writer: asyncio.StreamWriter, cause: str) -> None:
+    logger.warning("MLLP connection closed", extra={"cause": cause, "peer": writer.get_extra_info("peername")})
 
 
 async def _reply(reader: asyncio.StreamReader, context: Context) -> str:

@@ -1,6 +1,7 @@
 """The frames in which HL7 messages travel over TCP."""
 
 import asyncio
+import ssl
 
 START, END = b"\x0b", b"\x1c\r"
 
@@ -23,3 +24,8 @@ async def await_frame(reader: asyncio.StreamReader) -> None:
 async def read_rest(reader: asyncio.StreamReader) -> bytes:
     """The message in the frame that has started. One longer than the reader's limit is a `LimitOverrunError`."""
     return (await reader.readuntil(END)).removesuffix(END)
+
+
+def tls_fault(error: ssl.SSLError) -> str:
+    """OpenSSL's own words, which name no address."""
+    return getattr(error, "verify_message", None) or error.reason

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 
 from genejury_app.lims.hl7.acknowledgements import Fault, RefusalError
 from genejury_app.lims.hl7.encoding import Segment, to_iso
@@ -10,6 +12,9 @@ from genejury_app.settings import Settings
 _ORDER_MESSAGES = {("OML", "O21"), ("ORM", "O01")}
 _CANCELLATIONS = {"CA", "OC", "DC"}
 _PRIOR_RESULT = "PR"
+_HAS_RESULTS = {"A", "P", "C", "R", "F"}  # OBR-25, from table 0123.
+
+_Group = dict[str, list[Segment]]
 
 
 @dataclass(frozen=True)
@@ -35,37 +40,53 @@ def read_requests(segments: Sequence[Segment], settings: Settings) -> list[Order
     if len({pid.get(3) for pid in patients} - {""}) > 1 or sum(each.name == "MSH" for each in segments) > 1:
         raise RefusalError(Fault.SEGMENTS, "Send one message in a frame, and one patient in a message.")
     patient = {"patient_id": patients[0].get(3), "patient_issuer": patients[0].get(3, 4)} if patients else {}
-    groups = [group for group in _groups(segments) if group["ORC"].get(1) != _PRIOR_RESULT]
+    groups = [group for before, group in pairwise([{}, *_groups(segments)]) if not _is_prior_result(group, before)]
     if not groups:
         raise RefusalError(Fault.SEGMENTS, "The message has no ORC segment, and so no order.")
     return [_request(group, patient, settings) for group in groups]
 
 
-def _groups(segments: Sequence[Segment]) -> Iterator[dict[str, Segment]]:
+def _groups(segments: Sequence[Segment]) -> Iterator[_Group]:
     """The segments of each order by name. A further OBR under one ORC is a further order."""
-    group: dict[str, Segment] = {}
+    group: _Group = {}
     for each in segments:
         if group and (each.name == "ORC" or (each.name == "OBR" and "OBR" in group)):
             yield group
             group = {} if each.name == "ORC" else {"ORC": group["ORC"]}
-        if each.name == "SPM" and "SPM" in group and each.get(2) != group["SPM"].get(2):
-            raise RefusalError(Fault.SEGMENTS, "An order has several specimens. Send one order for each.")
         if group or each.name == "ORC":
-            group.setdefault(each.name, each)
+            group.setdefault(each.name, []).append(each)
     if group:
         yield group
 
 
-def _request(group: dict[str, Segment], patient: dict[str, str], settings: Settings) -> OrderRequest:
-    def first_of(*places: str, component: int = 1) -> str:
-        named = (place.split("-") for place in places)
-        texts = (group[name].get(int(field), component).strip() for name, field in named if name in group)
-        return next(filter(None, texts), "")
+def _is_prior_result(group: _Group, before: _Group) -> bool:
+    """An OML may quote earlier results, with an ORC of their own or with none."""
+    shares_orc = group["ORC"] is before.get("ORC")
+    return _first_of(group, "ORC-1") == _PRIOR_RESULT or (shares_orc and _first_of(group, "OBR-25") in _HAS_RESULTS)
 
-    control = group["ORC"].get(1)
+
+def _values(group: _Group, places: Sequence[str], component: int = 1) -> set[str]:
+    """What is in the first of the places that is not empty. Several specimens can give several values."""
+    for name, field in (place.split("-") for place in places):
+        if texts := {each.get(int(field), component).strip() for each in group.get(name, [])} - {""}:
+            return texts
+    return set()
+
+
+def _first_of(group: _Group, *places: str, component: int = 1) -> str:
+    """The value, if there is just one."""
+    texts = _values(group, places, component)
+    return texts.pop() if len(texts) == 1 else ""
+
+
+def _request(group: _Group, patient: dict[str, str], settings: Settings) -> OrderRequest:
+    first_of = partial(_first_of, group)
+    control = first_of("ORC-1")
     if control != "NW" and control not in _CANCELLATIONS:
         raise RefusalError(Fault.UNKNOWN_VALUE, "ORC-1 must be NW, or CA to cancel. To change an order, send both.")
     places = settings.hl7_accession_fields.split(",")
+    if len(_values(group, places)) > 1:
+        raise RefusalError(Fault.SEGMENTS, "An order's specimens have different accessions. Send one order for each.")
     fields = {
         "accession": first_of(*places),
         "test_code": first_of("OBR-4"),
