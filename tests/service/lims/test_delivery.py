@@ -242,3 +242,24 @@ def test_senaite_gets_numbers_and_no_row_that_it_would_misfile(lab, tmp_path):
     both = lab.attempt("releases.csv", method="GET", params=query)
     assert (both.text, both.headers["Next-Cursor"]) == (called + "S2,93,0,0,1,\n", "2")
     refusal(lab.attempt("releases.csv", method="GET", params={**query, "preliminary": True}), 422)
+
+
+def test_whoever_has_an_earlier_preliminary_result_hears_of_the_cancellation(lab, receiver):
+    lab.destination(receiver.address, preliminary=True)
+    lab.result("S1", "A")
+    lab.post("destinations/lims", {"preliminary": False}, method="PATCH")
+    lab.post(f"profiles/{lab.profile('S1', 'B')['id']}/use")
+    lab.work()
+    lab.post(f"orders/{lab.order('S1')['id']}/cancel")
+    lab.work()
+    assert receiver.statuses() == [("S1", "P"), ("S1", "X")]
+
+
+@on_sqlite_only
+def test_a_web_page_is_not_taken_for_a_fhir_servers_receipt(lab, http_receiver):
+    lab.destination(http_receiver.address, "fhir")
+    http_receiver.answer = (200, {"Content-Type": "text/html; charset=utf-8"})
+    lab.sign(lab.predict("S1"))
+    delivery = retry(lab)
+    assert delivery["state"] == "failed"
+    assert "web page" in delivery["problem"]

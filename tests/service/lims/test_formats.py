@@ -143,6 +143,7 @@ def test_no_value_of_a_refusal_can_be_read_as_a_class(lab):
 
 def test_a_result_that_is_looked_up_says_if_it_is_for_research_or_superseded(lab):
     lab.sign(first := lab.predict("S1", "B"))
+    as_signed = json.loads(fetch(lab, first, "fhir"))
     assert "RESEARCH" not in fetch(lab, first, "hl7") + fetch(lab, first, "fhir")
     correction = lab.post(f"predictions/{lab.predict('S1', 'C')}/correct", {"reason": "Rerun."})
     lab.post("models/tumours/versions/1/retire")
@@ -151,3 +152,8 @@ def test_a_result_that_is_looked_up_says_if_it_is_for_research_or_superseded(lab
         assert f"SUPERSEDED by message {correction['id']}" in fetch(lab, first, format_)
         assert "FOR RESEARCH USE ONLY" in fetch(lab, research, format_)
     assert field(fetch(lab, research, "hl7"), "OBR.25") == "P"
+    superseded, bundle = fetch(lab, first, "hl7"), json.loads(fetch(lab, first, "fhir"))
+    assert observations(superseded)["TUM"] == ("NO CLASS: withdrawn", "W")
+    assert "It had said: B" in superseded
+    assert resources(bundle, "DiagnosticReport")[0]["status"] == "entered-in-error"
+    assert bundle["entry"][0]["request"] != as_signed["entry"][0]["request"]

@@ -61,6 +61,14 @@ def test_signing_a_result_that_came_another_way_answers_the_order(lab):
 
 
 @on_sqlite_only
+def test_an_order_that_comes_after_the_sign_out_is_answered_by_a_correction(lab):
+    lab.sign(prediction := lab.predict("S1"))
+    order = lab.order("S1", placer_order="O1")
+    assert lab.post(f"predictions/{prediction}/correct", {"reason": "Ordered late."})["order"]["placer_order"] == "O1"
+    assert lab.get(f"orders/{order['id']}")["state"] == "signed"
+
+
+@on_sqlite_only
 def test_a_result_for_research_use_is_never_released(new_lab):
     prediction = new_lab.predict("S1", path="models/tumours/versions/1/predict")
     assert "research" in refusal(new_lab.attempt(f"predictions/{prediction}/sign-out"), 409)

@@ -9,6 +9,7 @@ from genejury_app.lims.delivery.destinations import get_destination
 from genejury_app.lims.delivery.schemas import Delivery, DeliveryState, Resent
 from genejury_app.lims.delivery.tables import deliveries, destinations
 from genejury_app.lims.releases.schemas import Release
+from genejury_app.lims.releases.tables import releases
 from genejury_app.paging import Page, Paging, fetch_page, matching
 
 OWED: tuple[DeliveryState, ...] = ("pending", "failed")
@@ -23,10 +24,9 @@ def enqueue(connection: sa.Connection, release: Release, number: int) -> None:
 
 
 def _recipients(connection: sa.Connection, release: Release) -> list[str]:
-    """Whoever was sent a result is told what became of it, whatever its settings are now."""
-    told = set(
-        connection.scalars(sa.select(deliveries.c.destination).where(deliveries.c.release == release.supersedes))
-    )
+    """Whoever was sent any release of the series is told what became of it, unless it is disabled."""
+    sent = sa.select(deliveries.c.destination).join(releases).where(releases.c.series == release.series)
+    told = set(connection.scalars(sent))
     names = []
     for destination in connection.execute(destinations.select().where(destinations.c.state != "disabled")):
         subscribes = not destination.test_codes or release.test_code in destination.test_codes

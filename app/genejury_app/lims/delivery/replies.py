@@ -11,7 +11,7 @@ import httpx
 
 from genejury.errors import InputError
 from genejury_app.lims.hl7.encoding import Segment, parse
-from genejury_app.lims.hl7.mllp import FramingError
+from genejury_app.lims.hl7.mllp import FramingError, tls_fault
 
 _PASSING_STATUSES = {408, 409, 425, 429}
 _UNSUPPORTED = {"200", "201", "202", "203"}  # From table 0357: the message's type, event, processing ID or version.
@@ -64,6 +64,13 @@ def judge_response(response: httpx.Response) -> Setback | None:
     return Setback(problem, lasting=not passing, wait_seconds=float(wait) if wait.isdecimal() else 0)
 
 
+def judge_fhir_response(response: httpx.Response) -> Setback | None:
+    """A portal or a sign-in page answers 200 to anything, and files nothing."""
+    if response.is_success and response.headers.get("content-type", "").lower().startswith("text/html"):
+        return Setback("The receiver answered with a web page. The address must be a FHIR server's base.", lasting=True)
+    return judge_response(response)
+
+
 def explain_failure(error: Exception, timeout_seconds: float) -> str:
     """Why there was no answer to judge. A library's own message is never quoted, as it can hold the address."""
     match error:
@@ -79,7 +86,7 @@ def explain_failure(error: Exception, timeout_seconds: float) -> str:
 
 def _root_cause(error: BaseException) -> str:
     if isinstance(error, ssl.SSLError):
-        return f"TLS failed ({getattr(error, 'verify_message', None) or error.reason})"
+        return f"TLS failed ({tls_fault(error)})"
     if isinstance(error, OSError) and error.errno:
         return os.strerror(error.errno) if error.errno > 0 else "the host's name is not known"
     deeper = error.__cause__ or error.__context__

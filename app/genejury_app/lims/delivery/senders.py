@@ -12,7 +12,13 @@ import httpx
 
 from genejury.errors import InputError
 from genejury_app.columns import now
-from genejury_app.lims.delivery.replies import Setback, explain_failure, judge_acknowledgement, judge_response
+from genejury_app.lims.delivery.replies import (
+    Setback,
+    explain_failure,
+    judge_acknowledgement,
+    judge_fhir_response,
+    judge_response,
+)
 from genejury_app.lims.delivery.schemas import NewDestination
 from genejury_app.lims.formats.fhir import write_fhir
 from genejury_app.lims.formats.oru import write_oru
@@ -72,7 +78,7 @@ class Consignment:
             httpx.AsyncClient(verify=self._tls, follow_redirects=False, trust_env=False, timeout=None) as client,  # noqa: S113
             client.stream("POST", self.target.address or "", content=body, headers=headers) as response,
         ):
-            return judge_response(response)
+            return judge_response(response) if self.target.format == "webhook" else judge_fhir_response(response)
 
     def _export(self) -> Setback | None:
         if not self.settings.export_folder:

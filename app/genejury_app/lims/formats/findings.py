@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from genejury_app.lims.releases.schemas import Release
+from genejury_app.lims.releases.schemas import UNSIGNED, Release
 
 RESEARCH_USE = "FOR RESEARCH USE ONLY. Not for a patient's care."
 
@@ -65,8 +65,12 @@ def notes_of(release: Release) -> list[str]:
 
 
 def marked_if_superseded(release: Release) -> Release:
-    """For a release that is looked up later. One that is delivered must read the same on every try."""
+    """For a release that is looked up later. One that is delivered must read the same on every try.
+
+    Filed by mistake, it must not bring back the old class. So that goes in a note, and the series is left.
+    """
     if not release.superseded_by:
         return release
-    warning = f"SUPERSEDED by message {release.superseded_by}."
-    return release.model_copy(update={"comment": "\n".join(filter(None, [warning, release.comment]))})
+    reason = f"SUPERSEDED by message {release.superseded_by}. It had said: {headline(release)}"
+    void = release.taken_back("cancelled" if release.status in UNSIGNED else "withdrawn")
+    return void.model_copy(update={"reason": reason, "series": release.id, "signed_by": None})
