@@ -31,6 +31,7 @@ _STATUSES = {
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}
 _FAULTS_SHOWN = 5
+_NOT_JSON = "Send the body as JSON, with `Content-Type: application/json`."
 
 
 class Problem(BaseModel):
@@ -64,7 +65,7 @@ def _explain(error: Exception) -> tuple[int, str]:
         case InputError():
             return next(status for kind, status in _STATUSES.items() if isinstance(error, kind)), str(error)
         case RequestValidationError():
-            return 422, _list_faults(error.errors())
+            return 422, _NOT_JSON if isinstance(error.body, bytes) else _list_faults(error.errors())
         case HTTPException():
             return error.status_code, error.detail
         case ClientDisconnect():

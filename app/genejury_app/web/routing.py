@@ -3,10 +3,11 @@
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Query, Request, Response
+from fastapi import APIRouter, Body, Depends, Query, Request, Response, params
+from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 
-from genejury.errors import InputError
+from genejury.errors import InputError, listed
 from genejury_app.accounts.access import Requires
 from genejury_app.audit.schemas import Why
 from genejury_app.database import Database
@@ -19,12 +20,17 @@ from genejury_app.web.uploads import is_upload
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
-class _StrictJsonRequest(Request):
+class _StrictRequest(Request):
     async def body(self) -> bytes:
         # A form has the far larger limit of what goes to disk.
         if is_upload(self.headers.get("content-type", "")):
             raise InputError("This route takes no form. Send JSON, with `Content-Type: application/json`.")
         return await super().body()
+
+    def form(self, **limits: Any) -> Any:
+        if not is_upload(self.headers.get("content-type", "")):
+            raise InputError("This route takes files, as multipart/form-data: curl -F file=@FILE")
+        return super().form(**limits)
 
     async def json(self) -> Any:
         return load_json(await self.body())
@@ -38,7 +44,7 @@ class GuardedRoute(APIRoute):
         handle = self.get_unguarded_handler()
 
         async def guarded(request: Request) -> Response:
-            request = _StrictJsonRequest(request.scope, request.receive)
+            request = _StrictRequest(request.scope, request.receive)
             for guard in guards:
                 await guard(request)
             return await handle(request)
@@ -46,7 +52,18 @@ class GuardedRoute(APIRoute):
         return guarded
 
     def get_unguarded_handler(self) -> Handler:
-        return super().get_route_handler()
+        handle = super().get_route_handler()
+        known = [field.alias for field in get_flat_params(self.dependant) if isinstance(field.field_info, params.Query)]
+
+        async def strict(request: Request) -> Response:
+            # Passing over a misspelt filter would answer with other samples' results.
+            if unknown := [name for name in request.query_params if name not in known]:
+                raise InputError(
+                    f"This route takes no {listed(unknown)}. Its query may hold {listed(known, most=20) or 'nothing'}."
+                )
+            return await handle(request)
+
+        return strict
 
 
 class DirectRoute(GuardedRoute):

@@ -40,6 +40,18 @@ def test_an_upload_is_held_to_the_limit_on_values(client, auth, active, samples)
     assert upload(3).status_code == 200
 
 
+@on_sqlite_only
+def test_a_misspelt_filter_or_the_wrong_kind_of_body_is_refused_by_name(client, auth):
+    client.headers.update(auth("admin") | {"Idempotency-Key": "k"})
+    detail = refusal(client.get("/v1/predictions", params={"sample_id": "S1", "limit": 1}), 422)
+    assert "takes no 'sample_id'" in detail
+    assert "'sample'" in detail
+    assert "may hold nothing" in refusal(client.post("/v1/keys/1/revoke", params={"reason": "lost"}), 422)
+    for path in ("/v1/cohorts", "/v1/models/tumours/versions"):
+        assert "takes files" in refusal(client.post(path, data={"file": "a.tsv"}), 422)
+    assert "application/json" in refusal(client.post("/v1/accounts", data={"name": "bob"}), 422)
+
+
 def test_what_no_database_can_store_is_refused_on_any_route(client, auth):
     client.headers.update(auth("admin") | {"Content-Type": "application/json"})
     for reason in (r'"\u0000"', r'"\udc00"', "NaN", "[" * 5000):
