@@ -11,6 +11,7 @@ from genejury_app.audit import service as audit
 from genejury_app.columns import now
 from genejury_app.errors import ConflictError, NotFoundError
 from genejury_app.paging import Page, Paging, fetch_page
+from genejury_app.signin.tables import sessions
 
 
 def find_account(connection: sa.Connection, name: str) -> Account | None:
@@ -55,6 +56,8 @@ def change_account(
     wanted = {"roles": None if roles is None else sorted(set(roles)), "disabled": disabled}
     if changes := {field: value for field, value in wanted.items() if value not in (None, getattr(account, field))}:
         connection.execute(accounts.update().where(accounts.c.name == account.name).values(changes))
+        if disabled:  # Or they would work again once the account is enabled.
+            connection.execute(sessions.delete().where(sessions.c.account == account.name))
         audit.record(connection, "account.changed", f"accounts/{account.name}", by=by, reason=reason, **changes)
     return account.model_copy(update=changes)
 
