@@ -13,7 +13,7 @@ from genejury_app.columns import now
 from genejury_app.context import Context
 from genejury_app.database import Database
 from genejury_app.errors import ConflictError
-from genejury_app.signin.passwords import check_password, stored_hash
+from genejury_app.signin.passwords import check_password, hash_password, set_password, stored_hash
 from genejury_app.signin.tables import sessions
 from genejury_app.signin.throttle import forget_attempts
 
@@ -31,10 +31,24 @@ def sign_in(database: Database, name: str, password: str) -> str:
     name = name.strip().lower()
     matched = check_password(database, name, password)
     with database.write() as connection:
-        if stored_hash(connection, name) != matched:
-            raise ConflictError("The account was changed a moment ago. Sign in again.")
+        _check_unchanged(connection, name, matched)
         forget_attempts(connection, name)
         return open_session(connection, name)
+
+
+def change_password(database: Database, account: str, *, current: str, new: str) -> str:
+    """End the account's sessions, and return the secret of a new one."""
+    hashed, matched = hash_password(new), check_password(database, account, current)
+    with database.write() as connection:
+        _check_unchanged(connection, account, matched)
+        set_password(connection, account, hashed, by=account)
+        return open_session(connection, account)
+
+
+def _check_unchanged(connection: sa.Connection, account: str, matched: str) -> None:
+    """While a password was being checked, an admin may have replaced it or disabled the account."""
+    if stored_hash(connection, account) != matched:
+        raise ConflictError("The account was changed a moment ago. Sign in again.")
 
 
 def open_session(connection: sa.Connection, account: str) -> str:

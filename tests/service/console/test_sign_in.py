@@ -10,11 +10,11 @@ from genejury_app.accounts.service import change_account, grant_roles
 from genejury_app.audit.tables import audit_entries
 from genejury_app.columns import now
 from genejury_app.console.cookies import SESSION
-from genejury_app.errors import ForbiddenError
+from genejury_app.errors import ConflictError, ForbiddenError
 from genejury_app.signin import passwords, sessions, tables
 from genejury_app.signin.throttle import FREE_ATTEMPTS, count_attempt
 from tests.service.console.visitor import PASSWORD, text_of
-from tests.service.helpers import on_sqlite_only
+from tests.service.helpers import count_rows, on_sqlite_only
 
 
 @pytest.fixture(scope="module")
@@ -139,6 +139,25 @@ def test_a_session_follows_its_account(visitor, database):
     with database.write() as connection:
         change_account(connection, "ada", disabled=True, by="tests")
     assert not is_signed_in(visitor)
+    with database.write() as connection:
+        change_account(connection, "ada", disabled=False, by="tests")
+    assert not is_signed_in(visitor)
+
+
+@on_sqlite_only
+def test_a_password_that_an_admin_replaces_while_it_is_checked_opens_nothing(database, monkeypatch):
+    def check_then_lose_it(*arguments):
+        matched, hashed = passwords.check_password(*arguments), passwords.hash_password(PASSWORD)
+        with database.write() as connection:
+            passwords.set_password(connection, "ada", hashed, by="tests")
+        return matched
+
+    monkeypatch.setattr(sessions, "check_password", check_then_lose_it)
+    with pytest.raises(ConflictError):
+        sessions.sign_in(database, "ada", PASSWORD)
+    with pytest.raises(ConflictError):
+        sessions.change_password(database, "ada", current=PASSWORD, new="one that the admin never knew")
+    assert count_rows(database, tables.sessions) == 0
 
 
 @on_sqlite_only

@@ -66,11 +66,7 @@ def change_own_password(
 ) -> Response:
     if password != again:
         raise InputError("The two new passwords differ.")
-    hashed = passwords.hash_password(password)
-    passwords.check_password(database, caller.account, current)
-    with database.write() as connection:
-        passwords.set_password(connection, caller.account, hashed, by=caller.account)
-        secret = sessions.open_session(connection, caller.account)
+    secret = sessions.change_password(database, caller.account, current=current, new=password)
     response = redirect(request, "/account", "Your password is changed, and your other sessions have ended.")
     set_cookie(request, response, SESSION, secret)
     return response
