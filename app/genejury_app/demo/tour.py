@@ -14,6 +14,8 @@ import httpx
 
 import genejury
 from genejury.errors import InputError
+from genejury.reading.options import ReadOptions
+from genejury.units import Unit
 from genejury_app.accounts.keys import create_key
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
@@ -34,6 +36,7 @@ from genejury_app.training.service import queue_training
 
 _HOST = "127.0.0.1"
 _MODEL = "leukemia"
+_UNIT: Unit = "intensity"  # They are whole numbers, and would be taken for counts.
 
 
 def run_demo(port: int) -> None:
@@ -67,7 +70,7 @@ def _free_port(port: int) -> int:
 
 def _train(data: DemoData) -> "genejury.Model":
     with progress_bar("Training") as progress:
-        model = genejury.run_training(data.training, data.labels, progress=progress).model
+        model = genejury.run_training(data.training, data.labels, unit=_UNIT, progress=progress).model
     classes = ", ".join(model.classes)
     say(f"Trained on {len(data.labels)} of Golub's leukaemias ({classes}), with {len(model.genes):,} probes.")
     if report := model.validation:
@@ -93,7 +96,7 @@ def _queue_a_candidate(context: Context, data: DemoData, scratch: Path) -> None:
     cohort_file, labels_file = scratch / "golub.tsv", scratch / "labels.tsv"
     data.training.T.to_csv(cohort_file, sep="\t", index_label="gene")
     data.labels.rename("label").to_csv(labels_file, sep="\t", index_label="sample")
-    source = Source(files=[cohort_file], labels=labels_file)
+    source = Source(files=[cohort_file], labels=labels_file, options=ReadOptions(unit=_UNIT))
     cohort = upload_cohort(context.database, context.settings, source, by="demo-trainer")
     request = TrainingRequest.model_validate({"model": _MODEL, "cohort": cohort.id, "seed": 1})
     with context.database.write() as connection:

@@ -23,6 +23,7 @@ def test_the_demo_calls_leukaemias_refuses_a_brain_tumour_and_leaves_nothing(tmp
         with httpx.Client(base_url=re.search(r"Console +(\S+)", demo.log)[1], trust_env=False, timeout=60) as client:
             Visitor(client, None).sign_in(*re.search(r"as (\w+), with the password (\S+)", demo.log).groups())
             assert "Brain_MD_7" in client.get("/", follow_redirects=True).text
+            assert "genes, intensity" in client.get("/models/leukemia").text
         demo.popen.terminate()
         assert demo.popen.wait(60) == 0
     assert [result["call"] for result in results] == ["B-ALL", "T-ALL", "AML", None]
