@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Depends, Form, Request
+from pydantic import BeforeValidator, Field
 
 from genejury.reading.options import ReadOptions
 
@@ -14,11 +15,18 @@ async def _read_options(request: Request) -> ReadOptions:
     return ReadOptions.of(**stated)
 
 
+def _as_typed(text: object) -> object:
+    """A browser counts a line break as one character, and sends it as two."""
+    return text.replace("\r\n", "\n") if isinstance(text, str) else text
+
+
+_Lines = Annotated[str, Field(max_length=2000), BeforeValidator(_as_typed)]
+
 Text = Annotated[str, Form(max_length=1000)]
 OptionalText = Annotated[str | None, Form(max_length=1000)]
-Remark = Annotated[str | None, Form(max_length=2000)]
+Remark = Annotated[_Lines | None, Form()]
 """A reason for the audit trail, or a comment."""
-Statement = Annotated[str, Form(max_length=2000)]
+Statement = Annotated[_Lines, Form()]
 """A reason that must be given."""
 Ticked = Annotated[bool, Form()]
 Options = Annotated[ReadOptions, Depends(_read_options)]

@@ -18,6 +18,11 @@
 ))
 #let child(node, tag) = elements(node, tag).first()
 
+#let root = xml(bytes(sys.inputs.document)).find(node => type(node) == dictionary and node.tag == "html")
+#let body = child(root, "body")
+#let one-page = "one-page" in classes(body)
+#let figure-height = if one-page { 24em } else { auto } // In em, it shrinks with the type.
+
 #let convert(node) = {
   if type(node) == str { return node.replace(regex("[ \t\r\n]+"), " ") }
   let has(name) = name in classes(node)
@@ -68,7 +73,7 @@
     box(width: 4em, height: 0.6em, fill: rgb("#e3e8ed"), align(left, filled))
   } else if tag == "img" {
     let svg = bytes(sys.inputs.at(node.attrs.src))
-    align(center, image(svg, format: "svg", alt: node.attrs.alt))
+    align(center, image(svg, format: "svg", alt: node.attrs.alt, height: figure-height, fit: "contain"))
   } else if has("columns") {
     grid(columns: elements(node).map(_ => 1fr), gutter: 2.2em, ..elements(node).map(convert))
   } else if has("notice") or has("verdict") {
@@ -86,9 +91,6 @@
     block(width: 100%, breakable: tag != "figure" and not has("whole"), above: if tag == "section" { 1.9em } else { 1em }, styled(node))
   }
 }
-
-#let root = xml(bytes(sys.inputs.document)).find(node => type(node) == dictionary and node.tag == "html")
-#let body = child(root, "body")
 
 #set document(title: child(child(root, "head"), "title").children.join(), author: "GeneJury")
 #set text(font: json(bytes(sys.inputs.fonts)), fallback: false, size: 8.5pt, fill: ink, lang: "en", ligatures: false)
@@ -113,7 +115,7 @@
 #show regex("\S{26,}"): word => word.text.clusters().chunks(6).map(part => box(part.join())).join()
 
 #let main = convert(child(body, "main"))
-#if "one-page" in classes(body) {
+#if one-page {
   // The largest type that fits. Past the smallest, a second page is better than a report that nobody can read.
   layout(room => {
     let fits(size) = measure(block(width: room.width, text(size, main))).height <= room.height

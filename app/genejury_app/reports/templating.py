@@ -32,8 +32,10 @@ environment = Environment(
 )
 environment.filters |= {
     "percent": wording.percent,
+    "exact_percent": wording.exact_percent,
     "probability": wording.probability,
     "measure": wording.measure,
+    "advice": wording.advice,
     "moment": wording.moment,
     "counted": wording.count,
 }

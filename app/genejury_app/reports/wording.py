@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from genejury.results import Outcome, Reason
+from genejury.results import Outcome, Reason, Result
 
 
 class OutcomeWords(NamedTuple):
@@ -44,11 +44,28 @@ _MEASURES = {
     "key_genes_missing": ("The share missing", "%"),
     "atypical": ("Its novelty", "f"),
     "unlike_cohort": ("Its novelty", "f"),
+    "too_many_zeros": ("The share that is not zero", "%"),
+    "negative_values": ("The lowest value", "f"),
+    "double_log": ("The highest value", "f"),
+    "looks_logged": ("The highest value", "f"),
+    "not_logged": ("The highest value", "f"),
+    "no_signal": ("Its signal in training", "f"),
+}
+
+# For reasons that the outcome's own advice would not cure. The first that applies is given.
+_CURES = {
+    "no_signal": "Decide by other means. This model calls no sample, so a repeat will not help.",
+    "hangs_on_missing_genes": "Send the profile again with its missing genes, or decide by other means.",
 }
 
 
 def percent(share: float | None, digits: int = 1) -> str:
     return "n/a" if share is None else f"{share:.{digits}%}"
+
+
+def exact_percent(share: float) -> str:
+    """For a setting: 99.5% is not 100%."""
+    return f"{100 * share:g}%"
 
 
 def probability(share: float) -> str:
@@ -66,6 +83,12 @@ def measure(reason: Reason) -> str:
         if value != limit:
             break
     return f"{name} is {value}; the limit is {limit}."
+
+
+def advice(result: Result) -> str:
+    """What to do about a result that has no call."""
+    codes = {reason.code for reason in result.reasons}
+    return next((cure for code, cure in _CURES.items() if code in codes), OUTCOMES[result.outcome].advice)
 
 
 def moment(at: datetime) -> str:

@@ -157,6 +157,9 @@ def test_from_sign_in_through_training_and_approval_to_a_signed_pdf(page, databa
     [report] = download(person, "Report as PDF")
     for words in "Sample <i>Δ-1</i>", "Called · Final <b>x</b>", "Łódź $a^$", "Comment: Agrees with the slide.":
         assert words in report
+    person.press("As HTML", "link")
+    page.wait_for_url("**/report?format=html")
+    assert len(pages_of(page.pdf(format="A4", prefer_css_page_size=True))) == 1
 
     for address, text in {
         "/results": "Final",

@@ -68,6 +68,16 @@ def test_a_result_is_signed_corrected_and_withdrawn(visitor, lab):
     assert [status for status, _ in lab.told()] == ["preliminary", "final", "corrected", "withdrawn"]
 
 
+@on_sqlite_only
+def test_whoever_signs_sees_the_order_and_the_patient_and_may_fill_the_comment(visitor, lab):
+    result = lab.result("S1", placer_order="ORD-7", patient_id="<i>P9</i>")
+    assert "Order ORD-7 · Patient <i>P9</i> Sample S1" in visitor.become("admin").read(f"/results/{result}")
+    lines = ["x" * 1000, "y" * 999]
+    assert visitor.attempt(f"/results/{result}/sign-out", comment="\r\n".join([*lines, "z"])).status_code == 422
+    visitor.submit(f"/results/{result}/sign-out", comment="\r\n".join(lines))
+    assert lab.releases()[-1]["comment"] == "\n".join(lines)
+
+
 def test_the_list_is_searched_and_paged(visitor, lab):
     assert "No results yet" in visitor.become("read").read("/results")
     for sample, label in ("first", "A"), ("second", None), ("third", "B"):

@@ -9,10 +9,12 @@ from pypdf import PdfReader
 
 import genejury
 from genejury.results import Reason
+from genejury_app.lims.releases.schemas import LONGEST_REMARK, Release
 from genejury_app.reports.documents import write_document
 from genejury_app.reports.dossier import Dossier
 from genejury_app.reports.sample import SampleReport
-from genejury_app.reports.wording import measure, probability
+from genejury_app.reports.standing import Standing
+from genejury_app.reports.wording import exact_percent, measure, probability
 from tests.service.console.visitor import pages_of, text_of
 from tests.synthetic import synthetic_cohort
 
@@ -89,6 +91,30 @@ def test_fourteen_classes_with_hostile_names_fit_one_page_as_text(fourteen):
         assert re.search(r"(子宫|\[U\+5B50\]\[U\+5BAB\]) & 'q'", text)
 
 
+def test_the_longest_comment_leaves_fourteen_classes_on_one_page(fourteen):
+    remark = ("The morphology and the stains agree with this call. " * 40)[:LONGEST_REMARK]
+    release = Release.model_construct(test_name="Tumour type", comment=remark, reason="Wrong block.", order=None)
+    report = replace(report_on(*fourteen), standing=Standing("corrected", "Signed out by ada.", release))
+    [page] = pages_of(write_document(report, "pdf"))
+    assert page.count("stains") == remark.count("stains")
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("too_many_zeros", "The share that is not zero is 25.0%; the limit is 50.0%."),
+        ("looks_logged", "The highest value is 0.25; the limit is 0.50."),
+        ("hangs_on_missing_genes", "What next. Send the profile again with its missing genes"),
+        ("no_signal", "a repeat will not help"),
+        ("not_sure", "A repeat on material with more tumour"),
+    ],
+)
+def test_a_reason_names_its_number_and_its_own_cure(model, samples, code, words):
+    reasons = [Reason(code=code, message="", value=0.25, threshold=0.5)]
+    report = report_on(model, samples[0], outcome="indeterminate", call=None, reasons=reasons)
+    assert words in text_of(write_document(report, "html").decode())
+
+
 def test_documents_need_nothing_from_elsewhere(model, samples):
     for report in report_on(model, samples[0]), Dossier(model=model, model_name="m", file_stem="m"):
         markup = write_document(report, "html").decode()
@@ -131,5 +157,6 @@ def test_the_dossier_shows_the_validations_own_figures(model):
 
 def test_numbers_claim_neither_certainty_nor_a_tie():
     assert [probability(share) for share in (1, 0.9996, 0.5, 0)] == [">99.9%", ">99.9%", "50.0%", "<0.1%"]
+    assert [exact_percent(share) for share in (0.995, 0.57)] == ["99.5%", "57%"]
     barely = Reason(code="unlike_cohort", message="", value=1.0004, threshold=1)
     assert measure(barely) == "Its novelty is 1.0004; the limit is 1.0000."
