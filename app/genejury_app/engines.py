@@ -1,6 +1,7 @@
 """How to connect to each of the two databases so that they make the same promises."""
 
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -26,7 +27,8 @@ def create_engine(database_url: str) -> sa.Engine:
     except (sa.exc.ArgumentError, ValueError):
         url = sa.URL.create("unknown")
     if url.get_backend_name() in {"postgresql", "postgres"}:
-        return _postgresql_engine(url)
+        with suppress(sa.exc.ArgumentError):
+            return _postgresql_engine(url)
     if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
         return _sqlite_engine(Path(url.database).expanduser())
     raise InputError("GENEJURY_DATABASE_URL must look like sqlite:///path/to/file or postgresql://user@host/database.")
@@ -35,7 +37,7 @@ def create_engine(database_url: str) -> sa.Engine:
 def _postgresql_engine(url: sa.URL) -> sa.Engine:
     # The timeouts keep a frozen process or a cut cable from holding up every other writer.
     session = f"-c lock_timeout={_LOCK_WAIT_SECONDS}s -c idle_in_transaction_session_timeout=5min"
-    defaults = {"connect_timeout": "5", "tcp_user_timeout": "30000", "options": session}
+    defaults = {"connect_timeout": "5", "tcp_user_timeout": "30000", "client_encoding": "utf8", "options": session}
     url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
     return sa.create_engine(url, hide_parameters=True, pool_pre_ping=True, **_POOL)
 

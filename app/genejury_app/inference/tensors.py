@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field, NonNegativeInt, Tag
 from genejury.errors import InputError
 from genejury_app.web.bodies import Numbers, as_floats
 
-Datatype = Literal["FP32", "FP64", "INT32", "INT64", "BOOL", "BYTES"]
+InputDatatype = Literal["FP32", "FP64", "INT32", "INT64", "BYTES"]
+Datatype = Literal[InputDatatype, "BOOL"]
 
 _Texts = Annotated[list[str], Field(fail_fast=True)]
 
@@ -36,7 +37,7 @@ class OutputTensor(TensorMetadata):
 
 class InputTensor(BaseModel):
     name: str
-    datatype: Datatype
+    datatype: InputDatatype
     shape: list[NonNegativeInt] = Field(min_length=1, max_length=2)
     parameters: TensorParameters | None = None
     data: (

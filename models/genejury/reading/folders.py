@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from genejury.errors import InputError
@@ -38,12 +39,16 @@ def with_folder(path: Path) -> str:
     return str(Path(*path.parts[-2:]))
 
 
-def files_in(folder: Path) -> tuple[list[Path], list[Path]]:
+def _refuse_closed(error: OSError) -> None:
+    raise InputError(f"The folder {Path(error.filename).name!r} could not be opened: {error.strerror}.") from error
+
+
+def files_in(folder: Path, *, on_closed: Callable[[OSError], None] = _refuse_closed) -> tuple[list[Path], list[Path]]:
     """The expression files at any depth, in order of name, and the files that were passed over."""
     taken: list[Path] = []
     passed: list[Path] = []
     visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=on_closed, followlinks=True):
         # Workflow managers fill their result folders with links, and a link may lead back up.
         if (real := Path(parent).resolve()) in visited:
             folders.clear()

@@ -1,3 +1,5 @@
+import errno
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -105,3 +107,18 @@ def test_reading_and_aligning_a_text_file_loads_no_other_formats_library(write):
     )
     path = write("gene,S1\nTP53,4\nMYC,NA\n")
     assert subprocess.check_output([sys.executable, "-c", script, path], text=True) == "set()\n"
+
+
+def test_a_subfolder_that_cannot_be_opened_is_not_passed_over(tmp_path, monkeypatch):
+    for sample in ("S1", "S2"):
+        (tmp_path / sample).mkdir()
+        (tmp_path / sample / "counts.tsv").write_text("TP53\t40\nMYC\t60\n")
+
+    def scandir(path, scan=os.scandir):  # permissions would not stop root
+        if str(path).endswith("S2"):
+            raise PermissionError(errno.EACCES, "Permission denied", path)
+        return scan(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    with pytest.raises(genejury.InputError, match="'S2' could not be opened"):
+        genejury.read(tmp_path)

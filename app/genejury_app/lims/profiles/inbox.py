@@ -136,7 +136,7 @@ def _contents(folder: Path) -> list[Path]:
     file_count = sum(len(names) for _, _, names in os.walk(folder, onerror=errors.append))
     closed = [Path(error.filename) for error in errors]
     try:
-        return files_in(folder)[0] + closed
+        return files_in(folder, on_closed=lambda _error: None)[0] + closed
     except (InputError, OSError):
         return closed or ([folder] if file_count else [])  # It is bare before a run, and after clearing up.
 
