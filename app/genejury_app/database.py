@@ -1,9 +1,10 @@
 """Transactions, on SQLite or PostgreSQL."""
 
+import asyncio
 import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from anyio import to_thread
@@ -35,7 +36,7 @@ class Database:
     def __init__(self, url: str) -> None:
         self.engine = create_engine(url)
         self._is_sqlite = self.engine.dialect.name == "sqlite"
-        self._cache: dict[Hashable, tuple[float, Any]] = {}
+        self._cache: dict[Hashable, tuple[float, asyncio.Task[Any]]] = {}
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -70,13 +71,19 @@ class Database:
             connection.commit()
 
     async def cached(self, look_up: Callable[..., T], *arguments: Hashable) -> T:
-        """`look_up(connection, *arguments)`, kept for a second or until this process next writes."""
-        cache, key, asked_at = self._cache, (look_up, arguments), time.monotonic()
-        if (entry := cache.get(key)) and asked_at - entry[0] < CACHE_SECONDS:
-            return cast("T", entry[1])
-        value = await self.fetch(look_up, *arguments)
-        cache[key] = (asked_at, value)  # After a write in the meantime, this is a cache that nobody reads any more.
-        return value
+        """`look_up(connection, *arguments)`, kept for a second or until this process next writes.
+
+        Requests that miss together share one look-up. A failed one is not kept.
+        """
+        cache, key, now = self._cache, (look_up, arguments), time.monotonic()
+        if key not in cache or now - cache[key][0] >= CACHE_SECONDS:
+            cache[key] = now, asyncio.create_task(self.fetch(look_up, *arguments))
+        answer: asyncio.Task[T] = cache[key][1]
+        try:
+            return await asyncio.shield(answer)
+        except Exception:
+            cache.pop(key, None)
+            raise
 
     async def fetch(self, look_up: Callable[..., T], *arguments: object) -> T:
         """`look_up(connection, *arguments)`, read off the event loop."""

@@ -18,6 +18,7 @@ def test_a_recipe_of_ones_own_is_read_from_toml_and_kept_in_the_bundle(tmp_path)
     ("text", "cause"),
     [
         ("[committee", "not valid TOML"),
+        pytest.param("a = " + "9" * 5000, "not valid TOML", id="endless number"),
         ("", "at least one of the tables"),
         ("[committee]\nnetwerks = 3", "committee.netwerks"),
         ("sureness = 90\n[efunn]", "sureness"),

@@ -1,3 +1,4 @@
+import asyncio
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -14,7 +15,7 @@ from genejury_app.audit import service as audit
 from genejury_app.audit.tables import audit_entries
 from genejury_app.columns import metadata
 from genejury_app.database import Database
-from tests.service.helpers import count_rows
+from tests.service.helpers import count_rows, on_sqlite_only
 from tests.service.processes import GENEJURY, environment
 
 
@@ -97,3 +98,21 @@ def test_writers_take_turns(database):
     with database.read() as connection:
         verification = audit.verify(connection)
     assert (verification.intact, verification.entries) == (True, 40)
+
+
+@on_sqlite_only
+def test_requests_that_miss_the_cache_together_share_one_look_up_and_a_failure_is_not_kept(database):
+    answers = [InputError("not yet"), "found"]
+
+    def look_up(_connection):
+        if isinstance(answer := answers.pop(0), Exception):
+            raise answer
+        return answer
+
+    async def ask_twice():
+        return [
+            await asyncio.gather(*(database.cached(look_up) for _ in range(5)), return_exceptions=True) for _ in "12"
+        ]
+
+    failed, found = asyncio.run(ask_twice())
+    assert [str(each) for each in (*failed, *found)] == ["not yet"] * 5 + ["found"] * 5

@@ -1,4 +1,5 @@
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -16,11 +17,25 @@ _STORED_FLOAT = np.dtype("<f4")
 _INSERT = predictions.insert()
 
 
-def classify(connection: sa.Connection, served: Served, profiles: Profiles, *, by: str) -> list[Prediction]:
-    """Judge the profiles, and store each result with its input. Every interface's results come from here.
+class Judged(NamedTuple):
+    """A result that is not stored yet, and so must reach nobody."""
 
-    Pass none on before the transaction has committed.
-    """
+    prediction: Prediction
+    row: dict[str, Any]
+
+
+def classify(connection: sa.Connection, served: Served, profiles: Profiles, *, by: str) -> list[Prediction]:
+    """Judge the profiles, and store each result with its input. Pass none on before the transaction has committed."""
+    return store(connection, judge(served, profiles, by=by))
+
+
+def store(connection: sa.Connection, judged: Sequence[Judged]) -> list[Prediction]:
+    connection.execute(_INSERT, [each.row for each in judged])
+    return [each.prediction for each in judged]
+
+
+def judge(served: Served, profiles: Profiles, *, by: str) -> list[Judged]:
+    """Every interface's results come from here."""
     version = served.version
     shared = {
         "model": ModelReference(name=version.name, version=version.version, digest=version.digest),
@@ -47,8 +62,7 @@ def classify(connection: sa.Connection, served: Served, profiles: Profiles, *, b
         }
         for prediction, values in zip(made, profiles.values, strict=True)
     ]
-    connection.execute(_INSERT, rows)
-    return made
+    return list(map(Judged, made, rows))
 
 
 def get_prediction(connection: sa.Connection, prediction_id: str) -> Prediction:

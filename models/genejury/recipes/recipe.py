@@ -52,11 +52,11 @@ class Recipe(Settings):
     def from_toml(cls, text: str) -> Self:
         try:
             return cls.model_validate(tomllib.loads(text))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(f"The recipe is not valid TOML: {error}") from error
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, fault['loc'])) or 'recipe'}: {fault['msg']}" for fault in error.errors())
             raise InputError(f"The recipe is not valid. {'; '.join(faults)}.") from error
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"The recipe is not valid TOML: {error}") from error
 
 
 def load_recipe(source: str | Path | Recipe) -> Recipe:

@@ -120,5 +120,5 @@ def test_a_subfolder_that_cannot_be_opened_is_not_passed_over(tmp_path, monkeypa
         return scan(path)
 
     monkeypatch.setattr(os, "scandir", scandir)
-    with pytest.raises(genejury.InputError, match="'S2' could not be opened"):
-        genejury.read(tmp_path)
+    with pytest.raises(InputError, match="'S2' could not be opened"):
+        read(tmp_path)

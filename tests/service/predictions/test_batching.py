@@ -1,4 +1,5 @@
 import asyncio
+from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 
@@ -51,6 +52,20 @@ def test_a_bad_request_fails_alone(submit_together, submissions, database):
     assert count_rows(database, predictions) == 5
 
 
+def test_a_request_that_cannot_be_judged_fails_alone(submit_together, submissions, database):
+    [part] = submissions[1].parts
+    submissions[1] = replace(submissions[1], parts=[replace(part, values=part.values[:, :9])])
+    assert [isinstance(answer, list) for answer in submit_together(submissions)] == [True, False, *[True] * 4]
+    assert count_rows(database, predictions) == 5
+
+
+def test_a_large_request_among_small_ones_gets_its_results_in_order(submit_together, submissions, samples):
+    large = replace(submissions[0], parts=[part for each in submissions * 3 for part in each.parts])
+    first, many, last = submit_together([submissions[0], large, submissions[5]])
+    names = list(samples[0].index)
+    assert [result.sample for result in (*first, *many, *last)] == [names[0], *names * 3, names[5]]
+
+
 def test_a_retry_in_the_same_batch_gets_the_first_result(submit_together, submissions, database):
     first, retry = submit_together([replace(submissions[0], attempt=Attempt("lab", "key", "body")) for _ in range(2)])
     assert first == retry
@@ -64,9 +79,10 @@ def test_a_full_queue_refuses_at_once(submit_together, submissions):
 
 
 @on_sqlite_only
-def test_a_full_disk_acknowledges_nothing(submit_together, submissions, database):
+def test_a_full_disk_acknowledges_only_what_is_stored(submit_together, submissions, database):
     database.engine.dispose()
     sa.event.listen(database.engine, "connect", lambda connection, _: connection.execute("PRAGMA max_page_count=1"))
     many = [replace(submission) for submission in submissions * 30]
-    assert {type(answer) for answer in submit_together(many)} == {DatabaseUnavailableError}
-    assert count_rows(database, predictions) == 0
+    kinds = Counter(type(answer) for answer in submit_together(many))
+    assert kinds[DatabaseUnavailableError] == len(many) - kinds[list] > 100
+    assert count_rows(database, predictions) == kinds[list]
