@@ -1,0 +1,66 @@
+"""What each release wrote opens whole in this one. Replies may gain fields and items, and lose none."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+
+import genejury
+from genejury_app.app import create_app
+from genejury_app.context import open_context
+from genejury_app.settings import Settings
+from tests.service.laboratory import Laboratory
+from tests.stored.write import admin_headers
+
+HERE = Path(__file__).parent
+
+
+def stored(pattern):
+    paths = sorted(HERE.glob(pattern))
+    assert paths
+    return pytest.mark.parametrize("path", paths, ids=lambda path: str(path.relative_to(HERE)))
+
+
+def assert_kept(then, now):
+    if isinstance(then, dict):
+        for key, value in then.items():
+            if key == "items":
+                assert [item for item in value if not any(is_kept(item, other) for other in now[key])] == []
+            elif key not in {"message", "notes"}:
+                assert_kept(value, now[key])
+    elif isinstance(then, list):
+        for pair in zip(then, now, strict=True):
+            assert_kept(*pair)
+    else:
+        assert now == (pytest.approx(then, abs=1e-4) if isinstance(then, float) else then)
+
+
+def is_kept(then, now):
+    try:
+        assert_kept(then, now)
+    except (AssertionError, KeyError, TypeError, ValueError):
+        return False
+    return True
+
+
+@stored("*/*.gjb")
+def test_a_bundle_gives_the_results_that_it_gave(path):
+    model = genejury.load(path)
+    results = model.predict(genejury.read_expression(path.with_name("samples.csv")))
+    found = {"digest": model.digest, "results": [result.model_dump(mode="json") for result in results]}
+    assert_kept(json.loads(path.with_suffix(".json").read_text()), found)
+
+
+@stored("*/database.sqlite.gz")
+def test_a_database_gives_the_replies_that_it_gave(path, tmp_path):
+    (copy := tmp_path / "genejury.db").write_bytes(gzip.decompress(path.read_bytes()))
+    replies = json.loads(path.with_name("replies.json").read_text())
+    settings = Settings(database_url=f"sqlite:///{copy}", embedded_worker=False)
+    with open_context(settings) as context, TestClient(create_app(context)) as client:
+        lab = Laboratory(client, admin_headers(context, "successor"))
+        for route, reply in replies.items():
+            assert_kept(reply, lab.get(route))
+        assert lab.get("audit/verification")["intact"]
+        assert all(lab.get(f"predictions/{each['id']}/replay")["same"] for each in replies["predictions"]["items"])
