@@ -25,7 +25,7 @@ from sklearn.svm import SVC
 import genejury
 from genejury.methods.committee.fitting import gene_groups, untrained_stacks
 from genejury.methods.levenberg_marquardt import LMSettings
-from genejury.validation.parallel import one_blas_thread
+from genejury.parallel import one_blas_thread
 
 Layers = list[np.ndarray]
 

@@ -21,9 +21,9 @@ from genejury.exploration.projection import project
 from genejury.exploration.steps import accuracy_by_step
 from genejury.panels.comparator import Comparator
 from genejury.panels.finding import plan_search
+from genejury.parallel import one_blas_thread
 from genejury.preprocessing.levels import Levels
 from genejury.training import assemble_cohort
-from genejury.validation.parallel import one_blas_thread
 
 SPLITS = 20
 Row = tuple[str, str, str]

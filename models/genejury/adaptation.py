@@ -15,12 +15,12 @@ from genejury.genes import Hgnc
 from genejury.jury.relocation import relocate
 from genejury.lineage import Lineage, digest_data
 from genejury.model import Model
+from genejury.parallel import one_blas_thread
 from genejury.preprocessing.scale import Scale
 from genejury.profiles import Reading
 from genejury.quality import QualityControl
 from genejury.reading import as_reading, join_labels
 from genejury.units import Unit, infer_unit
-from genejury.validation.parallel import one_blas_thread
 
 FEWEST_REFERENCES = 10
 

@@ -21,11 +21,11 @@ from genejury.errors import InputError
 from genejury.fitting import fit_model
 from genejury.genes import Hgnc, tidy_genes
 from genejury.model import Model
+from genejury.parallel import one_blas_thread
 from genejury.profiles import Reading
 from genejury.reading import as_reading, join_column, join_labels, label_notes
 from genejury.recipes import Recipe, load_recipe
 from genejury.units import Unit
-from genejury.validation.parallel import one_blas_thread
 
 Progress = Callable[[str, float], None]
 

@@ -183,3 +183,10 @@ def test_an_outside_label_spelt_another_way_is_refused(training):
     expression, labels = synthetic_cohort(seed=1)
     with pytest.raises(genejury.InputError, match="'a' looks like the model's class 'A'"):
         genejury.validate(training.model, expression, labels.str.lower())
+
+
+def test_a_large_cohorts_parts_run_side_by_side_to_the_same_bundle(monkeypatch):
+    small = genejury.train(*synthetic_cohort())
+    monkeypatch.setattr("genejury.parallel._LARGE_COHORT_BYTES", 1)
+    with joblib.parallel_config(n_jobs=3):
+        assert genejury.train(*synthetic_cohort()).digest == small.digest

@@ -19,12 +19,12 @@ from genejury.exploration.steps import StepAccuracy, accuracy_by_step
 from genejury.genes import Hgnc
 from genejury.panels.finding import plan_search, search_cohort
 from genejury.panels.report import PanelReport, PanelScatter
+from genejury.parallel import one_blas_thread
 from genejury.preprocessing.levels import Levels
 from genejury.profiles import Reading
 from genejury.recipes import Recipe, load_recipe
 from genejury.training import Progress, assemble_cohort, run_training
 from genejury.units import Unit
-from genejury.validation.parallel import one_blas_thread
 
 _TOP_GENES = 100
 _HEAT_MAP_GENES = 50

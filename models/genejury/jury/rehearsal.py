@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from genejury.jury.jury import Jury
 from genejury.jury.masking import masked_scores, tolerated_share
 from genejury.jury.seating import seat_bench
 from genejury.methods.labels import inner_folds
+from genejury.parallel import run_parts
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.recipes import Recipe
 
@@ -40,12 +42,13 @@ def train_jury(
 ) -> Jury:
     """`cohort` holds the levels that `normaliser` gave."""
     folds = inner_folds(cohort.labels, cohort.patients, recipe.decision.folds, rng)
-    rehearsals = []
-    for done, fold in enumerate(folds):
-        progress(done / (len(folds) + 1))
-        rehearsals.append(rehearse(cohort, fold, normaliser, recipe, rng))
-    progress(len(folds) / (len(folds) + 1))
-    return swear_in(seat_bench(cohort, normaliser, recipe, rng), rehearsals, cohort, recipe)
+    own_rng, *fold_rngs = rng.spawn(1 + len(folds))
+    jobs = [
+        partial(rehearse, cohort, fold, normaliser, recipe, rng) for fold, rng in zip(folds, fold_rngs, strict=True)
+    ]
+    seat = partial(seat_bench, cohort, normaliser, recipe, own_rng)
+    bench, *rehearsals = run_parts([seat, *jobs], cohort_bytes=cohort.values.nbytes, progress=progress)
+    return swear_in(bench, rehearsals, cohort, recipe)
 
 
 def swear_in(bench: Bench, rehearsals: list[Rehearsal], cohort: Cohort, recipe: Recipe) -> Jury:

@@ -19,12 +19,12 @@ from genejury.methods.labels import inner_folds
 from genejury.methods.melm import MELMSettings
 from genejury.model import Model
 from genejury.panels.search import PanelSearch
+from genejury.parallel import one_blas_thread
 from genejury.preprocessing.levels import Levels
 from genejury.preprocessing.settings import PreprocessingSettings
 from genejury.recipes import Recipe
 from genejury.training import Progress
 from genejury.validation.nested import fit_and_validate
-from genejury.validation.parallel import one_blas_thread
 
 _CAUTIONS = [
     "Each fold searched for its own panel of this size, so these figures judge the search, not one panel.",

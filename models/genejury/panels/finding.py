@@ -21,11 +21,11 @@ from genejury.panels.nested import run_outer_fold
 from genejury.panels.report import Panel, PanelReport, PanelScatter
 from genejury.panels.search import Found, PanelSearch
 from genejury.panels.summary import summarise
+from genejury.parallel import one_blas_thread, run_fits
 from genejury.profiles import Reading
 from genejury.recipes import Recipe, load_recipe
 from genejury.training import Progress, assemble_cohort
 from genejury.units import Unit
-from genejury.validation.parallel import one_blas_thread, run_all
 
 # The beam is wide enough for every triple of up to 63 genes, and keeps larger searches within reach.
 _DEFAULT_RECIPE = Recipe(melm=MELMSettings(beam=2000, shortlist=20, ridge=(0.1, 1.0)))
@@ -154,5 +154,5 @@ def search_cohort(
         rng = np.random.default_rng(search.seed)
         folds = inner_folds(cohort.labels, cohort.patients, _OUTER_FOLDS, rng) if nested else []
         jobs = [partial(run_outer_fold, search, cohort, fold, svm=svm) for fold in folds]
-        outer = run_all(jobs, cohort_bytes=cohort.values.nbytes, progress=report) if jobs else []
+        outer = run_fits(jobs, cohort_bytes=cohort.values.nbytes, progress=report) if jobs else []
         return Panels(summarise(found, outer, keep=keep, svm=svm), cohort, search, found)

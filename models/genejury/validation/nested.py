@@ -13,11 +13,11 @@ from genejury.errors import InputError
 from genejury.fitting import fit_model
 from genejury.folds import split_folds
 from genejury.model import Model
+from genejury.parallel import run_fits
 from genejury.profiles import Profiles
 from genejury.recipes import Recipe
 from genejury.results import Result
 from genejury.validation.baseline import linear_baseline
-from genejury.validation.parallel import run_all
 from genejury.validation.report import Baselines, Rate, ShuffledControl, Validation
 from genejury.validation.scoring import score
 
@@ -51,7 +51,7 @@ def fit_and_validate(
     jobs = _fold_jobs(cohort, learn, rng)
     shuffled = _shuffled(cohort, rng) if shuffled_control else cohort
     control_jobs = _fold_jobs(shuffled, learn, rng) if shuffled_control else []
-    model, *judged = run_all(
+    model, *judged = run_fits(
         [partial(learn, cohort), *jobs, *control_jobs],
         cohort_bytes=cohort.values.nbytes,
         progress=partial(progress, "Training and validating") if progress else lambda _share: None,

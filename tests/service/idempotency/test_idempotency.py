@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import timedelta
 
 from fastapi.testclient import TestClient
 
 from genejury_app.app import create_app
 from genejury_app.columns import now
+from genejury_app.database import Database
 from genejury_app.idempotency.service import KEPT_FOR, forget_old_attempts
 from genejury_app.idempotency.tables import attempts
 from genejury_app.predictions.tables import predictions
@@ -36,7 +38,8 @@ def test_racing_retries_on_two_replicas_create_once(client, context, auth, datab
             return replica.post(PREDICT, json=body_of(samples[0]), headers=keyed)
         return replica.post("/v1/models/tumours/versions", files={"file": ("m.gjb", model.to_bytes())}, headers=keyed)
 
-    with TestClient(create_app(context)) as other, ThreadPoolExecutor(4) as pool:
+    replica = replace(context, database=Database(context.settings.database_url))
+    with TestClient(create_app(replica)) as other, ThreadPoolExecutor(4) as pool:
         for round_number in range(6):
             replies = pool.map(send, [client, other] * 2, [round_number] * 4)
             assert len({reply.raise_for_status().content for reply in replies}) == 1

@@ -1,0 +1,63 @@
+"""Using several cores for one training, with the same results as on one."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, cast
+
+from joblib import Parallel, cpu_count, delayed
+from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
+
+# A fit needs over twice its cohort's size. So a small cohort's fits run side by side, and a large one's take turns,
+# each with its own parts side by side.
+_LARGE_COHORT_BYTES = 2**26
+_PARTS_AT_ONCE = 3
+
+Job = Callable[[], Any]
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """The matrices are small: more threads only fight over the cores, and change the last digits."""
+    return cast("AbstractContextManager[object]", _thread_pools().limit(limits=1))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  # SciPy brings a BLAS of its own, and only loaded libraries are found
+
+    return ThreadpoolController()
+
+
+def run_fits(jobs: Sequence[Job], *, cohort_bytes: int, progress: Callable[[float], None]) -> list[Any]:
+    """Return the results of whole fits, in order. They run in threads, unless `joblib.parallel_config` is set."""
+    backend, cores = get_active_backend(prefer="threads")
+    take_turns = cohort_bytes >= _LARGE_COHORT_BYTES and getattr(backend, "supports_sharedmem", False)
+    return _run_all(jobs, 1 if take_turns else cores or min(cpu_count(), len(jobs)), progress, prefer="threads")
+
+
+def run_parts(jobs: Sequence[Job], *, cohort_bytes: int, progress: Callable[[float], None]) -> list[Any]:
+    """Return the results of the parts of one fit, in order. They share its memory."""
+    cores = get_active_backend()[1] or -1
+    large = cohort_bytes >= 0.75 * _LARGE_COHORT_BYTES  # so that a large cohort's folds count too
+    threads = min(cpu_count() if cores < 0 else cores, _PARTS_AT_ONCE) if large else 1
+    return _run_all(jobs, threads, progress, backend="threading")
+
+
+def _run_all(jobs: Sequence[Job], workers: int, progress: Callable[[float], None], **where: str) -> list[Any]:
+    done = []
+    progress(0)
+    with one_blas_thread():
+        outputs = Parallel(workers, batch_size=1, return_as="generator", **where)(delayed(_run)(job) for job in jobs)
+        for output in outputs:
+            done.append(output)
+            try:
+                progress(len(done) / len(jobs))
+            except BaseException as cancellation:  # noqa: BLE001  # joblib drops the waiting jobs, and raises it again
+                outputs.throw(cancellation)
+    return done
+
+
+def _run(job: Job) -> Any:
+    with one_blas_thread():
+        return job()
