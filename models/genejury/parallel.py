@@ -36,7 +36,9 @@ def run_fits(jobs: Sequence[Job], *, cohort_bytes: int, progress: Callable[[floa
     return _run_all(jobs, 1 if take_turns else cores or min(cpu_count(), len(jobs)), progress, prefer="threads")
 
 
-def run_parts(jobs: Sequence[Job], *, cohort_bytes: int, progress: Callable[[float], None]) -> list[Any]:
+def run_parts(
+    jobs: Sequence[Job], *, cohort_bytes: int, progress: Callable[[float], None] = lambda _share: None
+) -> list[Any]:
     """Return the results of the parts of one fit, in order. They share its memory."""
     cores = get_active_backend()[1] or -1
     large = cohort_bytes >= 0.75 * _LARGE_COHORT_BYTES  # so that a large cohort's folds count too

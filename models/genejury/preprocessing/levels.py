@@ -1,19 +1,23 @@
 """A cohort after the steps that look at one sample alone. Training, panel searches and exploration all start here."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from genejury.arrays import Ints, row_blocks
+from genejury.arrays import Floats, Ints, row_blocks
 from genejury.cohort import Cohort
 from genejury.errors import InputError, listed
+from genejury.parallel import run_parts
 from genejury.preprocessing.imputer import Imputer
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.preprocessing.scale import Scale
 from genejury.preprocessing.selection import filter_genes
 from genejury.preprocessing.settings import PreprocessingSettings
 from genejury.units import infer_unit
+
+_SAMPLES_IN_PART = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +44,7 @@ class Levels:
         levels = replace(
             cohort,
             genes=tuple(cohort.genes[column] for column in normaliser.columns.tolist()),
-            values=normaliser.apply(cohort.values),
+            values=_normalised(cohort.values, normaliser),
             present=cohort.present[:, normaliser.columns] if steps.drop_absent and cohort.present is not None else None,
         )
         return cls(steps=steps, measured=cohort, scale=scale, normaliser=normaliser, cohort=levels)
@@ -62,6 +66,17 @@ class Levels:
         if len(kept) == len(cohort.genes):
             return replace(cohort, values=values)
         return replace(cohort, values=values).with_genes([cohort.genes[column] for column in kept])
+
+
+def _normalised(values: Floats, normaliser: Normaliser) -> Floats:
+    levels = np.empty((len(values), len(normaliser.columns)), np.float32)
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + _SAMPLES_IN_PART)
+        levels[rows] = normaliser.apply(values[rows])
+
+    run_parts([partial(fill, start) for start in range(0, len(values), _SAMPLES_IN_PART)], cohort_bytes=values.nbytes)
+    return levels
 
 
 def _without_scarce_genes(cohort: Cohort) -> Cohort:

@@ -13,7 +13,7 @@ from genejury.errors import InputError
 from genejury.fitting import fit_model
 from genejury.folds import split_folds
 from genejury.model import Model
-from genejury.parallel import run_fits
+from genejury.parallel import run_fits, run_parts
 from genejury.profiles import Profiles
 from genejury.recipes import Recipe
 from genejury.results import Result
@@ -95,8 +95,9 @@ def _judge_fold(cohort: Cohort, learn: Callable[[Cohort], Model], training_rows:
     model = learn(cohort.take(training_rows))
     held_out = cohort.take(rows)
     judged = held_out if model.genes == cohort.genes else held_out.with_genes(model.genes)
-    results = model.judge(Profiles(samples=judged.samples, values=judged.values, unit=cohort.unit))
-    linear = linear_baseline(cohort.take(training_rows), held_out.values)
+    judge = partial(model.judge, Profiles(samples=judged.samples, values=judged.values, unit=cohort.unit))
+    baseline = partial(linear_baseline, cohort.take(training_rows), held_out.values)
+    results, linear = run_parts([judge, baseline], cohort_bytes=cohort.values.nbytes)
     return _Fold(rows, results, int((linear == held_out.labels).sum()))
 
 
