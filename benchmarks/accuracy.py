@@ -160,6 +160,15 @@ def foreign(shelf: Shelf) -> Rows:
         yield name, pd.Series({"samples": len(pair[1].labels), "called": percentages(jury_marks, [pair])["called"]})
 
 
+def small_cohort(shelf: Shelf) -> Rows:
+    """Lymphomas to a model of Golub's 38 training samples alone, whose limits are rough. Ten seeds."""
+    if shelf.has("golub", "shipp"):
+        known, lymphomas = shelf["golub"].split("train"), shelf["shipp"]
+        for seed in range(10):
+            model = genejury.run_training(known.expression, known.labels, seed=seed, validate=False).model
+            yield f"seed {seed}", 100 * marks_of(model, lymphomas)[["called"]].mean()
+
+
 def subtypes(shelf: Shelf) -> Rows:
     """A class left out of training. Every call is wrong, and the peers call every sample."""
     for name in filter(shelf.has, WITH_SUBTYPES):
@@ -201,7 +210,9 @@ def print_table(table: pd.DataFrame) -> None:
 
 
 def main() -> None:
-    trials = {trial.__name__: trial for trial in (accuracy, foreign, subtypes, transfer, adaptation, shuffled)}
+    trials = {
+        trial.__name__: trial for trial in (accuracy, foreign, small_cohort, subtypes, transfer, adaptation, shuffled)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="holds one folder for each cohort")
     parser.add_argument("--trial", nargs="+", choices=trials, default=list(trials), help="default: all")

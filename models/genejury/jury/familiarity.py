@@ -10,6 +10,7 @@ from genejury.recipes import DecisionSettings
 
 UNFAMILIAR = 1.0
 
+_RESIDUAL_EMPHASIS = 1.5  # the first measure alone sees a foreign tissue that shares a class's markers
 _QUANTILES: Final = "median_unbiased"  # NumPy's default sets the limits too low on few samples
 
 
@@ -28,6 +29,7 @@ class Familiarity:
         medians, high = np.quantile(strangeness, [0.5, 0.9], axis=0)
         # In a handful of samples these two can lie together by chance.
         spreads = np.maximum(high - medians, 0.5 * strangeness.std(axis=0)) + 1e-6
+        spreads[0] /= _RESIDUAL_EMPHASIS
         shares = [1 - settings.atypical_share, 1 - settings.unfamiliar_share]
         excess = _excess(strangeness, medians, spreads)
         atypical, unfamiliar = np.maximum(np.quantile(excess, shares, method=_QUANTILES), 1.0)
