@@ -16,6 +16,7 @@ import numpy as np
 from public_cohorts import PublicCohort
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit
+from side_by_side import Row, print_rows
 from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import cross_val_score, train_test_split
 from sklearn.neural_network import MLPClassifier
@@ -86,7 +87,7 @@ def without_spare_units(layers: Layers) -> Layers:
     return [layer[: widths[n + 1], [*range(widths[n]), -1]].astype(float) for n, layer in enumerate(layers)]
 
 
-def committee_rows(golub: PublicCohort) -> list[tuple[str, str, float, float]]:
+def committee_rows(golub: PublicCohort) -> list[Row]:
     """115 networks on 37 samples. Our time includes ranking and scaling the genes; the peers' does not."""
     settings = genejury.load_recipe("committee").committee.model_copy(update={"recruiting": None})
     _, codes = np.unique(golub.labels, return_inverse=True)
@@ -114,12 +115,12 @@ def committee_rows(golub: PublicCohort) -> list[tuple[str, str, float, float]]:
 
     work = "The published committee, 115 networks"
     return [
-        (work, "Textbook weight-space LM", ours, seconds(textbook, 1)),
-        (work, '`MLPClassifier(solver="lbfgs")` of the same shapes', ours, seconds(lbfgs, 3)),
+        Row(work, "Textbook weight-space LM", ours, seconds(textbook, 1)),
+        Row(work, '`MLPClassifier(solver="lbfgs")` of the same shapes', ours, seconds(lbfgs, 3)),
     ]
 
 
-def panel_rows(golub: PublicCohort) -> list[tuple[str, str, float, float]]:
+def panel_rows(golub: PublicCohort) -> list[Row]:
     """Our time includes checking the cohort, normalising it and ranking its genes; the peer's does not."""
     logs = np.log2(golub.expression.to_numpy().clip(20))
     labels = np.unique(golub.labels, return_inverse=True)[1]
@@ -129,8 +130,8 @@ def panel_rows(golub: PublicCohort) -> list[tuple[str, str, float, float]]:
     find = partial(genejury.find_panels, golub.expression, golub.labels, top=20, size=3, nested=False)
     name = "A loop of `cross_val_score(SVC(), cv=5)`"
     return [
-        ("`find_panels(nested=False)`, 1,350 panels", name, seconds(find, 5), peer),
-        ("The same with `exhaustive=True`", name, seconds(partial(find, exhaustive=True), 3), peer),
+        Row("`find_panels(nested=False)`, 1,350 panels", name, seconds(find, 5), peer),
+        Row("The same with `exhaustive=True`", name, seconds(partial(find, exhaustive=True), 3), peer),
     ]
 
 
@@ -138,10 +139,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     golub = PublicCohort.load(parser.parse_args().folder / "golub")
-    print("| Work | Peer | Ours (s) | Peer (s) | Ratio |\n|---|---|---|---|---|")
     with one_blas_thread():
-        for work, peer, ours, theirs in [*committee_rows(golub), *panel_rows(golub)]:
-            print(f"| {work} | {peer} | {ours:.3f} | {theirs:.2f} | {theirs / ours:.1f} x |")
+        print_rows([*committee_rows(golub), *panel_rows(golub)])
 
 
 if __name__ == "__main__":
