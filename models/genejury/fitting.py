@@ -1,8 +1,5 @@
 """Learn a model from a cohort that has passed its checks."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
 from genejury.arrays import Floats
@@ -12,14 +9,13 @@ from genejury.jury.rehearsal import train_jury
 from genejury.lineage import Lineage, digest_data
 from genejury.model import Model
 from genejury.preprocessing.levels import Levels
+from genejury.progress import Progress, of_stage
 from genejury.recipes import Recipe
 
 _SAMPLES_IN_PROBE = 20
 
 
-def fit_model(
-    cohort: Cohort, recipe: Recipe, *, seed: int, progress: Callable[[str, float], None] | None = None
-) -> Model:
+def fit_model(cohort: Cohort, recipe: Recipe, *, seed: int, progress: Progress | None = None) -> Model:
     """Everything that a model holds, but for its validation."""
     steps = recipe.preprocessing
     levels = Levels.of(cohort, steps)
@@ -33,7 +29,6 @@ def fit_model(
     if steps.drop_absent and cohort.present is None:
         notes.append("Did not drop absent genes, as the data has no present/absent calls.")
     rng = np.random.default_rng(seed)
-    report = partial(progress, "Training") if progress else lambda _share: None
     return Model(
         classes=cohort.classes,
         genes=cohort.genes,
@@ -47,7 +42,7 @@ def fit_model(
         ),
         scale=levels.scale,
         normaliser=normaliser,
-        jury=train_jury(levels.cohort, normaliser, recipe, rng, report),
+        jury=train_jury(levels.cohort, normaliser, recipe, rng, of_stage(progress, "Training")),
         probes=make_probes(cohort.values, rng),
     )
 

@@ -1,7 +1,6 @@
 """From labelled profiles to a checked and validated model."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict, Unpack
@@ -23,11 +22,10 @@ from genejury.genes import Hgnc, tidy_genes
 from genejury.model import Model
 from genejury.parallel import one_blas_thread
 from genejury.profiles import Reading
+from genejury.progress import Progress
 from genejury.reading import as_reading, join_column, join_labels, label_notes
 from genejury.recipes import Recipe, load_recipe
 from genejury.units import Unit
-
-Progress = Callable[[str, float], None]
 
 _log = logging.getLogger("genejury")
 

@@ -10,7 +10,8 @@ from genejury.cohort import Cohort
 from genejury.errors import InputError
 from genejury.exploration import Exploration, explore_cohort
 from genejury.model import Model
-from genejury.training import Progress, assemble_cohort
+from genejury.progress import Progress
+from genejury.training import assemble_cohort
 from genejury_app.cohorts.contents import Contents, read_stored
 from genejury_app.cohorts.service import get_cohort
 from genejury_app.database import Database

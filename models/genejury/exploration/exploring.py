@@ -22,8 +22,9 @@ from genejury.panels.report import PanelReport, PanelScatter
 from genejury.parallel import one_blas_thread
 from genejury.preprocessing.levels import Levels
 from genejury.profiles import Reading
+from genejury.progress import Progress
 from genejury.recipes import Recipe, load_recipe
-from genejury.training import Progress, assemble_cohort, run_training
+from genejury.training import assemble_cohort, run_training
 from genejury.units import Unit
 
 _TOP_GENES = 100

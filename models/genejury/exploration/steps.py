@@ -12,8 +12,8 @@ from genejury.methods.efunn import EFuNNSettings, fit_efunn
 from genejury.methods.labels import inner_folds
 from genejury.preprocessing.levels import Levels
 from genejury.preprocessing.settings import PreprocessingSettings
+from genejury.progress import Progress
 from genejury.recipes import Recipe, load_recipe
-from genejury.training import Progress
 from genejury.units import infer_unit, is_logged
 from genejury.validation.report import Rate
 

@@ -22,8 +22,8 @@ from genejury.panels.search import PanelSearch
 from genejury.parallel import one_blas_thread
 from genejury.preprocessing.levels import Levels
 from genejury.preprocessing.settings import PreprocessingSettings
+from genejury.progress import Progress
 from genejury.recipes import Recipe
-from genejury.training import Progress
 from genejury.validation.nested import fit_and_validate
 
 _CAUTIONS = [

@@ -23,8 +23,9 @@ from genejury.panels.search import Found, PanelSearch
 from genejury.panels.summary import summarise
 from genejury.parallel import one_blas_thread, run_fits
 from genejury.profiles import Reading
+from genejury.progress import Progress
 from genejury.recipes import Recipe, load_recipe
-from genejury.training import Progress, assemble_cohort
+from genejury.training import assemble_cohort
 from genejury.units import Unit
 
 # The beam is wide enough for every triple of up to 63 genes, and keeps larger searches within reach.

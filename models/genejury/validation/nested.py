@@ -15,6 +15,7 @@ from genejury.folds import split_folds
 from genejury.model import Model
 from genejury.parallel import run_fits, run_parts
 from genejury.profiles import Profiles
+from genejury.progress import Progress, of_stage
 from genejury.recipes import Recipe
 from genejury.results import Result
 from genejury.validation.baseline import linear_baseline
@@ -39,7 +40,7 @@ def fit_and_validate(
     seed: int,
     shuffled_control: bool,
     fit: Callable[..., Model] = fit_model,
-    progress: Callable[[str, float], None] | None,
+    progress: Progress | None,
 ) -> tuple[Model, Validation, list[Result]]:
     """Return the model of the whole cohort, its validation, and each sample's held-out result.
 
@@ -54,7 +55,7 @@ def fit_and_validate(
     model, *judged = run_fits(
         [partial(learn, cohort), *jobs, *control_jobs],
         cohort_bytes=cohort.values.nbytes,
-        progress=partial(progress, "Training and validating") if progress else lambda _share: None,
+        progress=of_stage(progress, "Training and validating"),
     )
     folds, control_folds = judged[: len(jobs)], judged[len(jobs) :]
     results = _in_cohort_order(folds)
