@@ -23,7 +23,7 @@ from genejury.panels.search import Found, PanelSearch
 from genejury.panels.summary import summarise
 from genejury.parallel import one_blas_thread, run_fits
 from genejury.profiles import Reading
-from genejury.progress import Progress
+from genejury.progress import Progress, of_stage
 from genejury.recipes import Recipe, load_recipe
 from genejury.training import assemble_cohort
 from genejury.units import Unit
@@ -145,10 +145,7 @@ def plan_search(
 def search_cohort(
     cohort: Cohort, search: PanelSearch, *, keep: int, nested: bool, svm: bool, progress: Progress | None
 ) -> Panels:
-    def report(share: float) -> None:
-        if progress:
-            progress("Searching for panels", share)
-
+    report = of_stage(progress, "Searching for panels")
     report(0)
     with one_blas_thread():
         found = search.run(cohort, np.arange(len(cohort.samples)))
