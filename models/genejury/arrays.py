@@ -32,10 +32,8 @@ Floats = Annotated[NDArray[np.floating[Any]], _STORED_APART]
 Ints = Annotated[NDArray[np.integer[Any]], _STORED_APART]
 Bools = Annotated[NDArray[np.bool_], _STORED_APART]
 
-_BLOCK_VALUES = 2**18
 
-
-def row_blocks(rows: int, columns: int) -> Iterator[slice]:
-    """Cut a matrix into blocks that stay in the processor's cache, and keep temporary arrays small."""
-    step = max(1, _BLOCK_VALUES // max(columns, 1))
+def row_blocks(rows: int, columns: int, *, values: int = 2**18, fewest: int = 1) -> Iterator[slice]:
+    """Cut a matrix into blocks of about `values`, which stay in the processor's cache and keep temporaries small."""
+    step = max(fewest, values // max(columns, 1))
     return (slice(start, start + step) for start in range(0, rows, step))

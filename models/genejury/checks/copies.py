@@ -59,7 +59,7 @@ def _rank_signatures(values: Floats) -> Floats:
     gene_means = np.nansum(spread_out, axis=0) / np.maximum(1, (~missing).sum(axis=0, dtype=np.float32))
     filled = np.where(missing, gene_means, spread_out)
     varying = np.argsort(filled.std(axis=0, dtype=float), kind="stable")[-_GENES_COMPARED:]
-    scores = np.array([normal_scores(profile) for profile in filled[:, varying]])
+    scores = normal_scores(filled[:, varying])
     scores -= scores.mean(axis=1, keepdims=True)
     signatures: Floats = scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-3)
     return signatures

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.arrays import Floats, Ints, row_blocks
 from genejury.methods.labels import indicators
 
 Ranking = Literal["anova", "rank_sum", "correlation", "interleaved"]
@@ -58,10 +58,9 @@ def _class_sums(values: Floats, labels: Ints) -> Floats:
     sums = np.zeros((len(membership), values.shape[1]), values.dtype)
     squares = np.zeros(values.shape[1], values.dtype)
     # Measuring from the first sample keeps float32 from cancelling, and leaves a constant gene at exactly zero.
-    step = max(64, _BLOCK_VALUES // values.shape[1])
-    for start in range(0, len(values), step):
-        block = values[start : start + step] - values[0]
-        sums += membership[:, start : start + step] @ block
+    for rows in row_blocks(*values.shape, values=_BLOCK_VALUES, fewest=64):
+        block = values[rows] - values[0]
+        sums += membership[:, rows] @ block
         squares += np.einsum("ij,ij->j", block, block)
     means = sums.sum(axis=0) / len(values)
     lengths = np.sqrt(np.maximum(squares - len(values) * np.square(means), 0))
@@ -74,14 +73,13 @@ def _midranks(values: Floats) -> Floats:
     """Each value's rank within its gene. Tied values share the mean of their ranks."""
     ranks = np.empty(values.shape, np.float32)
     places = np.arange(len(values), dtype=np.float32)
-    step = max(1, _BLOCK_VALUES // len(values))
-    for start in range(0, values.shape[1], step):
-        genes = np.ascontiguousarray(values[:, start : start + step].T)
+    for columns in row_blocks(*values.T.shape):
+        genes = np.ascontiguousarray(values[:, columns].T)
         order = genes.argsort(axis=1)
         ordered = np.take_along_axis(genes, order, axis=1)
         first = np.maximum.accumulate(places * (np.diff(ordered, prepend=-np.inf) > 0), axis=1)
         from_end = np.maximum.accumulate(places * (np.diff(ordered[:, ::-1], prepend=np.inf) < 0), axis=1)
-        np.put_along_axis(ranks[:, start : start + step].T, order, (first + places[-1] - from_end[:, ::-1]) / 2, axis=1)
+        np.put_along_axis(ranks[:, columns].T, order, (first + places[-1] - from_end[:, ::-1]) / 2, axis=1)
     return ranks
 
 

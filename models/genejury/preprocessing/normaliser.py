@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.arrays import Floats, Ints, row_blocks
 from genejury.errors import InputError
 from genejury.preprocessing.ranks import normal_scores
 from genejury.preprocessing.scale import Scale
@@ -17,6 +17,7 @@ Method = Literal["ranks", "total", "reference", "none"]
 
 _CONTROL_PROBE = re.compile(r"AFFX|ERCC-\d|(NEG|POS)_[A-H]")
 _FEWEST_GENES_TO_RANK = 50
+_BLOCK_VALUES = 2**16  # ranking holds several arrays of a block's size
 _MEAN_AFTER_SCALING = 500.0
 _LARGEST_LEVEL = 1e12  # far past any measurement, yet its square is finite in float32
 
@@ -66,28 +67,29 @@ class Normaliser:
         """Samples x `columns`, in float32, from samples x the model's genes."""
         levels = np.empty((len(values), len(self.columns)), np.float32)
         floor, ceiling = self.limits
-        for row, profile in enumerate(values):
-            levels[row] = self._normalise(np.clip(profile, floor, ceiling) if floor or ceiling else profile)
+        for rows in row_blocks(*levels.shape, values=_BLOCK_VALUES):
+            block = np.ascontiguousarray(values[rows])
+            levels[rows] = self._normalise(np.clip(block, floor, ceiling) if floor or ceiling else block)
         return levels
 
-    def _normalise(self, profile: Floats) -> Floats:
+    def _normalise(self, profiles: Floats) -> Floats:
         if self.method == "ranks":
-            return normal_scores(profile.take(self.columns))
-        levels: Floats = profile.astype(np.float64)
+            return normal_scores(profiles.take(self.columns, axis=1))
+        levels: Floats = profiles.astype(np.float64)
         if self.method == "total":
             levels = self._to_same_total(levels)
         if self.takes_log:
             levels = np.log2(levels)
         if self.method == "reference":
-            levels -= levels[self.references].mean()
-        return levels.take(self.columns).clip(-_LARGEST_LEVEL, _LARGEST_LEVEL)
+            levels -= levels.take(self.references, axis=1).mean(axis=1, keepdims=True)
+        return levels.take(self.columns, axis=1).clip(-_LARGEST_LEVEL, _LARGEST_LEVEL)
 
-    def _to_same_total(self, profile: Floats) -> Floats:
-        measured = profile.take(self.columns)
+    def _to_same_total(self, profiles: Floats) -> Floats:
+        measured = profiles.take(self.columns, axis=1)
         scaled: Floats = (
-            profile - np.nanmean(measured)
+            profiles - np.nanmean(measured, axis=1, keepdims=True)
             if self.logged
-            else profile * (_MEAN_AFTER_SCALING / np.nanmean(np.abs(measured)))
+            else profiles * (_MEAN_AFTER_SCALING / np.nanmean(np.abs(measured), axis=1, keepdims=True))
         )
         return scaled
 

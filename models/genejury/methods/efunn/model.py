@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.arrays import Floats, Ints, row_blocks
 from genejury.methods.labels import indicators
 from genejury.methods.scaling import Scaling
 
@@ -26,10 +26,9 @@ def fuzzify(scaled: Floats) -> Floats:
 def distances(memberships: Floats, centres: Floats) -> Floats:
     """Samples x rules: sum|a - b| / sum(a + b), from 0 to 1. The denominator is always twice the gene count."""
     found = np.empty((len(memberships), len(centres)), memberships.dtype)
-    step = max(1, _BLOCK_VALUES // centres.size)
-    for start in range(0, len(memberships), step):
-        gaps = memberships[start : start + step, None] - centres
-        np.abs(gaps, out=gaps).sum(axis=(2, 3), out=found[start : start + step])
+    for rows in row_blocks(len(memberships), centres.size, values=_BLOCK_VALUES):
+        gaps = memberships[rows, None] - centres
+        np.abs(gaps, out=gaps).sum(axis=(2, 3), out=found[rows])
     found /= 2 * centres.shape[2]
     return found
 
