@@ -24,11 +24,14 @@ from genejury_app.registry import routes as registry
 from genejury_app.reports import routes as reports
 from genejury_app.training import routes as training
 from genejury_app.web import problems
+from genejury_app.web.direct import DirectMiddleware
 from genejury_app.web.middleware import RequestMiddleware
 
 _LARGE_BODIES_AT_ONCE = 4
 
 ROUTERS = [
+    predictions.predict_router,
+    inference.infer_router,
     predictions.router,
     registry.router,
     cohorts.router,
@@ -56,9 +59,8 @@ def create_app(context: Context) -> FastAPI:
     )
     app.state.context = context
     app.add_exception_handler(404, respond_to_unknown_address)
+    app.add_middleware(DirectMiddleware, routes=[route for router in ROUTERS for route in router.routes])
     app.add_middleware(RequestMiddleware, settings=context.settings)
-    # The busiest routes come first, and skip the layers that `include_router` puts around each request.
-    app.router.routes[:0] = [*predictions.predict_router.routes, *inference.infer_router.routes]
     for router in ROUTERS:
         app.include_router(router)
     return app

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -11,7 +12,7 @@ from anyio import to_thread
 from filelock import FileLock
 
 from genejury.errors import InputError
-from genejury_app.engines import create_engine
+from genejury_app.engines import ROWS_IN_A_STATEMENT, create_engine
 from genejury_app.errors import DatabaseUnavailableError
 
 T = TypeVar("T")
@@ -22,6 +23,8 @@ _TAKE_TURN = (
     f"SELECT pg_advisory_xact_lock({int.from_bytes(b'genejury')}), "
     "set_config('idle_in_transaction_session_timeout', '30s', true)"
 )
+
+_insert_into = cache(sa.insert)
 
 
 def wait_for_turn(connection: sa.Connection) -> None:
@@ -64,10 +67,18 @@ class Database:
     def append(self) -> Iterator[sa.Connection]:
         """Like `write`, for new rows that depend on nothing that can change.
 
-        On PostgreSQL it takes no turn. On SQLite its turn starts at its first insert.
+        On PostgreSQL it takes no turn.
         """
         with self._connect() as connection:
+            if self._is_sqlite:
+                wait_for_turn(connection)
             yield connection
+            connection.commit()
+
+    def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Append the rows, all or none. On SQLite one statement is a transaction by itself, and the quickest kind."""
+        with self._connect() if len(rows) <= ROWS_IN_A_STATEMENT else self.append() as connection:
+            connection.execute(_insert_into(table), rows)
             connection.commit()
 
     async def cached(self, look_up: Callable[..., T], *arguments: Hashable) -> T:
@@ -75,14 +86,14 @@ class Database:
 
         Requests that miss together share one look-up. A failed one is not kept.
         """
-        cache, key, now = self._cache, (look_up, arguments), time.monotonic()
-        if key not in cache or now - cache[key][0] >= CACHE_SECONDS:
-            cache[key] = now, asyncio.create_task(self.fetch(look_up, *arguments))
-        answer: asyncio.Task[T] = cache[key][1]
+        kept, key, now = self._cache, (look_up, arguments), time.monotonic()
+        if key not in kept or now - kept[key][0] >= CACHE_SECONDS:
+            kept[key] = now, asyncio.create_task(self.fetch(look_up, *arguments))
+        answer: asyncio.Task[T] = kept[key][1]
         try:
             return await asyncio.shield(answer)
         except Exception:
-            cache.pop(key, None)
+            kept.pop(key, None)
             raise
 
     async def fetch(self, look_up: Callable[..., T], *arguments: object) -> T:

@@ -8,6 +8,9 @@ import sqlalchemy as sa
 
 from genejury.errors import InputError
 
+ROWS_IN_A_STATEMENT = 16
+"""Of an insert into SQLite. Its driver keeps a statement of each length, with the last values in it."""
+
 _LOCK_WAIT_SECONDS = 20
 _POOL = {"pool_size": 5, "max_overflow": 15, "pool_timeout": _LOCK_WAIT_SECONDS}
 
@@ -17,6 +20,7 @@ _PRAGMAS = """
     PRAGMA journal_size_limit=67108864;  -- The log shrinks again after a large transaction.
     PRAGMA synchronous=FULL;
     PRAGMA foreign_keys=ON;
+    PRAGMA temp_store=MEMORY;  -- A statement of several rows has a journal of its own.
 """
 
 
@@ -47,11 +51,14 @@ def _sqlite_engine(path: Path) -> sa.Engine:
     path.touch(mode=0o600)
 
     def connect() -> sqlite3.Connection:
-        # Unless `Database` has begun a transaction, the driver begins one of this kind at the first change.
-        connection = sqlite3.connect(
-            path, timeout=_LOCK_WAIT_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False
-        )
+        # The driver begins no transaction. `Database` does, of the kind that each needs.
+        connection = sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
         connection.executescript(_PRAGMAS)
         return connection
 
-    return sa.create_engine(sa.URL.create("sqlite", database=str(path)), creator=connect, hide_parameters=True, **_POOL)
+    url = sa.URL.create("sqlite", database=str(path))
+    engine = sa.create_engine(url, creator=connect, hide_parameters=True, **_POOL)
+    # Several rows share a statement, or the driver would queue for the interpreter's lock again after each.
+    engine.dialect.use_insertmanyvalues_wo_returning = True
+    engine.dialect.insertmanyvalues_page_size = ROWS_IN_A_STATEMENT
+    return engine

@@ -1,6 +1,8 @@
 """Logs as one JSON object a line. They hold no key, sample ID or expression value."""
 
+import asyncio
 import logging
+import sys
 import traceback
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -16,16 +18,31 @@ _NOT_EXTRAS = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        line: dict[str, object] = {
-            "time": datetime.fromtimestamp(record.created, UTC),
-            "level": record.levelname.lower(),
-            "message": record.getMessage(),
-            "request_id": request_id.get(),
-            **{name: value for name, value in vars(record).items() if name not in _NOT_EXTRAS},
-        }
+        facts = {name: value for name, value in vars(record).items() if name not in _NOT_EXTRAS}
         if record.exc_info and record.exc_info[1]:
-            line["error"] = _describe(record.exc_info[1])
-        return to_json(line, fallback=str).decode()
+            facts["error"] = _describe(record.exc_info[1])
+        return _line(record.levelname.lower(), record.getMessage(), facts)
+
+
+class RequestLog:
+    """A line for each request. Those that end together share one write, and skip the logging module's records."""
+
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+
+    def add(self, **facts: object) -> None:
+        if not self._lines:
+            asyncio.get_running_loop().call_soon(self._write)
+        self._lines.append(_line("info", "request", facts))
+
+    def _write(self) -> None:
+        lines, self._lines = self._lines, []
+        sys.stderr.write("\n".join(lines) + "\n")
+
+
+def _line(level: str, message: str, facts: dict[str, object]) -> str:
+    heading = {"time": datetime.now(UTC), "level": level, "message": message, "request_id": request_id.get()}
+    return to_json(heading | facts, fallback=str).decode()
 
 
 def _describe(error: BaseException) -> dict[str, object]:
@@ -40,9 +57,6 @@ def _describe(error: BaseException) -> dict[str, object]:
 
 def configure_logs() -> None:
     """Send this process's logs to standard error."""
-    # No line shows these, and the logging module's guide names them as the way to spare their cost.
-    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
-    logging._srcfile = None
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)

@@ -26,9 +26,8 @@ def store_file(database: Database, cohort_id: str, file: int, path: Path, role: 
         for number, content in enumerate(iter(lambda: source.read(CHUNK_BYTES), b"")):
             digest.update(content)
             started = time.monotonic()
-            with database.append() as connection:
-                row = {"cohort": cohort_id, "file": file, "number": number, "stored_at": now(), "content": content}
-                connection.execute(chunks.insert(), row)
+            row = {"cohort": cohort_id, "file": file, "number": number, "stored_at": now(), "content": content}
+            database.insert(chunks, [row])
             _make_way(database, since=started)
         size = source.tell()
     return CohortFile(role=role, folder=path.parent.name, name=path.name, size=size, sha256=digest.hexdigest())

@@ -30,18 +30,18 @@ _TEXT_INPUTS = ("sample", "genes")
 
 class _Output(NamedTuple):
     datatype: Datatype
-    elements: Callable[[Prediction, Sequence[str]], list[Any]]
-    """Of one result, given the version's classes."""
+    elements: Callable[[Sequence[Prediction], Sequence[str]], list[Any]]
+    """From the results and the version's classes."""
 
 
 _OUTPUTS: dict[OutputName, _Output] = {
-    "outcome": _Output("BYTES", lambda result, _: [result.outcome]),
-    "call": _Output("BYTES", lambda result, _: [result.call or ""]),
+    "outcome": _Output("BYTES", lambda results, _: [each.outcome for each in results]),
+    "call": _Output("BYTES", lambda results, _: [each.call or "" for each in results]),
     "probabilities": _Output(
-        "FP32", lambda result, classes: [(result.probabilities or {}).get(c, nan) for c in classes]
+        "FP32", lambda results, classes: [(each.probabilities or {}).get(c, nan) for each in results for c in classes]
     ),
-    "research_use": _Output("BOOL", lambda result, _: [result.research_use]),
-    "result": _Output("BYTES", lambda result, _: [result.document]),
+    "research_use": _Output("BOOL", lambda results, _: [each.research_use for each in results]),
+    "result": _Output("BYTES", lambda results, _: [each.document for each in results]),
 }
 
 
@@ -70,11 +70,12 @@ class Inference:
 
     @classmethod
     def parse(cls, body: bytes, json_length: str | None) -> Self:
+        binary = io.BytesIO(body)
         try:
-            split = len(body) if json_length is None else int(json_length)
-        except ValueError:
+            head = binary.read(None if json_length is None else int(json_length))
+        except (ValueError, OverflowError):
             raise InputError(f"{JSON_LENGTH_HEADER} must be a number of bytes.") from None
-        request, binary = parse_json(InferenceRequest, body[:split]), io.BytesIO(body[split:])
+        request = parse_json(InferenceRequest, head)
         elements = {tensor.name: tensor.decode(binary) for tensor in request.inputs}
         if binary.read(1):
             raise InputError("Bytes are left over after the last input. Check each `binary_data_size`.")
@@ -114,7 +115,7 @@ class Inference:
         outputs, binary = [], []
         for name, as_bytes in (wanted or dict.fromkeys(_OUTPUTS)).items():
             output = _describe(name, len(results), version)
-            elements = [element for result in results for element in _OUTPUTS[name].elements(result, version.classes)]
+            elements = _OUTPUTS[name].elements(results, version.classes)
             if self.request.parameters.binary_data_output if as_bytes is None else as_bytes:
                 binary.append(encode(output["datatype"], elements))
                 output["parameters"] = {"binary_data_size": len(binary[-1])}

@@ -30,8 +30,8 @@ _EXAMPLE = {
 async def infer(request: Request) -> Response:
     """Classify and store, as the predict routes do. Tensors may be binary."""
     body, json_length = await request.body(), request.headers.get(messages.JSON_LENGTH_HEADER)
-    inference = await sparing_the_loop(request, lambda: messages.Inference.parse(body, json_length))
-    return inference.respond(*await classify_request(request, inference))
+    inference = await sparing_the_loop(request, body, lambda: messages.Inference.parse(body, json_length))
+    return inference.respond(*await classify_request(request, inference, body=body))
 
 
 def _body(content: InferenceRequest) -> None: ...

@@ -1,8 +1,8 @@
-"""Requests that arrive together share one call of the model. None waits for company."""
+"""Requests that arrive together share one call of the model. One waits for company only while the disk is busy."""
 
 import asyncio
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
 
@@ -12,6 +12,7 @@ from genejury.profiles import Profiles
 from genejury_app.context import Context
 from genejury_app.errors import BusyError
 from genejury_app.idempotency.service import Attempt
+from genejury_app.predictions.answers import Answer, settle
 from genejury_app.predictions.committing import Committer, Pending
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.predictions.service import Judged, judge
@@ -33,7 +34,7 @@ class Submission:
         return sum(len(part.samples) for part in self.parts)
 
 
-Batch = dict[Submission, Future[list[Prediction]]]
+Batch = dict[Submission, Answer]
 
 
 class Batcher:
@@ -45,20 +46,21 @@ class Batcher:
         self._most_waiting = context.settings.max_waiting_samples
         self._waiting_samples = 0
         self._gathered: Batch = {}
+        self._gathered_samples = 0
+        self._batches_under_way = 0
 
     async def submit(self, submission: Submission) -> list[Prediction]:
         """The submission's results, once they are committed."""
         if self._waiting_samples >= self._most_waiting:
             raise BusyError("Too many samples are waiting (GENEJURY_MAX_WAITING_SAMPLES). Send this again shortly.")
-        answer: Future[list[Prediction]] = Future()
-        answer.set_running_or_notify_cancel()  # A caller that goes away cannot cancel the batch that it is in.
+        answer: Answer = asyncio.get_running_loop().create_future()
         self._waiting_samples += (size := submission.size)
         try:
             if size > _SAMPLES_AT_ONCE:
                 self._thread.submit(self._judge, {submission: answer})
             else:
-                self._gather(submission, answer)
-            return await asyncio.wrap_future(answer)
+                self._gather(submission, answer, size)
+            return await answer
         finally:
             self._waiting_samples -= size
 
@@ -66,17 +68,28 @@ class Batcher:
         self._thread.shutdown()
         self._committer.close()
 
-    def _gather(self, submission: Submission, answer: Future[list[Prediction]]) -> None:
+    def _gather(self, submission: Submission, answer: Answer, size: int) -> None:
         if not self._gathered:
-            asyncio.get_running_loop().call_soon(self._judge_gathered)
+            answer.get_loop().call_soon(self._start_if_idle)
         self._gathered[submission] = answer
-        if sum(each.size for each in self._gathered) >= _SAMPLES_AT_ONCE:
-            self._judge_gathered()
+        self._gathered_samples += size
+        if self._gathered_samples >= _SAMPLES_AT_ONCE:
+            self._start_batch()
 
-    def _judge_gathered(self) -> None:
-        batch, self._gathered = self._gathered, {}
-        if batch:
-            self._judge(batch)
+    def _start_if_idle(self) -> None:
+        """A batch that is not full grows until the one before is committed, which it would have to wait for anyway."""
+        if self._gathered and not self._batches_under_way:
+            self._start_batch()
+
+    def _start_batch(self) -> None:
+        batch, self._gathered, self._gathered_samples = self._gathered, {}, 0
+        self._batches_under_way += 1
+        next(reversed(batch.values())).add_done_callback(self._end_batch)
+        self._judge(batch)
+
+    def _end_batch(self, _: Answer) -> None:
+        self._batches_under_way -= 1
+        self._start_if_idle()
 
     def _judge(self, batch: Batch) -> None:
         try:
@@ -84,7 +97,7 @@ class Batcher:
         except Exception as error:  # noqa: BLE001 (each is raised again in the request that it belongs to)
             for submission, answer in batch.items():
                 if len(batch) == 1:
-                    answer.set_exception(error)
+                    settle({answer: error})
                 else:
                     self._judge({submission: answer})
         else:

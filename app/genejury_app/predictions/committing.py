@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -10,8 +10,10 @@ import sqlalchemy as sa
 from genejury_app.database import Database
 from genejury_app.errors import DatabaseUnavailableError
 from genejury_app.idempotency.service import Attempt, once
+from genejury_app.predictions.answers import Answer, settle
 from genejury_app.predictions.schemas import Prediction, Predictions
 from genejury_app.predictions.service import Judged, store
+from genejury_app.predictions.tables import predictions
 
 
 class Pending(NamedTuple):
@@ -19,7 +21,7 @@ class Pending(NamedTuple):
 
     judged: list[Judged]
     attempt: Attempt | None
-    answer: Future[list[Prediction]]
+    answer: Answer
 
 
 class Committer:
@@ -43,31 +45,27 @@ class Committer:
 
     def _commit(self, batch: Sequence[Pending]) -> None:
         try:
-            with self._database.append() as connection:
-                results = _store_batch(connection, batch)
+            results = self._store(batch)
         except Exception as error:  # noqa: BLE001 (each is raised again in the request that it belongs to)
             for pending in batch:
                 if len(batch) == 1 or isinstance(error, DatabaseUnavailableError):
-                    pending.answer.set_exception(error)
+                    settle({pending.answer: error})
                 else:
                     self._commit([pending])  # Nothing was stored. One at a time, only the request at fault fails.
         else:
-            for pending, predictions in zip(batch, results, strict=True):
-                pending.answer.set_result(predictions)
+            settle({pending.answer: stored for pending, stored in zip(batch, results, strict=True)})
 
-
-def _store_batch(connection: sa.Connection, batch: Sequence[Pending]) -> list[list[Prediction]]:
-    """A request with an Idempotency-Key shares only the commit, as it may turn out to be a retry."""
-    results = [
-        _store_once(connection, pending) if pending.attempt else [each.prediction for each in pending.judged]
-        for pending in batch
-    ]
-    if plain := [each for pending in batch if not pending.attempt for each in pending.judged]:
-        store(connection, plain)
-    return results
+    def _store(self, batch: Sequence[Pending]) -> list[list[Prediction]]:
+        if any(pending.attempt for pending in batch):
+            with self._database.append() as connection:
+                return [_store_once(connection, pending) for pending in batch]
+        self._database.insert(predictions, [each.row for pending in batch for each in pending.judged])
+        return [[each.prediction for each in pending.judged] for pending in batch]
 
 
 def _store_once(connection: sa.Connection, pending: Pending) -> list[Prediction]:
+    """A request with an Idempotency-Key may turn out to be a retry."""
+
     def create() -> Predictions:
         return Predictions(results=store(connection, pending.judged))
 

@@ -22,8 +22,8 @@ from genejury_app.registry.routes import Name, Number
 from genejury_app.registry.schemas import Version
 from genejury_app.registry.service import Served, get_served, get_version
 from genejury_app.settings import Settings
-from genejury_app.web.routing import DirectRoute, Handler, api_router
-from genejury_app.web.uploads import is_upload
+from genejury_app.web.direct import DirectRoute
+from genejury_app.web.routing import Handler, api_router
 
 T = TypeVar("T")
 Describer = Callable[..., None]
@@ -36,8 +36,10 @@ class Samples(Protocol):
     def read(self, served: Served, settings: Settings) -> list[Reading]: ...
 
 
-async def classify_request(request: Request, samples: Samples) -> tuple[Version, list[Prediction]]:
-    """The committed results, and the version that gave them."""
+async def classify_request(
+    request: Request, samples: Samples, *, body: bytes | None
+) -> tuple[Version, list[Prediction]]:
+    """The committed results, and the version that gave them. An upload has no `body`."""
     context: Context = request.app.state.context
     batcher: Batcher = request.app.state.batcher
     if request.scope["query_string"]:
@@ -47,18 +49,20 @@ async def classify_request(request: Request, samples: Samples) -> tuple[Version,
     if attempt and (earlier := await context.database.fetch(earlier_reply, attempt, Predictions)):
         used = earlier.results[0].model
         return await context.database.fetch(get_version, used.name, used.version), earlier.results
-    served, parts = await _prepare(request, samples, context.settings)
+    served, parts = await _prepare(request, samples, body, context.settings)
     return served.version, await batcher.submit(Submission(served, parts, request.state.caller.account, attempt))
 
 
-async def _prepare(request: Request, samples: Samples, settings: Settings) -> tuple[Served, list[Profiles]]:
+async def _prepare(
+    request: Request, samples: Samples, body: bytes | None, settings: Settings
+) -> tuple[Served, list[Profiles]]:
     served = await _served_for(request)
     parts = await sparing_the_loop(
-        request, lambda: [align(reading, served, settings) for reading in samples.read(served, settings)]
+        request, body, lambda: [align(reading, served, settings) for reading in samples.read(served, settings)]
     )
     # Reading a large file takes long enough for the version to be withdrawn meanwhile.
     if (await _served_for(request)).version != served.version:
-        return await _prepare(request, samples, settings)
+        return await _prepare(request, samples, body, settings)
     return served, parts
 
 
@@ -72,9 +76,9 @@ async def _served_for(request: Request) -> Served:
     return await context.database.cached(get_served, request.path_params["name"], number)
 
 
-async def sparing_the_loop(request: Request, work: Callable[[], T]) -> T:
+async def sparing_the_loop(request: Request, body: bytes | None, work: Callable[[], T]) -> T:
     """Do work on the request's body in a thread, unless it is so little that the switch would cost more."""
-    if not is_upload(request.headers.get("content-type", "")) and len(await request.body()) <= _SMALL_BODY_BYTES:
+    if body is not None and len(body) <= _SMALL_BODY_BYTES:
         return work()
     return await to_thread.run_sync(work, limiter=request.app.state.reading_slots)
 

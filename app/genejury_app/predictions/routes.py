@@ -21,11 +21,11 @@ async def predict(request: Request) -> Response:
     """The reply is sent once the results and their inputs are stored. A sample that gets no class is still a 200."""
     if is_upload(request.headers.get("content-type", "")):
         async with request.form() as form:
-            _, results = await classify_request(request, Upload.parse(form))
+            _, results = await classify_request(request, Upload.parse(form), body=None)
     else:
         body = await request.body()
-        samples = await sparing_the_loop(request, lambda: PredictRequest.parse(body))
-        _, results = await classify_request(request, samples)
+        samples = await sparing_the_loop(request, body, lambda: PredictRequest.parse(body))
+        _, results = await classify_request(request, samples, body=body)
     documents = ",".join([result.document for result in results])
     return Response(f'{{"results":[{documents}]}}', media_type="application/json")
 

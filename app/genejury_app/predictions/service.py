@@ -14,7 +14,6 @@ from genejury_app.predictions.tables import predictions
 from genejury_app.registry.service import Served
 
 _STORED_FLOAT = np.dtype("<f4")
-_INSERT = predictions.insert()
 
 
 class Judged(NamedTuple):
@@ -30,7 +29,7 @@ def classify(connection: sa.Connection, served: Served, profiles: Profiles, *, b
 
 
 def store(connection: sa.Connection, judged: Sequence[Judged]) -> list[Prediction]:
-    connection.execute(_INSERT, [each.row for each in judged])
+    connection.execute(predictions.insert(), [each.row for each in judged])
     return [each.prediction for each in judged]
 
 
@@ -58,7 +57,7 @@ def judge(served: Served, profiles: Profiles, *, by: str) -> list[Judged]:
             "document": prediction.document,
             "input_unit": profiles.unit,
             "input_notes": profiles.notes,
-            "input_values": values.astype(_STORED_FLOAT, copy=False).tobytes(),
+            "input_values": np.ascontiguousarray(values, _STORED_FLOAT).data,
         }
         for prediction, values in zip(made, profiles.values, strict=True)
     ]

@@ -6,10 +6,10 @@ from collections.abc import Collection
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
+from genejury.arrays import Floats
 from genejury.errors import InputError
 from genejury_app.web.problems import invalid
 
@@ -41,9 +41,10 @@ def validated(schema: type[Schema], content: object) -> Schema:
         raise invalid(error) from None
 
 
-def as_floats(numbers: Collection[float | None]) -> NDArray[np.float64]:
+def as_floats(numbers: Collection[float | None]) -> Floats:
     """With NaN for None."""
     try:
-        return np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))  # Three times as fast as numpy's way.
-    except struct.error:
+        # Three times as fast as NumPy's way, and already the models' float32.
+        return np.frombuffer(struct.Struct(f"{len(numbers)}f").pack(*numbers), np.float32)
+    except (struct.error, OverflowError):
         return np.array(list(numbers), np.float64)

@@ -1,6 +1,5 @@
 """What happens around every request: an ID, a limit on the body, a line in the log and its metrics."""
 
-import logging
 import re
 import time
 
@@ -15,8 +14,6 @@ from genejury_app.settings import Settings
 from genejury_app.web.problems import respond_with_problem
 from genejury_app.web.uploads import is_upload
 
-logger = logging.getLogger(__name__)
-
 _CALLERS_ID = re.compile(rb"[0-9a-fA-F-]{32,36}")  # A UUID or a trace ID. Free text could name a sample.
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
 
@@ -25,6 +22,7 @@ class RequestMiddleware:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self.app = app
         self.settings = settings
+        self.log = logs.RequestLog()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -50,7 +48,7 @@ class RequestMiddleware:
             response = await respond_with_problem(Request(scope), error)
             await response(scope, receive, send_marked)
         finally:
-            _record(scope, status, time.perf_counter() - started)
+            self._record(scope, status, time.perf_counter() - started)
 
     def _limited(self, receive: Receive, headers: dict[bytes, bytes]) -> Receive:
         content_type = headers.get(b"content-type", b"").decode("latin-1")
@@ -69,12 +67,11 @@ class RequestMiddleware:
 
         return receive_within_limit
 
-
-def _record(scope: Scope, status: int, seconds: float) -> None:
-    # The route's pattern, never the path or the query: those can hold a sample ID.
-    route = getattr(scope.get("route"), "path", "unmatched")
-    method = scope["method"] if scope["method"] in _METHODS else "other"
-    caller = scope.get("state", {}).get("caller")
-    observe_request(method, route, status, seconds)
-    facts = {"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 2)}
-    logger.info("request", extra={**facts, "account": caller and caller.account})
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        # The route's pattern, never the path or the query: those can hold a sample ID.
+        route = getattr(scope.get("route"), "path", "unmatched")
+        method = scope["method"] if scope["method"] in _METHODS else "other"
+        caller = scope.get("state", {}).get("caller")
+        observe_request(method, route, status, seconds)
+        account, ms = caller and caller.account, round(seconds * 1000, 2)
+        self.log.add(method=method, route=route, status=status, ms=ms, account=account)

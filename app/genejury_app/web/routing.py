@@ -66,13 +66,6 @@ class GuardedRoute(APIRoute):
         return strict
 
 
-class DirectRoute(GuardedRoute):
-    """For the busiest routes: the endpoint gets the bare request, and its dependencies only guard and describe it."""
-
-    def get_unguarded_handler(self) -> Handler:
-        return self.endpoint
-
-
 def api_router(prefix: str, *, tag: str, route_class: type[GuardedRoute] = GuardedRoute) -> APIRouter:
     return APIRouter(
         prefix=prefix,

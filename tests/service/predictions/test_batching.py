@@ -44,6 +44,23 @@ def test_requests_share_a_commit_and_each_gets_its_own_results(submit_together, 
     assert [result.call for result in results] == ["A", "A", "B", "B", None, "C"]
 
 
+@on_sqlite_only
+def test_requests_that_come_during_a_commit_share_the_next_and_one_may_give_up(context, submissions, database):
+    async def trickle():
+        with closing(Batcher(context)) as batcher:
+            tasks = []
+            with database.write():  # Holds up the first commit.
+                for submission in submissions:
+                    tasks.append(asyncio.create_task(batcher.submit(submission)))
+                    await asyncio.sleep(0.01)
+                tasks.pop().cancel()
+            return await asyncio.gather(*tasks)
+
+    moments = [result.created_at for [result] in asyncio.run(trickle())]
+    assert len(moments) == 5
+    assert moments[0] < moments[1] == moments[2] == moments[3] == moments[4]
+
+
 def test_a_bad_request_fails_alone(submit_together, submissions, database):
     submissions[1] = replace(submissions[1], parts=[replace(submissions[1].parts[0], samples=("a\0",))])
     answers = submit_together(submissions)
