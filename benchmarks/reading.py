@@ -1,4 +1,4 @@
-"""Time and memory of reading a large table, beside pandas.read_csv.
+"""Time and memory of reading a large table, and a folder with a file for each sample, beside pandas.read_csv.
 
     python benchmarks/reading.py [--genes 60000] [--samples 1000] [--repeats 3]
 
@@ -19,9 +19,10 @@ import pandas as pd
 
 import genejury
 
-TABLES = ("counts.tsv", "decimals.csv", "quoted.csv", "counts.tsv.gz", "samples-in-rows.csv")
+TABLES = ("counts.tsv", "decimals.csv", "quoted.csv", "counts.tsv.gz", "samples-in-rows.csv", "folder")
 READERS = ("pandas", "genejury")
 _DISTINCT_ROWS = 500
+_SAMPLES_FOR_EACH_FILE = 10
 
 
 def write_table(path: Path, genes: int, samples: int) -> None:
@@ -37,6 +38,24 @@ def write_table(path: Path, genes: int, samples: int) -> None:
         file.writelines(f"{quote}{name}{quote}{separator}{lines[row % len(lines)]}\n" for row, name in enumerate(rows))
 
 
+def write_folder(path: Path, genes: int, files: int) -> None:
+    """Salmon's output for each sample."""
+    rng, ids = np.random.default_rng(0), pd.Index([f"ENSG{number:011}.1" for number in range(genes)], name="Name")
+    lengths = rng.integers(300, 9000, genes)
+    for number in range(files):
+        reads = rng.lognormal(3, 2, genes)
+        columns = {"Length": lengths, "EffectiveLength": lengths - 150.5, "TPM": reads / reads.sum() * 1e6}
+        (folder := path / f"S{number}").mkdir(parents=True)
+        pd.DataFrame(columns | {"NumReads": reads}, index=ids).round(3).to_csv(folder / "quant.sf", sep="\t")
+
+
+def read_with_pandas(path: Path) -> pd.DataFrame:
+    if path.is_file():
+        return pd.read_csv(path, sep=separator_of(path), index_col=0)
+    files = sorted(path.glob("*/quant.sf"))
+    return pd.DataFrame({file.parent.name: pd.read_csv(file, sep="\t", index_col=0)["TPM"] for file in files})
+
+
 def separator_of(path: Path) -> str:
     return "\t" if ".tsv" in path.suffixes else ","
 
@@ -49,9 +68,7 @@ def peak_memory() -> int:
 def measure(reader: str, path: Path) -> dict[str, float]:
     before = peak_memory()
     wall, cpu = time.perf_counter(), time.process_time()
-    frame = (
-        pd.read_csv(path, sep=separator_of(path), index_col=0) if reader == "pandas" else genejury.read_expression(path)
-    )
+    frame = read_with_pandas(path) if reader == "pandas" else genejury.read_expression(path)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     rise = peak_memory() - before
     return {"wall": wall, "cpu": cpu, "memory": rise / (frame.size * 8)}
@@ -81,7 +98,10 @@ def main() -> None:
     for table in arguments.tables:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, table)
-            write_table(path, arguments.genes, arguments.samples)
+            if table == "folder":
+                write_folder(path, arguments.genes, arguments.samples // _SAMPLES_FOR_EACH_FILE)
+            else:
+                write_table(path, arguments.genes, arguments.samples)
             theirs, ours = (best_of(arguments.repeats, reader, path) for reader in READERS)
         times = theirs["wall"], ours["wall"], ours["wall"] / theirs["wall"], ours["cpu"] / theirs["cpu"]
         figures = " | ".join(f"{figure:.2f}" for figure in (*times, theirs["memory"], ours["memory"]))

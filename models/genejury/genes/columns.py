@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from genejury.arrays import Ints
 from genejury.errors import listed
-from genejury.genes.ids import NO_ID, PAR_Y, dates_among, is_summary, stable_id
+from genejury.genes.ids import NO_ID, PAR_Y, dates_among, stable_id, summaries_among
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -39,7 +39,7 @@ def columns_by_gene(genes: Sequence[str]) -> tuple[dict[str, list[int]], list[st
         notes.append(f"Left out the {PAR_Y} copy of {listed(copies)}.")
     if dates := dates_among(list(columns)):
         notes.append(f"Left out gene names that a spreadsheet turned into dates, and guessed none: {listed(dates)}.")
-    if summaries := sorted(filter(is_summary, columns)):
+    if summaries := sorted(summaries_among(list(columns))):
         notes.append(f"Left out the summary rows {listed(summaries)}.")
     for name in dates + summaries:
         del columns[name]

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
+from genejury.genes.memory import remembered
+
 Kind = Literal[
     "Ensembl gene IDs",
     "Ensembl transcript IDs",
@@ -77,6 +79,7 @@ def kind_of(genes: Sequence[str]) -> Kind:
     return kinds.most_common(1)[0][0] if kinds else "names of an unknown kind"
 
 
+@remembered
 def look_like_genes(names: Sequence[str]) -> bool:
     """Whether these names are recognisably those of genes. Many that are will not be."""
     accessions = {"Ensembl gene IDs", "Ensembl transcript IDs", "RefSeq IDs", "array probe IDs"}
@@ -88,6 +91,11 @@ def look_like_genes(names: Sequence[str]) -> bool:
 def is_summary(name: str) -> bool:
     """Whether this is one of the rows in which STAR and HTSeq count the reads that belong to no gene."""
     return bool(_SUMMARY.fullmatch(name))
+
+
+@remembered
+def summaries_among(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(filter(_SUMMARY.fullmatch, names))
 
 
 def polled(names: Sequence[str]) -> Sequence[str]:

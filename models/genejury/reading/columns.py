@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from genejury.errors import InputError, listed
 from genejury.genes.ids import look_like_genes
 from genejury.reading.header import Header
-from genejury.reading.headings import annotations_among, heads_ids, is_annotation, names_genes, resembles
+from genejury.reading.headings import annotation_columns, is_annotation, names_genes, places_of_ids, resembles
 from genejury.reading.numbers import is_word
 from genejury.reading.options import ReadOptions
 
@@ -24,7 +24,7 @@ class Columns:
 
 def sort_columns(header: Header, options: ReadOptions) -> Columns:
     names = header.names
-    annotations = annotations_among(names)
+    annotations = annotation_columns(names)
     texts = header.text_columns
     ids = id_columns(header, options)
     taken = set(ids)
@@ -55,8 +55,8 @@ def id_columns(header: Header, options: ReadOptions) -> list[int]:
     # Beside a column of genes, numbers under "sample" are that sample's values.
     headed = [
         column
-        for column, name in enumerate(names)
-        if heads_ids(name) and (column == 0 or column in texts or names_genes(name) or not by_gene)
+        for column in places_of_ids(names)
+        if column == 0 or column in texts or names_genes(names[column]) or not by_gene
     ]
     worded = texts.union(headed)
     leading = next((column for column in range(1, len(names)) if column not in worded), len(names))

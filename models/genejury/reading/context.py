@@ -1,12 +1,12 @@
 """All that a format's reader knows, besides the file's content."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 from genejury.genes.hgnc import Hgnc
 from genejury.genes.ids import stable_id
+from genejury.genes.memory import remembered
 from genejury.reading.options import ReadOptions
 from genejury.units import Unit
 
@@ -28,9 +28,15 @@ class Context:
     hgnc: Hgnc | None
     max_values: int
 
-    def count_model_genes(self, ids: Iterable[str]) -> int:
-        return len(self._model_genes.intersection(stable_id(name).upper() for name in ids)) if self.model else 0
+    def count_model_genes(self, ids: Sequence[str]) -> int:
+        return _count_among(ids, _in_capitals(self.model.genes)) if self.model else 0
 
-    @cached_property
-    def _model_genes(self) -> frozenset[str]:
-        return frozenset(gene.upper() for gene in self.model.genes) if self.model else frozenset()
+
+@remembered
+def _in_capitals(genes: Sequence[str]) -> frozenset[str]:
+    return frozenset(map(str.upper, genes))
+
+
+@remembered
+def _count_among(ids: Sequence[str], genes: frozenset[str]) -> int:
+    return len(genes.intersection(map(str.upper, map(stable_id, ids))))

@@ -1,11 +1,13 @@
 """Read one expression file, in whichever format its content shows it to be."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from genejury.errors import InputError
 from genejury.genes.ids import look_like_genes
+from genejury.genes.memory import remembered
 from genejury.profiles import Reading
 from genejury.reading.context import Context
 from genejury.reading.folders import sample_id_of
@@ -42,13 +44,17 @@ def read_file(path: Path, context: Context) -> Reading:
 
 def _check_not_stacked(reading: Reading) -> None:
     """Several samples in one column must not pass for one sample with duplicate genes."""
-    if len(reading.samples) > 1 or len(counts := Counter(reading.genes)) <= 2:
-        return
-    if sum(count > 1 for count in counts.values()) > _MOST_REPEATED * len(counts):
+    if len(reading.samples) == 1 and _are_stacked(reading.genes):
         raise InputError(
             "Nearly every gene occurs more than once, as if several samples were stacked. "
             "Give each sample a column of its own, or head the columns 'sample', 'gene' and 'value'."
         )
+
+
+@remembered
+def _are_stacked(genes: Sequence[str]) -> bool:
+    counts = Counter(genes)
+    return len(counts) > 2 and sum(count > 1 for count in counts.values()) > _MOST_REPEATED * len(counts)
 
 
 def _in_unit(reading: Reading, stated: Unit) -> Reading:

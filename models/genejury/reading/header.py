@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Self
 
 from genejury.errors import InputError
@@ -37,7 +38,8 @@ class Header:
         if is_numberish(self.rows[-1].cell(position)) and is_numberish(self.rows[0].cell(position)):
             return False
         cells = self.column(position)
-        return sum(map(is_word, cells)) > 9 * sum(map(is_numberish, cells))
+        too_few, words = 9 * sum(map(is_numberish, cells)), filter(is_word, cells)
+        return too_few < len(cells) and any(islice(words, too_few, None))
 
 
 @dataclass(frozen=True, kw_only=True)

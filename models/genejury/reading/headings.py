@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from genejury.genes.memory import remembered
 from genejury.reading.numbers import is_numberish
 from genejury.units import Unit
 
@@ -14,6 +15,7 @@ _GENE = re.compile(
 _SAMPLE = re.compile(rf"(samples?|specimens?|(tumou?r)?(sample)?barcode|geoaccession|sampletitle){_TAIL}")
 _PATIENT = re.compile(rf"(patients?|subject|donor|individual|participant){_TAIL}|case(submitter)?id")
 _NEUTRAL = re.compile(r"id|names?|identifier|accession|index|rownames?|unnamed0|hybridizationref")
+_IDS = re.compile("|".join(pattern.pattern for pattern in (_GENE, _SAMPLE, _PATIENT, _NEUTRAL)))
 _ABOUT_GENES = (
     r"(gene|transcript|exon|eff|effective)?(length|(bio)?type|description|desc|title|chr|start|end|strand)(bp|kb)?"
     r"|chrom(osome)?(name)?|seqnames?|(start|end)position|stop|width|locus|cytoband|(percent(age)?)?gccontent|gweight"
@@ -63,7 +65,12 @@ def names_patients(name: str) -> bool:
 
 
 def heads_ids(name: str) -> bool:
-    return any(pattern.fullmatch(bare(name)) for pattern in (_GENE, _SAMPLE, _PATIENT, _NEUTRAL))
+    return bool(_IDS.fullmatch(bare(name)))
+
+
+@remembered
+def places_of_ids(names: Sequence[str]) -> tuple[int, ...]:
+    return tuple(place for place, name in enumerate(names) if heads_ids(name))
 
 
 def is_annotation(name: str) -> bool:
@@ -77,8 +84,13 @@ def describes_samples(name: str) -> bool:
     return is_annotation(name) and not _NO_SAMPLE.fullmatch(bare(name))
 
 
-def annotations_among(names: Sequence[str]) -> set[str]:
-    found = set(filter(is_annotation, names))
+@remembered
+def annotations_among(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(filter(is_annotation, names))
+
+
+def annotation_columns(names: Sequence[str]) -> set[str]:
+    found = set(annotations_among(names))
     from_a_test = any(bare(name) in {"logfc", "log2fc"} for name in found)
     return found | _SHORT_STATISTICS.intersection(names) if from_a_test else found
 

@@ -9,13 +9,14 @@ import numpy as np
 
 from genejury.arrays import Bools, Floats
 from genejury.errors import InputError, listed
-from genejury.genes.ids import is_summary, kind_of
+from genejury.genes.ids import is_summary, kind_of, summaries_among
+from genejury.genes.memory import remembered
 from genejury.profiles import Reading
 from genejury.reading.columns import Columns
 from genejury.reading.context import Context
 from genejury.reading.grids.grid import Body, Grid, Layout
 from genejury.reading.header import Header
-from genejury.reading.headings import bare, describes_samples, heads_ids, is_annotation, names_samples
+from genejury.reading.headings import annotations_among, bare, describes_samples, heads_ids, names_samples
 from genejury.reading.numbers import Notation, infer_notation
 from genejury.reading.options import Orientation
 
@@ -36,7 +37,7 @@ class Matrix:
     def to_reading(self, orientation: Orientation | None, format_name: str) -> Reading:
         """Turn to samples x genes, without the counts of reads that belong to no gene."""
         by_gene = self._transposed() if orientation == "samples-in-rows" else self
-        table = by_gene._without(list(filter(is_summary, by_gene.rows)), "summary rows")._transposed()
+        table = by_gene._without(summaries_among(by_gene.rows), "summary rows")._transposed()
         return Reading(
             samples=tuple(table.rows),
             genes=tuple(table.columns),
@@ -48,27 +49,34 @@ class Matrix:
 
     def without_margins(self, orientation: Orientation) -> "Matrix":
         """Drop the rows that people add to a table: totals, facts about its columns, and footnotes."""
-        added = list(filter(is_annotation, self.rows))
+        added = list(annotations_among(self.rows))
         if orientation == "samples-in-rows":
             added = [name for name in added if not describes_samples(name)]
         end = len(self.rows)
         while end > 1 and " " in self.rows[end - 1] and np.isnan(self.values[end - 1]).all():
             end -= 1
-        footnotes = [] if any(" " in name for name in self.rows[:end]) else self.rows[end:]
+        footnotes = self.rows[end:]
+        if footnotes and any(" " in name for name in self.rows[:end]):
+            footnotes = []
         return self._without(added, "summary rows")._without(footnotes, "footnotes")
 
     def _without(self, names: Sequence[str], what: str) -> "Matrix":
-        if not (unwanted := set(names)):
+        if not names:
             return self
         note = f"Left out the {what} {listed(names, most=10)}."
-        keep = [name not in unwanted for name in self.rows]
+        rows, keep = _leaving_out(self.rows, frozenset(names))
         present = None if self.present is None else self.present[keep]
-        rows = list(compress(self.rows, keep))
         return replace(self, rows=rows, values=self.values[keep], present=present, notes=(*self.notes, note))
 
     def _transposed(self) -> "Matrix":
         present = None if self.present is None else self.present.T
         return replace(self, rows=self.columns, columns=self.rows, values=self.values.T, present=present)
+
+
+@remembered
+def _leaving_out(names: Sequence[str], unwanted: frozenset[str]) -> tuple[tuple[str, ...], Bools]:
+    keep = [name not in unwanted for name in names]
+    return tuple(compress(names, keep)), np.array(keep)
 
 
 def read_body(
@@ -100,10 +108,14 @@ def name_body(body: Body, header: Header, columns: Columns, context: Context, no
         _check_ids(candidates, chosen, header.names)
         notes += (f"Took the IDs from column {header.names[chosen] or chosen + 1!r}.",)
     names = [header.names[column] for column in columns.values]
-    # A summary row has its name in the first column only.
-    first = body.texts[columns.ids[0]]
-    rows = [name or (other if is_summary(other) else "") for name, other in zip(candidates[chosen], first, strict=True)]
+    rows = _with_summaries(candidates[chosen], candidates[columns.ids[0]])
     return Matrix(corner=header.names[chosen], rows=rows, columns=names, values=body.values, notes=notes)
+
+
+@remembered
+def _with_summaries(ids: Sequence[str], first: tuple[str, ...]) -> tuple[str, ...]:
+    """A summary row has its name in the first column only."""
+    return tuple([name or (other if is_summary(other) else "") for name, other in zip(ids, first, strict=True)])
 
 
 def choose_ids(candidates: Mapping[int, Sequence[str]], names: Sequence[str], context: Context) -> int:
@@ -113,10 +125,14 @@ def choose_ids(candidates: Mapping[int, Sequence[str]], names: Sequence[str], co
         ids, name = candidates[column], names[column]
         counts_rows = any(all(name == str(row) for row, name in enumerate(ids, start)) for start in (0, 1))
         in_model = 0 if counts_rows else context.count_model_genes(ids)
-        varied = any(ids) and 4 * len(set(ids)) > len(ids)
-        return in_model, names_samples(name), varied, not counts_rows, heads_ids(name) or column == 0
+        return in_model, names_samples(name), _are_varied(ids), not counts_rows, heads_ids(name) or column == 0
 
     return max(candidates, key=merit) if len(candidates) > 1 else next(iter(candidates))
+
+
+@remembered
+def _are_varied(ids: Sequence[str]) -> bool:
+    return any(ids) and 4 * len(set(ids)) > len(ids)
 
 
 def _check_ids(candidates: Mapping[int, Sequence[str]], chosen: int, names: Sequence[str]) -> None:

@@ -19,6 +19,7 @@ _INFINITE = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 _NUMBERISH = re.compile(
     r"[<>~(\N{LESS-THAN OR EQUAL TO}]? ?[-+\N{MINUS SIGN}]?[.,\N{FULLWIDTH FULL STOP}]?\d"
     r"[\d\s.,'\N{RIGHT SINGLE QUOTATION MARK}\N{FULLWIDTH FULL STOP}]*(?:[eE][-+]?\d+)?(?:[%)*-]|\s[A-Za-z%]{1,6})?"
+    rf"|(?i:{_INFINITE.pattern})"
 )
 _EITHER_WAY = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}")
 _VOTES = 201
@@ -60,7 +61,7 @@ def is_missing(cell: str) -> bool:
 
 def is_numberish(cell: str) -> bool:
     """Whether the cell was meant as a number, in any notation."""
-    return bool(_NUMBERISH.fullmatch(cell) or _INFINITE.fullmatch(cell))
+    return bool(_NUMBERISH.fullmatch(cell))
 
 
 def is_word(cell: str) -> bool:

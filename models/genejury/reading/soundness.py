@@ -1,13 +1,14 @@
 """What must hold of a reading, whether it came from a file, a data frame or a request."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from genejury.errors import InputError, listed
 from genejury.profiles import Reading
 
+_LOST = "\N{REPLACEMENT CHARACTER}"
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -38,7 +39,8 @@ def check_sample_ids(samples: Sequence[str]) -> None:
         raise InputError(f"Duplicate sample IDs: {listed(repeated)}. Give every sample an ID of its own.")
 
 
-def check_decoded(names: Iterable[str]) -> None:
+def check_decoded(names: Sequence[str]) -> None:
     """Refuse IDs or labels in which bytes were lost, because the file is in another encoding."""
-    if garbled := [name for name in names if "\N{REPLACEMENT CHARACTER}" in name]:
+    if _LOST in "".join(names):
+        garbled = [name for name in names if _LOST in name]
         raise InputError(f"The file is not UTF-8 text, which garbles {listed(garbled)}. Save it as CSV (UTF-8).")

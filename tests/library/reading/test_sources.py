@@ -122,3 +122,17 @@ def test_a_subfolder_that_cannot_be_opened_is_not_passed_over(tmp_path, monkeypa
     monkeypatch.setattr(os, "scandir", scandir)
     with pytest.raises(InputError, match="'S2' could not be opened"):
         read(tmp_path)
+
+
+def test_what_is_remembered_of_one_files_genes_is_not_taken_for_anothers(write):
+    genes = [f"ENSG{number:011}.2" for number in range(600)]
+
+    def read_with(last):
+        lines = (f"{gene}\t{value}\n" for value, gene in enumerate([*genes, last]))
+        return read(write("gene\tS1\n" + "".join(lines)))
+
+    for _ in range(2):
+        for last, kept in [("TP53", True), ("__no_feature", False), ("Total", False), ("MYC", True)]:
+            reading = read_with(last)
+            assert reading.genes == (*genes, *[last] * kept)
+            assert reading.values.tolist() == [list(range(600 + kept))]

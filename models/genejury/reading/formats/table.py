@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from genejury.errors import InputError, listed
-from genejury.genes.ids import is_summary
+from genejury.genes.ids import summaries_among
 from genejury.profiles import Reading
 from genejury.reading.columns import Columns, sort_columns
 from genejury.reading.context import Context
@@ -32,7 +32,8 @@ def read_table(grid: Grid, head: list[Row], context: Context) -> Reading:
     columns = sort_columns(header, options)
     if not any(header.names):
         return _read_headerless(grid, header, columns, context)
-    if {is_measure(name) for column in columns.values if (name := header.names[column])} == {True}:
+    headings = [name for column in columns.values if (name := header.names[column])]
+    if headings and all(map(is_measure, headings)):
         return read_quantifier(grid, header, context, grid.container)
 
     matrix = _read_matrix(grid, header, columns, context)
@@ -46,8 +47,8 @@ def read_table(grid: Grid, head: list[Row], context: Context) -> Reading:
         )
     if orientation == "genes-in-rows" and not options.columns:
         _check_samples(reading.samples, header)
-    titles = [bare(name) for name in header.names]
-    if titles[:6] == _FEATURECOUNTS:
+    titles = [bare(name) for name in header.names[: len(_FEATURECOUNTS)]]
+    if titles == _FEATURECOUNTS:
         # A table that was normalised afterwards keeps the columns, but loses the program's own first line.
         untouched = head[0].cells[0].startswith("# Program:featureCounts") or not (reading.values % 1 > 0).any()
         return replace(reading, format="featurecounts", unit="counts" if untouched else None)
@@ -87,7 +88,7 @@ def _read_headerless(grid: Grid, header: Header, columns: Columns, context: Cont
         )
     matrix = _read_matrix(grid, header, replace(columns, values=values), context)
     reading = matrix.without_margins("genes-in-rows").to_reading("genes-in-rows", grid.container)
-    if any(map(is_summary, matrix.rows)):
+    if summaries_among(matrix.rows):
         return replace(reading, format="htseq", unit="counts")
     return replace(reading, notes=(*reading.notes, "There is no header, so the first line was read as a gene."))
 

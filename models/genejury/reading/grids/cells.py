@@ -58,12 +58,14 @@ class Cells:
         starts, ends = (edges.reshape(-1, width)[:, wanted].ravel() for edges in (self.starts, self.ends))
         return replace(self, starts=starts, ends=ends)
 
-    def texts(self) -> list[str]:
-        text = self.text
-        return [
-            text[start:end].decode().strip()
-            for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True)
-        ]
+    def lines(self) -> str:
+        """The cells of one column, each on a line."""
+        if not len(self.ends):
+            return ""
+        closed = replace(self, ends=self.ends + 1)
+        packed = closed._to_arrow(np.ones(len(self.ends), np.bool_)).drop_null().buffers()[2]
+        joined: str = packed[: (closed.ends - closed.starts).sum()].to_pybytes().decode()
+        return joined.replace(joined[-1], "\n")
 
     def numbers(self, notation: Notation) -> Floats:
         """Arrow parses the plain numbers. The other spellings, such as those of 'missing', are parsed once each."""

@@ -1,12 +1,14 @@
 """A stretch of whole lines, and its conversion into a table's body."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from genejury.arrays import Floats
 from genejury.errors import InputError
 from genejury.reading.grids.cells import Cells, NotANumberError
-from genejury.reading.grids.grid import Body, Layout, filled, is_blank
+from genejury.reading.grids.grid import Layout, filled, is_blank
 from genejury.reading.headings import is_comment
 from genejury.reading.limits import MAX_COLUMNS, check_limit
 
@@ -26,36 +28,50 @@ class Chunk:
     def cells(self, line: str) -> list[str]:
         cells = line.split(self.separator, MAX_COLUMNS)
         check_limit(len(cells), MAX_COLUMNS, "columns")
-        return [cell.strip() for cell in cells]
+        return list(map(str.strip, cells))
+
+    def below(self, line: int) -> "Chunk":
+        if line < self.first_line:
+            return self
+        return replace(self, text=self.text.split("\n", line + 1 - self.first_line)[-1], first_line=line + 1)
 
 
-def parse_chunk(chunk: Chunk, layout: Layout) -> Body:
+class Part(NamedTuple):
+    """What one chunk adds to a `Body`. A column of text is still one string, with a line for each cell."""
+
+    texts: dict[int, str]
+    values: Floats
+    remarks: list[str]
+
+
+def parse_chunk(chunk: Chunk, layout: Layout) -> Part:
     """All the cells are parsed as one array, so a wide table is as quick as a tall one."""
-    width = len(layout.names)
+    width, chunk = len(layout.names), chunk.below(layout.after_line)
     cells = Cells.split(chunk.text, chunk.separator)
     last_cells = np.flatnonzero(cells.data.take(cells.ends) == ord("\n"))
     counts = np.diff(last_cells, prepend=-1)
     initials = cells.data[cells.starts[last_cells - counts + 1]]
     lines = chunk.first_line + np.arange(len(counts))
     remarks: list[str] = []
-    if len(odd := np.flatnonzero((counts != width) | ~_STARTS_A_NAME[initials] | (lines <= layout.after_line))):
+    if len(odd := np.flatnonzero((counts != width) | ~_STARTS_A_NAME[initials])):
         texts = chunk.text.split("\n")[:-1]
         for row in odd.tolist():
             texts[row] = _regular(texts[row], int(lines[row]), chunk, layout, remarks)
-        lines = lines[[bool(text) for text in texts]]
-        cells = Cells.split("".join(f"{text}\n" for text in texts if text), chunk.separator)
+        if (regular := "\n".join([*filter(None, texts), ""])) != chunk.text:
+            lines = lines[list(map(bool, texts))]
+            cells = Cells.split(regular, chunk.separator)
     try:
         values = cells.columns(width, layout.numbers).numbers(layout.notation)
     except NotANumberError as fault:
         row, column = divmod(fault.position, len(layout.numbers))
         raise fault.at(f"Line {lines[row]}", layout.names[layout.numbers[column]]) from None
-    names = {column: cells.columns(width, np.array([column])).texts() for column in layout.texts}
-    return Body(texts=names, values=values.reshape(-1, len(layout.numbers)), remarks=remarks)
+    names = {column: cells.columns(width, np.array([column])).lines() for column in layout.texts}
+    return Part(texts=names, values=values.reshape(-1, len(layout.numbers)), remarks=remarks)
 
 
 def _regular(text: str, line: int, chunk: Chunk, layout: Layout, remarks: list[str]) -> str:
     """The line with as many cells as the table has columns, or nothing if it is not one of the table's rows."""
-    if line <= layout.after_line or is_blank(text):
+    if is_blank(text):
         return ""
     width = len(layout.names)
     if text.count(chunk.separator) == width - 1 and not text.lstrip().startswith(("#", "!")):

@@ -37,7 +37,7 @@ class Layout:
 
 @dataclass(frozen=True, kw_only=True)
 class Body:
-    texts: dict[int, list[str]]
+    texts: dict[int, tuple[str, ...]]
     """By column."""
     values: Floats
     """Rows x the layout's number columns, float64."""

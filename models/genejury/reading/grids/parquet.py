@@ -56,9 +56,8 @@ class ParquetGrid:
             table = self._file.read([fields[column] for column in layout.numbers[start : start + step]])
             for offset, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
                 values[:, start + offset] = _numbers(column[skip:], name, layout)
-        return Body(
-            texts={column: self._text(fields[column])[skip:] for column in layout.texts}, values=values, remarks=[]
-        )
+        texts = {column: tuple(self._text(fields[column])[skip:]) for column in layout.texts}
+        return Body(texts=texts, values=values, remarks=[])
 
     def _text(self, field: str | None) -> list[str]:
         return _texts(self._file.read([field])[0]) if field is not None else list(map(self._count, range(self._height)))

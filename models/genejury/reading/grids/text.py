@@ -1,6 +1,7 @@
 """A grid that streams through chunks of lines."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,11 +10,13 @@ from itertools import chain, count
 
 import numpy as np
 
-from genejury.reading.grids.chunks import Chunk, parse_chunk
+from genejury.genes.memory import lines_of
+from genejury.reading.grids.chunks import Chunk, Part, parse_chunk
 from genejury.reading.grids.grid import Body, Layout, Row, is_blank
 from genejury.reading.limits import MAX_GENES, check_limit, check_text
 from genejury.reading.options import DecimalMark
 
+_LINE = re.compile(r"(.*)\n")  # most of a chunk's lines are never looked at, so it is not split
 _THREADS = min(4, os.cpu_count() or 1)
 
 
@@ -29,8 +32,8 @@ class TextGrid:
 
     def rows(self) -> Iterator[Row]:
         for chunk in self._from_the_top():
-            for line, text in enumerate(chunk.text.split("\n"), chunk.first_line):
-                if not is_blank(text) and any(cells := chunk.cells(text)):
+            for line, found in enumerate(_LINE.finditer(chunk.text), chunk.first_line):
+                if not is_blank(text := found[1]) and any(cells := chunk.cells(text)):
                     yield Row(line, cells)
 
     def body(self, layout: Layout) -> Body:
@@ -41,7 +44,7 @@ class TextGrid:
         for part in _parse_all(chain(self._seen, self.chunks), layout):
             start, height = height, height + len(part.values)
             check_limit(height * len(layout.numbers), layout.max_values, "values")
-            text_length += sum(len(cells) + sum(map(len, cells)) for cells in (part.remarks, *part.texts.values()))
+            text_length += len(part.remarks) + sum(map(len, (*part.remarks, *part.texts.values())))
             check_text(text_length)
             # Only a long table, with its one column of values, has more rows than genes.
             check_limit(height * (len(layout.numbers) > 1), MAX_GENES, "genes")
@@ -50,9 +53,10 @@ class TextGrid:
                 values.resize((height + height // 8, len(layout.numbers)), refcheck=False)
             values[start:height] = part.values
             remarks += part.remarks
-            for column, cells in part.texts.items():
-                texts[column] += cells
-        return Body(texts=texts, values=values[:height], remarks=remarks)
+            for column, lines in part.texts.items():
+                texts[column].append(lines)
+        cells = {column: lines_of("".join(parts)) for column, parts in texts.items()}
+        return Body(texts=cells, values=values[:height], remarks=remarks)
 
     def _expected_height(self, layout: Layout) -> int:
         """A little more than is likely. Memory that is never written to costs nothing."""
@@ -72,10 +76,10 @@ class TextGrid:
             yield self._seen[position]
 
 
-def _parse_all(chunks: Iterable[Chunk], layout: Layout) -> Iterator[Body]:
+def _parse_all(chunks: Iterable[Chunk], layout: Layout) -> Iterator[Part]:
     """Parse in threads and in order, reading only a few chunks ahead."""
     with ThreadPoolExecutor(_THREADS) as pool:
-        pending: deque[Future[Body]] = deque()
+        pending: deque[Future[Part]] = deque()
         for chunk in chunks:
             pending.append(pool.submit(parse_chunk, chunk, layout))
             if len(pending) > 2 * _THREADS:
