@@ -9,6 +9,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 from genejury.arrays import Floats, row_blocks
+from genejury.collector import collector_paused
 from genejury.errors import InputError
 from genejury.genes import GeneIndex, Hgnc
 from genejury.jury.jury import Jury
@@ -77,7 +78,8 @@ class Model:
 
     def judge(self, profiles: Profiles) -> list[Result]:
         blocks = row_blocks(*profiles.values.shape)
-        return [result for rows in blocks for result in self._judge_block(profiles, rows)]
+        with collector_paused():
+            return [result for rows in blocks for result in self._judge_block(profiles, rows)]
 
     def rules(self, *, min_degree: float = MIN_DEGREE, max_conditions: int | None = MAX_CONDITIONS) -> list[Rule]:
         """EFuNN's rules, each with its first `max_conditions` conditions of at least `min_degree`."""
