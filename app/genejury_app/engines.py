@@ -12,7 +12,8 @@ ROWS_IN_A_STATEMENT = 16
 """Of an insert into SQLite. Its driver keeps a statement of each length, with the last values in it."""
 
 _LOCK_WAIT_SECONDS = 20
-_POOL = {"pool_size": 5, "max_overflow": 15, "pool_timeout": _LOCK_WAIT_SECONDS}
+# The connection that was used last is taken first. SQLite drops a connection's cache when another one writes.
+_POOL = {"pool_size": 5, "max_overflow": 15, "pool_timeout": _LOCK_WAIT_SECONDS, "pool_use_lifo": True}
 
 _PRAGMAS = """
     PRAGMA page_size=16384;  -- A stored profile takes fewer writes than with the usual 4 KiB.

@@ -16,6 +16,7 @@ Reply = TypeVar("Reply", bound=BaseModel)
 
 KEPT_FOR = timedelta(days=30)
 _FORGOTTEN_AT_ONCE = 1000
+_EARLIER = attempts.select().filter_by(account=sa.bindparam("account"), key=sa.bindparam("key"))
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,7 @@ def once(
 
 
 def earlier_reply(connection: sa.Connection, attempt: Attempt, schema: type[Reply]) -> Reply | None:
-    query = attempts.select().where(attempts.c.account == attempt.account, attempts.c.key == attempt.key)
-    earlier = connection.execute(query).first()
+    earlier = connection.execute(_EARLIER, {"account": attempt.account, "key": attempt.key}).first()
     if earlier and earlier.fingerprint != attempt.fingerprint:
         raise InputError("This Idempotency-Key was used for a different request. Give each request a key of its own.")
     return schema.model_validate_json(earlier.reply) if earlier else None
