@@ -11,7 +11,7 @@ from genejury_app.audit.records import Retelling
 from genejury_app.audit.schemas import AuditEntry, Verification
 from genejury_app.audit.tables import audit_entries, audit_head
 from genejury_app.columns import now
-from genejury_app.paging import Page, Paging, fetch_page, matching
+from genejury_app.paging import Page, Paging, fetch_page
 
 
 def record(
@@ -34,8 +34,10 @@ def list_entries(
     action: str | None = None,
     subject: str | None = None,
 ) -> Page[AuditEntry]:
-    query = audit_entries.select().where(*matching(audit_entries, account=account, action=action, subject=subject))
-    return fetch_page(connection, query, paging, key=audit_entries.c.number, item=AuditEntry.model_validate)
+    query, filters = audit_entries.select(), {"subject": subject, "account": account, "action": action}
+    return fetch_page(
+        connection, query, paging, key=audit_entries.c.number, item=AuditEntry.model_validate, filters=filters
+    )
 
 
 def verify(connection: sa.Connection, *, known_head: str | None = None) -> Verification:

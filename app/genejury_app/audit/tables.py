@@ -15,6 +15,7 @@ audit_entries = sa.Table(
     sa.Column("details", sa.JSON, nullable=False),
     sa.Column("hash", Text, nullable=False),
     sa.Index(None, "account", "number"),
+    sa.Index(None, "account", "action", "number"),
     sa.Index(None, "action", "number"),
     sa.Index(None, "subject", "number"),
 )

@@ -4,6 +4,7 @@ from genejury_app.columns import Text, Timestamp, metadata
 from genejury_app.registry.tables import versions
 
 # A row never changes. `document` is the result as it was returned; the columns before it are for finding and counting.
+# A trigger notes each clinical one in `unreleased_results`.
 predictions = sa.Table(
     "predictions",
     metadata,

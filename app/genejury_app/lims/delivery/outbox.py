@@ -7,10 +7,10 @@ from genejury_app.columns import new_id, now
 from genejury_app.errors import ConflictError, NotFoundError
 from genejury_app.lims.delivery.destinations import get_destination
 from genejury_app.lims.delivery.schemas import Delivery, DeliveryState, Resent
-from genejury_app.lims.delivery.tables import deliveries, destinations
+from genejury_app.lims.delivery.tables import IS_TROUBLED, deliveries, destinations
 from genejury_app.lims.releases.schemas import Release
 from genejury_app.lims.releases.tables import releases
-from genejury_app.paging import Page, Paging, fetch_page, matching
+from genejury_app.paging import Page, Paging, fetch_page, matching, screening
 
 OWED: tuple[DeliveryState, ...] = ("pending", "failed")
 
@@ -50,10 +50,10 @@ def list_deliveries(
     accession: str | None = None,
 ) -> Page[Delivery]:
     """The `troubled` ones have failed, or are being tried again."""
-    query = deliveries.select().where(*matching(deliveries, state=state, destination=destination, accession=accession))
+    query, filters = deliveries.select(), {"accession": accession, "destination": destination, "state": state}
     if troubled:
-        query = query.where(deliveries.c.state.in_(OWED), deliveries.c.problem.is_not(None))
-    return fetch_page(connection, query, paging, key=deliveries.c.id, item=Delivery.model_validate)
+        query, filters = query.where(IS_TROUBLED, *screening(deliveries, **filters)), {}
+    return fetch_page(connection, query, paging, key=deliveries.c.id, item=Delivery.model_validate, filters=filters)
 
 
 def get_delivery(connection: sa.Connection, delivery_id: str) -> Delivery:

@@ -17,6 +17,9 @@ destinations = sa.Table(
     sa.Column("facility", Text),
 )
 
+# Spelt out, as an index's condition must be. IS TRUE keeps a query off the indexes on `state`.
+IS_TROUBLED = sa.text("(state IN ('pending', 'failed') AND problem IS NOT NULL) IS TRUE")
+
 deliveries = sa.Table(
     "deliveries",
     metadata,
@@ -34,4 +37,9 @@ deliveries = sa.Table(
     sa.UniqueConstraint("release", "destination"),
     sa.Index(None, "accession", "destination", "release_number"),
     sa.Index(None, "state", "destination", "due_at"),
+    sa.Index(None, "accession", "id"),
+    sa.Index(None, "state", "id"),
+    sa.Index(None, "destination", "id"),
+    sa.Index(None, "destination", "state", "id"),
+    sa.Index("deliveries_troubled_ix", "id", sqlite_where=IS_TROUBLED, postgresql_where=IS_TROUBLED),
 )

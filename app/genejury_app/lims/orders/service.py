@@ -8,7 +8,7 @@ from genejury_app.lims.catalogue.service import find_test
 from genejury_app.lims.orders.schemas import NewOrder, Order, OrderState, Routing
 from genejury_app.lims.orders.tables import orders
 from genejury_app.lims.profiles.tables import IN_PLAY, profiles
-from genejury_app.paging import Page, Paging, fetch_page, matching
+from genejury_app.paging import Page, Paging, fetch_page
 from genejury_app.registry.tables import versions
 
 IS_LIVE = orders.c.state != "cancelled"
@@ -71,8 +71,8 @@ def get_order(connection: sa.Connection, order_id: str) -> Order:
 def list_orders(
     connection: sa.Connection, paging: Paging, *, state: OrderState | None = None, accession: str | None = None
 ) -> Page[Order]:
-    query = _ORDERS.where(*matching(orders, state=state, accession=accession))
-    return fetch_page(connection, query, paging, key=orders.c.id, item=Order.model_validate)
+    filters = {"accession": accession, "state": state}
+    return fetch_page(connection, _ORDERS, paging, key=orders.c.id, item=Order.model_validate, filters=filters)
 
 
 def move_order(

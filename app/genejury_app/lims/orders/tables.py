@@ -27,8 +27,9 @@ orders = sa.Table(
     sa.Column("created_by", Text, nullable=False),
     sa.Column("created_at", Timestamp, nullable=False),
     sa.Index("orders_live_ix", "accession", "test_code", unique=True, sqlite_where=_IS_LIVE, postgresql_where=_IS_LIVE),
-    sa.Index(None, "accession"),
+    sa.Index(None, "accession", "id"),
     sa.Index(None, "placer_order"),
     sa.Index(None, "prediction"),
     sa.Index(None, "state", "id"),
+    sa.Index(None, "state", "prediction"),
 )

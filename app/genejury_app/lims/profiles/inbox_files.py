@@ -28,8 +28,8 @@ def record_file(connection: sa.Connection, name: str, fingerprint: str, *, probl
 
 
 def list_unreadable_files(connection: sa.Connection, paging: Paging) -> Page[InboxFile]:
-    query = inbox_files.select().where(inbox_files.c.state == "unreadable")
-    return fetch_page(connection, query, paging, key=inbox_files.c.id, item=InboxFile.model_validate)
+    query, filters = inbox_files.select(), {"state": "unreadable"}
+    return fetch_page(connection, query, paging, key=inbox_files.c.id, item=InboxFile.model_validate, filters=filters)
 
 
 def dismiss_file(connection: sa.Connection, file_id: str, *, by: str, reason: str | None = None) -> InboxFile:

@@ -11,18 +11,20 @@ from genejury_app.lims.orders.tables import orders
 from genejury_app.lims.profiles.parcels import Arrival, store_parcel
 from genejury_app.lims.profiles.schemas import Profile, ProfileState, ReceivedProfiles
 from genejury_app.lims.profiles.tables import IN_PLAY, profiles
-from genejury_app.paging import Page, Paging, fetch_page, matching
+from genejury_app.paging import Page, Paging, fetch_page, matching, screening
 
 _others = profiles.alias("others")
-_HAS_RIVAL = sa.exists().where(
+# Counts, because for EXISTS PostgreSQL may read the whole table into a hash, however short the page.
+_RIVALS = sa.select(sa.func.count()).where(
     _others.c.accession == profiles.c.accession, _others.c.id != profiles.c.id, _others.c.state != "discarded"
 )
-_IS_ORDERED = sa.exists().where(orders.c.accession == profiles.c.accession, IS_LIVE)
+_ORDERS = sa.select(sa.func.count()).where(orders.c.accession == profiles.c.accession, IS_LIVE)
+_WAITING_ORDERS = _ORDERS.where(*screening(orders, state="waiting"))
 _WAITS_FOR = sa.case(
     (profiles.c.state != "waiting", None),
-    (_HAS_RIVAL, "A different profile has the same accession. Use this one, or discard it."),
-    (~_IS_ORDERED, "No order has this accession."),
-    (_IS_ORDERED.where(orders.c.state == "waiting"), "Its order waits too, and says for what."),
+    (_RIVALS.scalar_subquery() > 0, "A different profile has the same accession. Use this one, or discard it."),
+    (_ORDERS.scalar_subquery() == 0, "No order has this accession."),
+    (_WAITING_ORDERS.scalar_subquery() > 0, "Its order waits too, and says for what."),
     else_="Its order has a result that was made without it. Use this profile, or discard it.",
 )
 _PROFILES = sa.select(profiles, _WAITS_FOR.label("waits_for"))
@@ -89,8 +91,8 @@ def get_profile(connection: sa.Connection, profile_id: str) -> Profile:
 def list_profiles(
     connection: sa.Connection, paging: Paging, *, state: ProfileState | None = None, accession: str | None = None
 ) -> Page[Profile]:
-    query = _PROFILES.where(*matching(profiles, state=state, accession=accession))
-    return fetch_page(connection, query, paging, key=profiles.c.id, item=Profile.model_validate)
+    filters = {"accession": accession, "state": state}
+    return fetch_page(connection, _PROFILES, paging, key=profiles.c.id, item=Profile.model_validate, filters=filters)
 
 
 def _find(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Profile]:

@@ -23,6 +23,7 @@ profiles = sa.Table(
     sa.Column("created_by", Text, nullable=False),
     sa.Column("created_at", Timestamp, nullable=False),
     sa.UniqueConstraint("accession", "digest"),
+    sa.Index(None, "accession", "id"),
     sa.Index(None, "state", "id"),
 )
 

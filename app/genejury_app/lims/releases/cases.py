@@ -12,6 +12,7 @@ from genejury_app.lims.profiles.tables import profiles
 from genejury_app.lims.releases.schemas import UNSIGNED, Action, Release, Standing
 from genejury_app.lims.releases.service import current_release, describe, find_releases
 from genejury_app.lims.releases.tables import releases
+from genejury_app.paging import screening
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.predictions.service import get_prediction
 
@@ -76,7 +77,7 @@ def open_case(connection: sa.Connection, prediction_id: str) -> Case:
     order = candidates[0] if len(candidates) == 1 else None
     filed = order or own
     test_code = filed.test_code if filed else default_test_code(connection, prediction.model.name)
-    waiting = sa.exists().where(profiles.c.accession == prediction.sample, profiles.c.state == "waiting")
+    waiting = sa.exists().where(profiles.c.accession == prediction.sample, *screening(profiles, state="waiting"))
     return Case(
         prediction=prediction,
         candidates=candidates,

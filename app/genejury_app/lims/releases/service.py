@@ -13,7 +13,7 @@ from genejury_app.lims.delivery.outbox import enqueue
 from genejury_app.lims.orders.schemas import Order
 from genejury_app.lims.releases.schemas import UNSIGNED, Feed, OrderReference, Release
 from genejury_app.lims.releases.tables import releases
-from genejury_app.paging import Paging, matching
+from genejury_app.paging import Paging, along_index, screening
 from genejury_app.predictions.schemas import Prediction
 
 _ID_LENGTH = 20  # All that HL7 v2.5.1 allows a message's ID.
@@ -83,7 +83,8 @@ def current_release(connection: sa.Connection, accession: str, test_code: str, o
     """What the LIMS was last told of this test. Releases under another order, since cancelled, do not count."""
     found = find_releases(
         connection,
-        *matching(releases, accession=accession, test_code=test_code),
+        releases.c.accession == accession,
+        *screening(releases, test_code=test_code),
         releases.c.order_id.is_(None) | (releases.c.order_id == (order and order.id)),
         releases.c.superseded_by.is_(None),
     )
@@ -107,10 +108,11 @@ def poll(connection: sa.Connection, paging: Paging, *, preliminary: bool = False
     cursor, last = paging.cursor or "0", _last_number(connection)
     if not cursor.isdecimal() or int(cursor) > last:
         raise InputError("The cursor is not one that this database gave out. After a restore, poll from the start.")
-    query = releases.select().where(releases.c.number > int(cursor), *matching(releases, test_code=test_code))
+    query = releases.select().where(releases.c.number > int(cursor))
     if not preliminary:
         query = query.where(releases.c.status.not_in(UNSIGNED))
-    rows = connection.execute(query.order_by(releases.c.number).limit(paging.limit)).mappings().all()
+    query = along_index(connection, query, releases.c.number, {"test_code": test_code}, descending=False)
+    rows = connection.execute(query.limit(paging.limit)).mappings().all()
     return Feed(releases=[_release_of(row) for row in rows], cursor=str(rows[-1]["number"]) if rows else cursor)
 
 

@@ -21,4 +21,10 @@ releases = sa.Table(
     sa.Index(None, "accession", "test_code"),
     sa.Index(None, "prediction"),
     sa.Index(None, "series"),
+    sa.Index(None, "test_code", "number"),
+)
+
+# The clinical results that have had no release. Only triggers write it, after inserts into predictions and releases.
+unreleased_results = sa.Table(
+    "unreleased_results", metadata, sa.Column("prediction", Text, primary_key=True), sqlite_with_rowid=False
 )

@@ -1,0 +1,137 @@
+"""Lists and the loops' queries do no more work for a long history. The database counts the work, not a clock."""
+
+from functools import partial
+from itertools import count, product
+
+import pytest
+import sqlalchemy as sa
+
+from genejury_app.audit.service import list_entries
+from genejury_app.lims.backlog import backlog_exposition
+from genejury_app.lims.delivery.courier import deliver_due_messages
+from genejury_app.lims.delivery.outbox import list_deliveries
+from genejury_app.lims.matching import classify_ready_orders
+from genejury_app.lims.orders.service import list_orders
+from genejury_app.lims.profiles.inbox_files import list_unreadable_files, record_file
+from genejury_app.lims.profiles.service import list_profiles
+from genejury_app.lims.releases.service import poll
+from genejury_app.lims.releases.worklist import list_results_to_sign
+from genejury_app.paging import Paging
+from genejury_app.predictions.service import list_predictions
+from tests.service.helpers import refusal
+from tests.service.history import Era, States
+
+ERA = 3000
+MOST_ROWS = 1000
+STEPS_FOR_A_ROW = 3  # The fewest of SQLite's instructions that pass over one.
+ROWS_READ = (
+    "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relnamespace = 'public'::regnamespace"
+)
+WHOLE_SCAN = sa.text("SELECT max(created_by) FROM orders")
+
+# Each filter has values that are common long ago, common lately, and rare. Some pairs of common ones never meet.
+FILTERS = {
+    list_results_to_sign: {"ordered": [True, False]},
+    list_orders: {"state": [None, "cancelled", "signed", "resulted", "waiting"], "accession": [None, "S100"]},
+    list_profiles: {"state": [None, "discarded", "used", "waiting"], "accession": [None, "S100"]},
+    list_unreadable_files: {},
+    list_deliveries: {
+        "state": [None, "dropped", "delivered", "pending", "failed"],
+        "destination": [None, "old", "new", "idle", "unused"],
+        "accession": [None, "S100"],
+        "troubled": [False, True],
+    },
+    poll: {"test_code": [None, "OLD", "TUM", "UNUSED"], "preliminary": [False, True]},
+    list_entries: {
+        "account": [None, "old", "new", "unused"],
+        "action": [None, "order.cancelled", "release.final", "unused"],
+        "subject": [None, "unused"],
+    },
+    list_predictions: {
+        "model": [None, "tumours", "unused"],
+        "outcome": [None, "called", "unfamiliar"],
+        "sample": [None, "S100"],
+    },
+}
+OLD = States("OLD", "cancelled", "discarded", "withdrawn", "old", "dropped", "old", "order.cancelled")
+NEW = States("TUM", "signed", "used", "final", "new", "delivered", "new", "release.final")
+BACKLOG = NEW._replace(order="resulted", profile="waiting", destination="idle", delivery="pending")
+
+
+@pytest.fixture(params=["settled", "backlog"])
+def history(request, lab, database, receiver):
+    """Gives the ID of its one real result."""
+    lab.post("test-codes/OLD", {"model": "tumours", "name": "Given up"}, method="PUT")
+    for name, state in {"old": "active", "new": "active", "idle": "disabled"}.items():
+        lab.destination(receiver.address, name=name, state=state)
+    lab.sign(real := lab.result("REAL"))
+    lab.work()
+    with database.write() as connection:
+        record_file(connection, "real.csv", "", problem=None, by="tests")
+        eras = (Era(connection, first, ERA) for first in count(100, ERA))
+        next(eras).add_results()
+        next(eras).add_cases(OLD)
+        next(eras).add_results(research_use=True)
+        next(eras).add_cases(NEW)
+        if request.param == "backlog":
+            next(eras).add_cases(BACKLOG)
+    if database.engine.dialect.name == "postgresql":
+        with database.engine.connect() as connection:  # As its autovacuum would.
+            connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM ANALYZE")
+    return real
+
+
+@pytest.fixture
+def rows_read(history, database):
+    """`rows_read(action)` is about how many rows and index entries the database reads for it."""
+    counts = []
+
+    @sa.event.listens_for(database.engine, "checkout")
+    def start(driver, *_):
+        if database.engine.dialect.name == "sqlite":
+            driver.set_progress_handler(partial(counts.append, 10), 10 * STEPS_FOR_A_ROW)
+
+    def tally(sign, connection, *_):
+        counts.append(sign * connection.connection.execute(ROWS_READ).fetchone()[0])
+
+    if database.engine.dialect.name == "postgresql":
+        sa.event.listen(database.engine, "before_cursor_execute", partial(tally, -1))
+        sa.event.listen(database.engine, "after_cursor_execute", partial(tally, 1))
+
+    def measure(action):
+        counts.clear()
+        action()
+        return sum(counts)
+
+    return measure
+
+
+def read(database, look_up, *arguments, **filters):
+    with database.read() as connection:
+        return look_up(connection, *arguments, **filters)
+
+
+def test_no_list_and_no_step_of_a_case_reads_through_the_history(rows_read, database, lab, history):
+    actions = {
+        "standing": partial(lab.get, f"predictions/{history}/standing"),
+        "drift": partial(lab.get, "models/tumours/versions/1/drift", window=20),
+        "order": partial(lab.order, "NEXT"),
+        "profile": partial(lab.profile, "NEXT"),
+        "matching": partial(classify_ready_orders, lab.context),
+        "sign-out": lambda: lab.sign(lab.items("orders", accession="NEXT")[0]["prediction"]),
+        "courier": partial(deliver_due_messages, lab.context),
+        "refused discard": lambda: refusal(lab.attempt(f"profiles/{lab.profile('NEXT')['id']}/discard"), 409),
+    }
+    for look_up, filters in FILTERS.items():
+        for values in product(*filters.values()):
+            wanted = dict(zip(filters, values, strict=True))
+            actions[f"{look_up.__name__} {wanted}"] = partial(read, database, look_up, Paging(5), **wanted)
+    late = Paging(5, lab.items("orders", accession=f"S{ERA + 110}")[0]["id"])
+    actions["a late page"] = partial(read, database, list_deliveries, late, destination="old", state="dropped")
+    assert {name: rows for name, action in actions.items() if (rows := rows_read(action)) > MOST_ROWS} == {}
+
+
+@pytest.mark.parametrize("history", ["settled"], indirect=True)
+def test_the_metrics_read_only_what_waits(rows_read, database):
+    assert rows_read(partial(read, database, backlog_exposition)) < MOST_ROWS
+    assert rows_read(partial(read, database, sa.Connection.scalar, WHOLE_SCAN)) > MOST_ROWS
