@@ -1,10 +1,13 @@
 """The application behind an HTTP server."""
 
+import asyncio
 import gc
+import os
 
 import uvicorn
 from threadpoolctl import threadpool_limits
 
+from genejury.errors import InputError
 from genejury_app.app import create_app
 from genejury_app.context import Context
 from genejury_app.lims.hl7.listener import check_listener
@@ -17,6 +20,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 20_000  # Requests in flight would reach the usua
 
 def run_server(context: Context, *, host: str, port: int) -> None:
     """Serve until a signal says to stop."""
+    asyncio.run(_check_address(host, port))
     check_listener(context.settings)
     hgnc_of(context.settings)  # Now, or a wrong table would be blamed on each caller's input.
     configure_logs()
@@ -35,3 +39,13 @@ def run_server(context: Context, *, host: str, port: int) -> None:
             ws="none",
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
+
+
+async def _check_address(host: str, port: int) -> None:
+    """Bind as uvicorn will. It would start the background loops first, and then leave only a line in the log."""
+    try:
+        (await asyncio.start_server(lambda *_: None, host, port, start_serving=False)).close()
+    except (OSError, UnicodeError) as error:
+        code = getattr(error, "errno", None) or 0  # It is negative for a name that cannot be resolved.
+        cause = os.strerror(code) if code > 0 else "this machine has no such address"
+        raise InputError(f"Cannot listen on {host}, port {port}: {cause}. Check --host and --port.") from None

@@ -1,5 +1,9 @@
 """Settings, each read from a `GENEJURY_*` variable."""
 
+import logging
+import os
+import re
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
@@ -20,7 +24,12 @@ from sqlalchemy import exc, make_url
 from genejury.errors import InputError
 from genejury.units import Unit
 
+logger = logging.getLogger(__name__)
+
 MIB = 2**20
+_PREFIX = "GENEJURY_"
+# For NAME=VALUE. It leaves out the tests' variables, and what Kubernetes and Docker set for services named genejury*.
+_OURS = re.compile(rf"{_PREFIX}(?!TEST_|(\w+_)?(SERVICE_(HOST|PORT)|PORT_\d+_|PORT=(TCP|UDP|SCTP)://|NAME=/|ENV_))")
 _HL7_FIELD = "(ORC|OBR|SPM|SAC)-[1-9][0-9]?"
 
 
@@ -29,7 +38,7 @@ def _default_database_url() -> str:
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="GENEJURY_", env_ignore_empty=True, frozen=True, allow_inf_nan=False)
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True, allow_inf_nan=False)
 
     database_password_file: FilePath | None = None
     """A file that holds PostgreSQL's password, to keep it out of the URL."""
@@ -116,8 +125,19 @@ class Settings(BaseSettings):
 
 
 def load_settings() -> Settings:
+    _warn_of_unknown_variables()
     try:
         return Settings()
     except ValidationError as error:
-        faults = (f"GENEJURY_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        faults = (f"{_PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
         raise InputError("; ".join(faults)) from None
+
+
+def _warn_of_unknown_variables() -> None:
+    """Not an error, since other programs may use the prefix too. No value is shown: it could be a password."""
+    known = [name.upper() for name in Settings.model_fields]
+    for variable, value in sorted(os.environ.items()):
+        name, is_ours = variable.upper().removeprefix(_PREFIX), _OURS.match(f"{variable}={value}".upper())
+        if is_ours and name not in known:
+            hint = "".join(f" Did you mean {_PREFIX}{nearest}?" for nearest in get_close_matches(name, known, n=1))
+            logger.warning("Warning: %s is not a setting, and has no effect.%s", variable, hint)

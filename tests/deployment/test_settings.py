@@ -42,3 +42,35 @@ def test_a_password_file_without_a_url_does_not_fall_back_on_sqlite(password_fil
     monkeypatch.delenv("GENEJURY_DATABASE_URL")
     with pytest.raises(InputError, match="PostgreSQL"):
         load_settings()
+
+
+@pytest.mark.parametrize(
+    ("variable", "hint"),
+    [
+        ("GENEJURY_DATABSE_URL", " Did you mean GENEJURY_DATABASE_URL?"),
+        ("genejury_max_sample", " Did you mean GENEJURY_MAX_SAMPLES?"),
+        ("GENEJURY_PORT", " Did you mean GENEJURY_MLLP_PORT?"),
+        ("GENEJURY_XYZ", ""),
+    ],
+)
+def test_an_unknown_variable_is_named_without_its_value(variable, hint, monkeypatch, caplog):
+    monkeypatch.setenv(variable, "secret")
+    load_settings()
+    assert caplog.messages == [f"Warning: {variable} is not a setting, and has no effect.{hint}"]
+
+
+def test_settings_and_what_a_platform_sets_pass_without_a_word(monkeypatch, caplog):
+    variables = {
+        "genejury_max_samples": "5",
+        "GENEJURY_TEST_DATA": "data",
+        "GENEJURY_SERVICE_HOST": "10.0.0.1",
+        "GENEJURY_SERVICE_PORT_HTTP": "8000",
+        "GENEJURY_PORT": "tcp://10.0.0.1:8000",
+        "GENEJURY_PORT_8000_TCP_ADDR": "10.0.0.1",
+        "GENEJURY_DATABASE_PORT": "tcp://10.0.0.2:5432",
+        "GENEJURY_NAME": "/proxy/genejury",
+        "GENEJURY_ENV_LANG": "C.UTF-8",
+    }
+    for variable, value in variables.items():
+        monkeypatch.setenv(variable, value)
+    assert (load_settings().max_samples, caplog.messages) == (5, [])
