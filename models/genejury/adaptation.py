@@ -52,8 +52,10 @@ def adapt(
     codes = _class_codes(truth, model.classes)
     refuse_misstated_unit(reading.values, reading.unit)
     with one_blas_thread():
-        base = _on_shared_genes(model, model.align(reading, hgnc=hgnc).values, cohort)
-        values = base.align(reading, hgnc=hgnc).values
+        values = model.align(reading, hgnc=hgnc).values
+        base = _on_shared_genes(model, values, cohort)
+        if base is not model:
+            values = base.align(reading, hgnc=hgnc).values
         scale = Scale.of(values, reading.unit or infer_unit(reading.values), stated=reading.unit is not None)
         normaliser = base.normaliser.on_scale(scale, base.recipe.preprocessing)
         if normaliser.method != "ranks":
