@@ -17,7 +17,6 @@ from genejury.checks.mislabelled import find_doubtful, summarise
 from genejury.checks.refusals import refuse_misstated_unit, refuse_small_classes, refuse_unusable_samples
 from genejury.cohort import Cohort
 from genejury.errors import InputError
-from genejury.fitting import fit_model
 from genejury.genes import Hgnc, tidy_genes
 from genejury.model import Model
 from genejury.parallel import one_blas_thread
@@ -103,6 +102,8 @@ def run_training(
             findings.doubtful = find_doubtful(results, cohort.label_names, validation)
             model = model.with_validation(validation.model_copy(update={"cautions": findings.cautions}))
         else:
+            from genejury.fitting import fit_model
+
             model = fit_model(cohort, chosen, seed=seed, progress=progress)
     findings.notes += model.lineage.notes
     return Training(model, findings)

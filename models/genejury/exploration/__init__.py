@@ -1,5 +1,5 @@
-"""Views of a labelled cohort, as plain data. `genejury.figures` draws them."""
+"""Views of a labelled cohort, as plain data. `genejury.figures` draws them. Names load on first use."""
 
-from genejury.exploration.exploring import Exploration, explore, explore_cohort
+import lazy_loader
 
-__all__ = ["Exploration", "explore", "explore_cohort"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

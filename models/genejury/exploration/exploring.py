@@ -5,20 +5,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, Field
 
 from genejury.annotations import Annotation
 from genejury.arrays import Ints
 from genejury.checks.findings import HeldOut
 from genejury.cohort import Cohort
-from genejury.exploration.clustering import Clustering, cluster_samples
-from genejury.exploration.gene_choice import Stability, gene_stability, top_genes
-from genejury.exploration.heat_maps import HeatMap, class_heat_map, heat_map
-from genejury.exploration.projection import Projection, project
-from genejury.exploration.steps import StepAccuracy, accuracy_by_step
+from genejury.exploration.clustering import cluster_samples
+from genejury.exploration.gene_choice import gene_stability, top_genes
+from genejury.exploration.heat_maps import class_heat_map, heat_map
+from genejury.exploration.projection import project
+from genejury.exploration.report import Exploration
+from genejury.exploration.steps import accuracy_by_step
 from genejury.genes import Hgnc
 from genejury.panels.finding import plan_search, search_cohort
-from genejury.panels.report import PanelReport, PanelScatter
 from genejury.parallel import one_blas_thread
 from genejury.preprocessing.levels import Levels
 from genejury.profiles import Reading
@@ -32,19 +31,6 @@ _HEAT_MAP_GENES = 50
 _MOST_SAMPLES_EXPLORED = 1000
 _MOST_SAMPLES_DRAWN = 300
 _PANELS_OF_EACH_SIZE = 5
-
-
-class Exploration(BaseModel):
-    """It names samples and holds some of their values, so it stays with the laboratory and out of the bundle."""
-
-    top_genes: HeatMap
-    class_genes: HeatMap
-    clustering: Clustering
-    projection: Projection
-    stability: Stability
-    steps: list[StepAccuracy]
-    panels: PanelReport
-    panel_scatter: PanelScatter = Field(description="Of the recommended panel.")
 
 
 def explore(

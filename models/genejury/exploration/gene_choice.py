@@ -1,10 +1,10 @@
 """The genes that a recipe ranks highest, and how much that depends on single patients."""
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from genejury.arrays import Floats, Ints
 from genejury.cohort import Cohort
+from genejury.exploration.report import Stability
 from genejury.methods.labels import inner_folds
 from genejury.methods.ranking import rank_genes
 from genejury.preprocessing.moments import Moments
@@ -14,12 +14,6 @@ from genejury.recipes import Recipe
 # Together these keep the time linear in the cohort's size.
 _MOST_ROUNDS = 100
 _CONTENDERS = 2000
-
-
-class Stability(BaseModel):
-    top: int = Field(description="How many genes each round chose.")
-    rounds: int = Field(description="Each leaves out one patient or, in a large cohort, a hundredth of them.")
-    chosen: dict[str, int] = Field(description="The rounds that chose each gene, most first.")
 
 
 def top_genes(values: Floats, labels: Ints, recipe: Recipe) -> Ints:

@@ -1,24 +1,15 @@
 """The genes that tell the classes apart, sample by sample."""
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from genejury.arrays import Ints
 from genejury.cohort import Cohort
+from genejury.exploration.report import HeatMap
 from genejury.methods.ranking import class_correlations
 from genejury.methods.scaling import Scaling
 
 _ROWS = 60
 _GENES_OF_A_CLASS = (2, 20)
-
-
-class HeatMap(BaseModel):
-    classes: tuple[str, ...]
-    samples: list[str] = Field(description="In order of class. Of a large cohort, a random selection.")
-    labels: list[int] = Field(description="Each sample's index in `classes`.")
-    genes: list[str] = Field(description="In order of the class that each marks, then the best first.")
-    marks: list[int] = Field(description="The class with which each gene rises most.")
-    values: list[list[float]] = Field(description="Genes x samples, in standard deviations from the mean, within 3.")
 
 
 def heat_map(cohort: Cohort, genes: Ints, rows: Ints) -> HeatMap:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from genejury.arrays import Ints
 from genejury.cohort import Cohort
+from genejury.exploration.report import StepAccuracy
 from genejury.methods.efunn import EFuNNSettings, fit_efunn
 from genejury.methods.labels import inner_folds
 from genejury.preprocessing.levels import Levels
@@ -16,13 +16,6 @@ from genejury.progress import Progress
 from genejury.recipes import Recipe, load_recipe
 from genejury.units import infer_unit, is_logged
 from genejury.validation.report import Rate
-
-
-class StepAccuracy(BaseModel):
-    step: str = Field(description="raw, scaled, logged and filtered each add to the last. recipe is the recipe's own.")
-    accuracy: Rate = Field(description="Cross-validated, with genes filtered and chosen inside each fold.")
-    genes: float = Field(description="The mean number that were left to choose from.")
-    rules: float = Field(description="The mean number of rules.")
 
 
 def accuracy_by_step(

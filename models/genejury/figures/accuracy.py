@@ -7,8 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from genejury.exploration.gene_choice import Stability
-from genejury.exploration.steps import StepAccuracy
+from genejury.exploration.report import Stability, StepAccuracy
 from genejury.figures.style import BLUE, GREY, ORANGE, new_figure, shown, tidy
 from genejury.panels.report import PanelReport
 from genejury.validation.report import Rate, Validation

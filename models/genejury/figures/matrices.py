@@ -6,10 +6,8 @@ import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from scipy.cluster.hierarchy import dendrogram
 
-from genejury.exploration.clustering import Clustering
-from genejury.exploration.heat_maps import HeatMap
+from genejury.exploration.report import Clustering, HeatMap
 from genejury.figures.style import GREY, class_style, new_figure, shown, tidy
 
 _MOST_SAMPLES_NAMED = 90
@@ -34,6 +32,8 @@ def heat_map_figure(heat_map: HeatMap, title: str = "The top genes") -> Figure:
 
 def clustering_figure(clustering: Clustering) -> Figure:
     """The tree, and under it a row for each class that marks its samples."""
+    from scipy.cluster.hierarchy import dendrogram  # slow to import, and no other figure needs SciPy
+
     named, rows = len(clustering.samples) <= _MOST_SAMPLES_NAMED, 0.2 * len(clustering.classes)
     figure = new_figure(f"Samples clustered on the {clustering.genes} genes that vary most", 9, 4.2 + rows + named)
     tree_axes, class_axes = figure.subplots(2, sharex=True, height_ratios=(3, rows))
@@ -45,8 +45,8 @@ def clustering_figure(clustering: Clustering) -> Figure:
     leaves = np.array(tree["leaves"])
     labels = np.array(clustering.labels)[leaves]
     for label in range(len(clustering.classes)):
-        places = np.flatnonzero(labels == label)
-        class_axes.bar(places, 0.8, width=1, bottom=label - 0.4, color=class_style(label)["color"])
+        spans = [(place - 0.5, 1) for place in np.flatnonzero(labels == label).tolist()]
+        class_axes.broken_barh(spans, (label - 0.4, 0.8), facecolor=class_style(label)["color"])
     tidy(class_axes).set_yticks(range(len(clustering.classes)), map(shown, clustering.classes))
     class_axes.set(xlim=(-0.5, len(labels) - 0.5), ylim=(len(clustering.classes) - 0.5, -0.5))
     names = [shown(clustering.samples[leaf]) for leaf in leaves] if named else []

@@ -57,6 +57,9 @@ def tidy(axes: Axes) -> Axes:
 
 def render(figure: Figure, image_format: str = "png") -> bytes:
     """The figure as a self-contained file: "png", "svg" or "pdf"."""
+    if layout := figure.get_layout_engine():  # Left to `savefig`, the layout would cost a whole drawing of its own.
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     buffer = BytesIO()
     figure.savefig(buffer, format=image_format)
     return buffer.getvalue()

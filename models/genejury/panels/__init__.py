@@ -1,6 +1,5 @@
-"""What is the smallest assay that tells the classes apart?"""
+"""What is the smallest assay that tells the classes apart? Names load on first use."""
 
-from genejury.panels.finding import Panels, find_panels
-from genejury.panels.report import Panel, PanelReport
+import lazy_loader
 
-__all__ = ["Panel", "PanelReport", "Panels", "find_panels"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn import config_context
-from sklearn.svm import SVC
 
 from genejury.arrays import Floats, Ints
 from genejury.methods.melm.fitting import Search
@@ -38,6 +36,10 @@ class Comparator:
         return self._classify(panel, slice(None), self.search.scaling.apply(values))
 
     def _classify(self, panel: Ints, training: Ints | slice, scaled: Floats) -> Ints:
+        # Importing these takes longer than most searches, and few ask for the comparison.
+        from sklearn import config_context
+        from sklearn.svm import SVC
+
         machines = self.search.machines
         weights = "balanced" if machines.settings.balanced else None
         svm = SVC(C=self.cost, gamma=self.width / len(panel), class_weight=weights)

@@ -16,7 +16,6 @@ from genejury.genes import Hgnc
 from genejury.methods.labels import inner_folds
 from genejury.methods.melm import MELMSettings
 from genejury.model import Model
-from genejury.panels.assay import assay_recipe, train_assay
 from genejury.panels.nested import run_outer_fold
 from genejury.panels.report import Panel, PanelReport, PanelScatter
 from genejury.panels.search import Found, PanelSearch
@@ -67,6 +66,8 @@ class Panels(Sequence[Panel]):
 
     def train(self, panel: Panel | None = None, *, validate: bool = True, progress: Progress | None = None) -> Model:
         """A model that needs only the genes of a panel (by default, the recommended one) and the reference genes."""
+        from genejury.panels.assay import assay_recipe, train_assay
+
         recipe = assay_recipe((panel or self.report.recommended).genes, self._found.steps)
         return train_assay(self._search, self._cohort, recipe, validate=validate, progress=progress)
 
