@@ -1,1 +1,4 @@
-"""The sample report and the validation dossier. The console shows the same parts, from the same templates."""
+"""The sample report and the validation dossier. The console shows the same parts, from the same templates.
+
+A report on a bundle needs no database, so what reads one is imported late.
+"""

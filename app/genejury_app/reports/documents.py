@@ -1,9 +1,9 @@
 """A report as a file: one template, made into self-contained HTML or into PDF."""
 
 from base64 import b64encode
+from datetime import UTC, datetime
 from typing import Literal
 
-from genejury_app.columns import now
 from genejury_app.reports.dossier import Dossier
 from genejury_app.reports.drawing import draw
 from genejury_app.reports.sample import SampleReport
@@ -20,7 +20,8 @@ def write_document(report: Report, file_format: Format) -> bytes:
         drawn[name] = draw(gallery, name)
         return name if file_format == "pdf" else f"data:image/svg+xml;base64,{b64encode(drawn[name]).decode()}"
 
-    markup = environment.get_template(report.template).render(report=report, source=source, written_at=now())
+    template = environment.get_template(report.template)
+    markup = template.render(report=report, source=source, written_at=datetime.now(UTC))
     if file_format == "html":
         return f"<!DOCTYPE html>\n{markup}".encode()
     from genejury_app.reports.pdf import typeset

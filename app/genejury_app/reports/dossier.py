@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar, Self
 
-import sqlalchemy as sa
-
 from genejury.checks.findings import Findings
 from genejury.model import Model
 from genejury_app.registry.schemas import Version
-from genejury_app.registry.service import get_served
-from genejury_app.training.service import find_exploration, find_findings
 
 if TYPE_CHECKING:
+    import sqlalchemy as sa
+
     from genejury.exploration import Exploration
     from genejury.figures.gallery import Gallery
 
@@ -31,8 +29,11 @@ class Dossier:
     exploration: "Exploration | None" = None
 
     @classmethod
-    def load(cls, connection: sa.Connection, name: str, number: int, *, with_samples: bool) -> Self:
+    def load(cls, connection: "sa.Connection", name: str, number: int, *, with_samples: bool) -> Self:
         """`with_samples` adds the parts that name training samples."""
+        from genejury_app.registry.service import get_served
+        from genejury_app.training.service import find_exploration, find_findings
+
         served = get_served(connection, name, number)
         return cls(
             model=served.model,

@@ -3,19 +3,16 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Self
 
-import sqlalchemy as sa
-
 from genejury.model import Model
 from genejury.profiles import Profiles
 from genejury.results import Result
 from genejury_app.predictions.schemas import Prediction
-from genejury_app.predictions.service import get_input, get_prediction
 from genejury_app.registry.schemas import Version
-from genejury_app.registry.service import get_served
 from genejury_app.reports.standing import UNREGISTERED, Standing, standings_of
-from genejury_app.training.service import find_exploration
 
 if TYPE_CHECKING:
+    import sqlalchemy as sa
+
     from genejury.exploration.projection import Projection
     from genejury.figures.gallery import Gallery
 
@@ -33,7 +30,10 @@ class SampleReport:
     version: Version | None = None
 
     @classmethod
-    def load(cls, connection: sa.Connection, prediction_id: str) -> Self:
+    def load(cls, connection: "sa.Connection", prediction_id: str) -> Self:
+        from genejury_app.predictions.service import get_input, get_prediction
+        from genejury_app.registry.service import get_served
+
         stored = get_prediction(connection, prediction_id)
         served = get_served(connection, stored.model.name, stored.model.version)
         return cls(
@@ -71,8 +71,10 @@ class SampleReport:
         verdicts = {"committee": self.result.committee, "efunn": self.result.efunn, "melm": self.result.melm}
         return {name: each.call for name, each in verdicts.items() if each and each.call != self.result.call}
 
-    def find_projection(self, connection: sa.Connection) -> "Projection | None":
+    def find_projection(self, connection: "sa.Connection") -> "Projection | None":
         """The training samples' principal components, where the service has them."""
+        from genejury_app.training.service import find_exploration
+
         if not self.version or self.result.outcome == "qc_failed":
             return None
         exploration = find_exploration(connection, self.version.name, self.version.version)

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
-import sqlalchemy as sa
-
-from genejury_app.lims.releases.schemas import Release, Status
-from genejury_app.lims.releases.service import find_releases
-from genejury_app.lims.releases.tables import releases
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.reports.wording import moment
 
-Kind = Status | Literal["research_use", "superseded"]
+if TYPE_CHECKING:
+    import sqlalchemy as sa
+
+    from genejury_app.lims.releases.schemas import Release, Status
+
+Kind: TypeAlias = "Status | Literal['research_use', 'superseded']"
 
 _TITLES_AND_TONES: dict[Kind, tuple[str, str]] = {
     "research_use": ("Research use only", "bad"),
@@ -29,7 +29,7 @@ _TITLES_AND_TONES: dict[Kind, tuple[str, str]] = {
 class Standing:
     status: Kind
     detail: str
-    release: Release | None = None
+    release: "Release | None" = None
 
     @property
     def title(self) -> str:
@@ -47,14 +47,17 @@ class Standing:
 UNREGISTERED = Standing("research_use", "It was made straight from a bundle. It is neither stored nor signed out.")
 
 
-def standings_of(connection: sa.Connection, predictions: Sequence[Prediction]) -> dict[str, Standing]:
+def standings_of(connection: "sa.Connection", predictions: Sequence[Prediction]) -> dict[str, Standing]:
     """By the predictions' IDs, in one query."""
+    from genejury_app.lims.releases.service import find_releases
+    from genejury_app.lims.releases.tables import releases
+
     newest_first = find_releases(connection, releases.c.prediction.in_([each.id for each in predictions]))
     latest = {release.prediction: release for release in reversed(newest_first)}
     return {each.id: _standing(each, latest.get(each.id)) for each in predictions}
 
 
-def _standing(prediction: Prediction, release: Release | None) -> Standing:
+def _standing(prediction: Prediction, release: "Release | None") -> Standing:
     if prediction.research_use:
         return Standing("research_use", "Its version of the model was not the one in clinical use.")
     if release and release.superseded_by:
