@@ -4,15 +4,20 @@ import gzip
 import json
 from pathlib import Path
 
+import psycopg
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 from fastapi.testclient import TestClient
 
 import genejury
 from genejury_app.app import create_app
+from genejury_app.columns import metadata
 from genejury_app.context import open_context
 from genejury_app.settings import Settings
+from tests.service.conftest import _postgres_database
 from tests.service.laboratory import Laboratory
-from tests.stored.write import admin_headers
+from tests.stored.write import admin_headers, reply_to
 
 HERE = Path(__file__).parent
 
@@ -54,13 +59,26 @@ def test_a_bundle_gives_the_results_that_it_gave(path):
 
 
 @stored("*/database.sqlite.gz")
-def test_a_database_gives_the_replies_that_it_gave(path, tmp_path):
+def test_an_sqlite_database_gives_the_replies_that_it_gave(path, tmp_path):
     (copy := tmp_path / "genejury.db").write_bytes(gzip.decompress(path.read_bytes()))
-    replies = json.loads(path.with_name("replies.json").read_text())
-    settings = Settings(database_url=f"sqlite:///{copy}", embedded_worker=False)
+    assert_opens_whole(f"sqlite:///{copy}", json.loads(path.with_name("replies.json").read_text()))
+
+
+@stored("*/postgresql.sql")
+def test_a_postgresql_database_gives_the_replies_that_it_gave(path):
+    with _postgres_database() as url:
+        with psycopg.connect(url) as connection:
+            connection.execute(path.read_bytes())
+        assert_opens_whole(url, json.loads(path.with_suffix(".json").read_text()))
+
+
+def assert_opens_whole(database_url, replies):
+    settings = Settings(database_url=database_url, embedded_worker=False)
     with open_context(settings) as context, TestClient(create_app(context)) as client:
         lab = Laboratory(client, admin_headers(context, "successor"))
         for route, reply in replies.items():
-            assert_kept(reply, lab.get(route))
+            assert_kept(reply, reply_to(lab, route))
+        with context.database.read() as connection:
+            assert compare_metadata(MigrationContext.configure(connection), metadata) == []
         assert lab.get("audit/verification")["intact"]
         assert all(lab.get(f"predictions/{each['id']}/replay")["same"] for each in replies["predictions"]["items"])
