@@ -1,16 +1,18 @@
-"""The processor time of the console's pages with 100,000 stored results, on SQLite.
+"""The processor time of the console's pages with many stored results, on SQLite.
 
-    python -m benchmarks.console_pages
+    python -m benchmarks.console_pages [--results 100000]
 
-Every result is signed out, which is the worklist's worst case: it must pass over them all to find that none waits.
+Every result is signed out, so a worklist that passed over them to find those that wait would be at its slowest.
 """
 
 import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import Annotated
 
 import sqlalchemy as sa
+import typer
 from fastapi.testclient import TestClient
 
 import genejury
@@ -30,12 +32,11 @@ from genejury_app.settings import Settings
 from genejury_app.signin.sessions import open_session
 from tests.synthetic import synthetic_cohort
 
-RESULTS = 100_000
 BATCH = 1000
 REPEATS = 7
 
 
-def fill(connection: sa.Connection) -> str:
+def fill(connection: sa.Connection, count: int) -> str:
     """Store one signed result, then copies of it under other IDs. Returns the first one's ID."""
     expression, labels = synthetic_cohort()
     add_version(connection, "tumours", genejury.train(expression, labels), by="trainer")
@@ -45,8 +46,8 @@ def fill(connection: sa.Connection) -> str:
     [first] = classify(connection, served, served.model.align(expression[:1]), by="bench")
     sign_out(connection, first.id, by="approver")
     result, release = (connection.execute(table.select()).one()._asdict() for table in (predictions, releases))
-    for start in range(2, RESULTS + 1, BATCH):
-        ids = {number: new_id() for number in range(start, min(start + BATCH, RESULTS + 1))}
+    for start in range(2, count + 1, BATCH):
+        ids = {number: new_id() for number in range(start, min(start + BATCH, count + 1))}
         results = [
             result | {"id": each, "sample": f"S{number}", "document": result["document"].replace(first.id, each)}
             for number, each in ids.items()
@@ -68,18 +69,18 @@ def milliseconds(client: TestClient, address: str) -> float:
     return 1000 * (time.process_time() - started)
 
 
-def main() -> None:
+def main(results: Annotated[int, typer.Option(min=1, help="How many to store.")] = 100_000) -> None:
     with (
         TemporaryDirectory() as scratch,
         open_context(Settings(database_url=f"sqlite:///{Path(scratch, 'bench.db')}", embedded_worker=False)) as context,
     ):
         with context.database.write() as connection:
-            oldest = fill(connection)
+            oldest = fill(connection, results)
             grant_roles(connection, "bench", [Role.ADMIN], by="bench")
             cookies = {SESSION: open_session(connection, "bench")}
         pages = {
             "Results, first page": "/results",
-            "Results, by sample": "/results?sample=S50000",
+            "Results, by sample": f"/results?sample=S{results // 2}",
             "Results, by a model and a rare outcome": "/results?model=tumours&outcome=unfamiliar",
             "Results, by a common outcome and another model": "/results?model=other&outcome=called",
             "A result": f"/results/{oldest}",
@@ -96,4 +97,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)
