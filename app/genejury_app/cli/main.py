@@ -1,5 +1,7 @@
 """The entry point. Commands import what is slow inside their bodies, so each pays only for what it uses."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -25,6 +27,8 @@ from genejury_app.cli import (
     validate,
     worker,
 )
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -56,6 +60,10 @@ app.add_typer(audit.app, name="audit")
 
 
 def main() -> None:
+    # Most of a command's objects are its libraries', and never become garbage. Searching them for it, again and again
+    # while they load and once more at the exit, would take a good part of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, OSError) as error:
