@@ -10,23 +10,22 @@ import sqlalchemy as sa
 from genejury.results import Outcome
 from genejury.validation.report import Distribution, Rate, Validation
 from genejury_app.monitoring.schemas import Drift, Share
+from genejury_app.paging import along_index
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.service import Served
 
 WINDOW = 200
 
+_RESULTS = sa.select(*predictions.c["outcome", "call", "novelty", "genes_missing"])
 _FEWEST_FOR_AN_ALERT = 20
 _MEDIAN, _NINETIETH = 10, 18  # Places among the percentiles 0, 5 ... 100.
 
 
 def measure_drift(connection: sa.Connection, served: Served, *, window: int = WINDOW) -> Drift:
     version, validation = served.version, served.model.validation
-    recent = connection.execute(
-        sa.select(*predictions.c["outcome", "call", "novelty", "genes_missing"])
-        .where(predictions.c.model == version.name, predictions.c.version == version.version)
-        .order_by(predictions.c.id.desc())
-        .limit(window)
-    ).all()
+    filters = {"model": version.name, "version": version.version}
+    newest_first = along_index(connection, _RESULTS, predictions.c.id, filters, descending=True)
+    recent = connection.execute(newest_first.limit(window)).all()
     counts = Counter(row.outcome for row in recent)
     outcomes = {
         outcome: Share(

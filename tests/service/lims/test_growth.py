@@ -10,14 +10,16 @@ from genejury_app.audit.service import list_entries
 from genejury_app.lims.backlog import backlog_exposition
 from genejury_app.lims.delivery.courier import deliver_due_messages
 from genejury_app.lims.delivery.outbox import list_deliveries
+from genejury_app.lims.delivery.tables import deliveries
 from genejury_app.lims.matching import classify_ready_orders
 from genejury_app.lims.orders.service import list_orders
 from genejury_app.lims.profiles.inbox_files import list_unreadable_files, record_file
 from genejury_app.lims.profiles.service import list_profiles
 from genejury_app.lims.releases.service import poll
 from genejury_app.lims.releases.worklist import list_results_to_sign
-from genejury_app.paging import Paging
+from genejury_app.paging import Paging, matching
 from genejury_app.predictions.service import list_predictions
+from genejury_app.registry.service import add_version
 from tests.service.helpers import refusal
 from tests.service.history import Era, States
 
@@ -59,7 +61,7 @@ BACKLOG = NEW._replace(order="resulted", profile="waiting", destination="idle", 
 
 
 @pytest.fixture(params=["settled", "backlog"])
-def history(request, lab, database, receiver):
+def history(request, lab, database, receiver, model):
     """Gives the ID of its one real result."""
     lab.post("test-codes/OLD", {"model": "tumours", "name": "Given up"}, method="PUT")
     for name, state in {"old": "active", "new": "active", "idle": "disabled"}.items():
@@ -69,7 +71,7 @@ def history(request, lab, database, receiver):
     with database.write() as connection:
         record_file(connection, "real.csv", "", problem=None, by="tests")
         eras = (Era(connection, first, ERA) for first in count(100, ERA))
-        next(eras).add_results()
+        next(eras).add_results(model=add_version(connection, "former", model, by="tests").name)
         next(eras).add_cases(OLD)
         next(eras).add_results(research_use=True)
         next(eras).add_cases(NEW)
@@ -114,7 +116,7 @@ def read(database, look_up, *arguments, **filters):
 def test_no_list_and_no_step_of_a_case_reads_through_the_history(rows_read, database, lab, history):
     actions = {
         "standing": partial(lab.get, f"predictions/{history}/standing"),
-        "drift": partial(lab.get, "models/tumours/versions/1/drift", window=20),
+        "drift": partial(lab.get, "models/former/versions/1/drift", window=20),
         "order": partial(lab.order, "NEXT"),
         "profile": partial(lab.profile, "NEXT"),
         "matching": partial(classify_ready_orders, lab.context),
@@ -135,3 +137,17 @@ def test_no_list_and_no_step_of_a_case_reads_through_the_history(rows_read, data
 def test_the_metrics_read_only_what_waits(rows_read, database):
     assert rows_read(partial(read, database, backlog_exposition)) < MOST_ROWS
     assert rows_read(partial(read, database, sa.Connection.scalar, WHOLE_SCAN)) > MOST_ROWS
+
+
+@pytest.mark.parametrize("history", ["backlog"], indirect=True)
+def test_walking_an_index_finds_what_plain_conditions_find(history, database):
+    filters = {name: FILTERS[list_deliveries][name] for name in ("state", "destination")}
+    filters["accession"] = [None, f"S{ERA + 110}"]
+    for values in product(*filters.values()):
+        wanted = dict(zip(filters, values, strict=True))
+        plain = sa.select(deliveries.c.id).where(*matching(deliveries, **wanted)).order_by(deliveries.c.id.desc())
+        with database.read() as connection:
+            pages = [list_deliveries(connection, Paging(3), **wanted)]
+            if cursor := pages[0].next_cursor:
+                pages.append(list_deliveries(connection, Paging(3, cursor), **wanted))
+            assert [each.id for page in pages for each in page.items] == connection.scalars(plain.limit(6)).all()
