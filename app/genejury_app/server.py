@@ -20,7 +20,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 20_000  # Requests in flight would reach the usua
 
 def run_server(context: Context, *, host: str, port: int) -> None:
     """Serve until a signal says to stop."""
-    asyncio.run(_check_address(host, port))
+    port = free_port(host, port)
     check_listener(context.settings)
     hgnc_of(context.settings)  # Now, or a wrong table would be blamed on each caller's input.
     configure_logs()
@@ -41,11 +41,16 @@ def run_server(context: Context, *, host: str, port: int) -> None:
         )
 
 
-async def _check_address(host: str, port: int) -> None:
-    """Bind as uvicorn will. It would start the background loops first, and then leave only a line in the log."""
+def free_port(host: str, port: int) -> int:
+    """The port, or one that the system picks for 0. uvicorn would find it taken only after starting the workers."""
+    return asyncio.run(_bind(host, port))
+
+
+async def _bind(host: str, port: int) -> int:
     try:
-        (await asyncio.start_server(lambda *_: None, host, port, start_serving=False)).close()
+        async with await asyncio.start_server(lambda *_: None, host, port, start_serving=False) as probe:
+            return int(probe.sockets[0].getsockname()[1])
     except (OSError, UnicodeError) as error:
         code = getattr(error, "errno", None) or 0  # It is negative for a name that cannot be resolved.
         cause = os.strerror(code) if code > 0 else "this machine has no such address"
-        raise InputError(f"Cannot listen on {host}, port {port}: {cause}. Check --host and --port.") from None
+        raise InputError(f"Cannot listen on {host}, port {port}: {cause}. Choose another address or --port.") from None

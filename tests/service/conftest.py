@@ -1,9 +1,7 @@
 """Every test that asks for a database runs twice: on SQLite, and on the server in GENEJURY_TEST_POSTGRES_URL."""
 
-import os
 import shutil
-import uuid
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from functools import cache
 
 import numpy as np
@@ -21,6 +19,7 @@ from genejury_app.database import Database
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version
 from genejury_app.settings import Settings
+from tests.postgres import postgres_database
 from tests.service.laboratory import Laboratory
 from tests.service.processes import Server
 from tests.synthetic import synthetic_cohort
@@ -31,21 +30,6 @@ def backend(request):
     return request.param
 
 
-@contextmanager
-def _postgres_database(template="template0"):
-    server_url = os.environ.get("GENEJURY_TEST_POSTGRES_URL")
-    if not server_url:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("GENEJURY_TEST_POSTGRES_URL is not set")
-    name = f"genejury_test_{uuid.uuid4().hex}"
-    with closing(Database(server_url)) as server, server.engine.connect() as connection:
-        connection.execution_options(isolation_level="AUTOCOMMIT")
-        connection.exec_driver_sql(f"CREATE DATABASE {name} TEMPLATE {template}")
-        try:
-            yield sa.make_url(server_url).set(database=name).render_as_string(hide_password=False)
-        finally:
-            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
-
-
 @pytest.fixture(scope="session")
 def _migrated(tmp_path_factory):
     """The name of a migrated database to copy, made once for each backend."""
@@ -54,7 +38,7 @@ def _migrated(tmp_path_factory):
         @cache
         def template(backend):
             path = tmp_path_factory.mktemp("template") / "genejury.db"
-            url = f"sqlite:///{path}" if backend == "sqlite" else cleanup.enter_context(_postgres_database())
+            url = f"sqlite:///{path}" if backend == "sqlite" else cleanup.enter_context(postgres_database())
             with closing(Database(url)) as database:
                 database.migrate()
             return sa.make_url(url).database
@@ -67,7 +51,7 @@ def empty_database_url(backend, tmp_path):
     if backend == "sqlite":
         yield f"sqlite:///{tmp_path / 'empty.db'}"
     else:
-        with _postgres_database() as url:
+        with postgres_database() as url:
             yield url
 
 
@@ -77,7 +61,7 @@ def database_url(backend, _migrated, tmp_path):
     if backend == "sqlite":
         yield f"sqlite:///{shutil.copy(_migrated(backend), tmp_path / 'genejury.db')}"
     else:
-        with _postgres_database(_migrated(backend)) as url:
+        with postgres_database(_migrated(backend)) as url:
             yield url
 
 

@@ -13,5 +13,5 @@ def test_a_misspelt_variable_and_a_taken_port_are_named(tmp_path):
     assert run.returncode == 2
     assert run.stderr.splitlines() == [
         "Warning: GENEJURY_MAX_SAMPELS is not a setting, and has no effect. Did you mean GENEJURY_MAX_SAMPLES?",
-        f"Error: Cannot listen on 127.0.0.1, port {port}: Address already in use. Check --host and --port.",
+        f"Error: Cannot listen on 127.0.0.1, port {port}: Address already in use. Choose another address or --port.",
     ]

@@ -15,7 +15,7 @@ from genejury_app.app import create_app
 from genejury_app.columns import metadata
 from genejury_app.context import open_context
 from genejury_app.settings import Settings
-from tests.service.conftest import _postgres_database
+from tests.postgres import postgres_database
 from tests.service.laboratory import Laboratory
 from tests.stored.write import admin_headers, reply_to
 
@@ -66,7 +66,7 @@ def test_an_sqlite_database_gives_the_replies_that_it_gave(path, tmp_path):
 
 @stored("*/postgresql.sql")
 def test_a_postgresql_database_gives_the_replies_that_it_gave(path):
-    with _postgres_database() as url:
+    with postgres_database() as url:
         with psycopg.connect(url) as connection:
             connection.execute(path.read_bytes())
         assert_opens_whole(url, json.loads(path.with_suffix(".json").read_text()))

@@ -23,7 +23,7 @@ from genejury_app.accounts.service import grant_roles
 from genejury_app.app import create_app
 from genejury_app.context import open_context
 from genejury_app.settings import Settings
-from tests.service.conftest import _postgres_database
+from tests.postgres import postgres_database
 from tests.service.durability.postgres import find_program
 from tests.service.laboratory import Laboratory, work_in_process
 from tests.service.lims.lab import Lab
@@ -102,7 +102,7 @@ def write_sqlite(folder):
 
 def write_postgresql(folder):
     """As statements alone, with none of psql's commands, so that any client can load it."""
-    with _postgres_database() as url:
+    with postgres_database() as url:
         (folder / "postgresql.json").write_text(fill(url))
         dump = subprocess.check_output([find_program("pg_dump"), "--inserts", "--no-owner", "--no-privileges", url])
     (folder / "postgresql.sql").write_bytes(re.sub(rb"(?m)^\\(un)?restrict .*\n", b"", dump))

@@ -1,11 +1,9 @@
 """Train, register, serve, and classify over HTTP as a client would."""
 
 import logging
-import os
 import secrets
 import shlex
 import signal
-import socket
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
@@ -13,7 +11,6 @@ from threading import Thread
 import httpx
 
 import genejury
-from genejury.errors import InputError
 from genejury.reading.options import ReadOptions
 from genejury.units import Unit
 from genejury_app.accounts.keys import create_key
@@ -27,7 +24,7 @@ from genejury_app.context import Context, open_context
 from genejury_app.demo.samples import DemoData, load_demo_data
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version
-from genejury_app.server import run_server
+from genejury_app.server import free_port, run_server
 from genejury_app.settings import Settings
 from genejury_app.signin.passwords import hash_password, set_password
 from genejury_app.training.planning import plan_training
@@ -41,7 +38,7 @@ _UNIT: Unit = "intensity"  # They are whole numbers, and would be taken for coun
 
 def run_demo(port: int) -> None:
     """Serve until interrupted, and leave nothing behind."""
-    port = _free_port(port)
+    port = free_port(_HOST, port)
     data = load_demo_data()
     model = _train(data)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the scratch folder is removed then too
@@ -57,15 +54,6 @@ def run_demo(port: int) -> None:
             _queue_a_candidate(context, data, Path(scratch))
             Thread(target=_classify, args=(address, key, password, samples), daemon=True).start()
             run_server(context, host=_HOST, port=port)
-
-
-def _free_port(port: int) -> int:
-    try:
-        with socket.create_server((_HOST, port)) as probe:
-            return int(probe.getsockname()[1])
-    except OSError as error:
-        cause = os.strerror(error.errno or 0)
-        raise InputError(f"Cannot listen on port {port}: {cause}. Choose another with --port, or 0 for any.") from None
 
 
 def _train(data: DemoData) -> "genejury.Model":

@@ -8,7 +8,7 @@ from genejury.profiles import Profiles
 from genejury.results import Outcome
 from genejury_app.columns import new_id, now
 from genejury_app.errors import NotFoundError
-from genejury_app.paging import Page, Paging, fetch_page, matching
+from genejury_app.paging import Page, Paging, fetch_page
 from genejury_app.predictions.schemas import ModelReference, Prediction
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.service import Served
@@ -84,12 +84,9 @@ def list_predictions(
     sample: str | None = None,
     outcome: Outcome | None = None,
 ) -> Page[Prediction]:
-    filters = matching(predictions, model=model, version=version, outcome=outcome)
-    if sample is not None:
-        # SQLite keeps no statistics, and might walk all of a model's results. It uses no index for IS TRUE.
-        filters = [predictions.c.sample == sample, *(condition.is_(True) for condition in filters)]
-    query = sa.select(predictions.c.id, predictions.c.document).where(*filters)
-    return fetch_page(connection, query, paging, key=predictions.c.id, item=_prediction_of)
+    query = sa.select(predictions.c.id, predictions.c.document)
+    filters = {"sample": sample, "model": model, "version": version, "outcome": outcome}
+    return fetch_page(connection, query, paging, key=predictions.c.id, item=_prediction_of, filters=filters)
 
 
 def _get_row(connection: sa.Connection, prediction_id: str, *columns: sa.ColumnElement[Any]) -> sa.RowMapping:
