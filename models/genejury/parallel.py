@@ -9,10 +9,12 @@ from joblib import Parallel, cpu_count, delayed
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
-# A fit needs over twice its cohort's size. So a small cohort's fits run side by side, and a large one's take turns,
+# A small cohort's fits spend their time in Python, where threads only hold each other up, so they take turns.
+# A middling cohort's run side by side. A fit needs over twice its cohort's size, so a large cohort's take turns too,
 # each with its own parts side by side.
+_SMALL_COHORT_BYTES = 2**23
 _LARGE_COHORT_BYTES = 2**26
-_PARTS_AT_ONCE = 3
+_MOST_THREADS = 3
 
 Job = Callable[[], Any]
 
@@ -31,19 +33,25 @@ def _thread_pools() -> ThreadpoolController:
 
 def run_fits(jobs: Sequence[Job], *, cohort_bytes: int, progress: Callable[[float], None]) -> list[Any]:
     """Return the results of whole fits, in order. They run in threads, unless `joblib.parallel_config` is set."""
-    backend, cores = get_active_backend(prefer="threads")
-    take_turns = cohort_bytes >= _LARGE_COHORT_BYTES and getattr(backend, "supports_sharedmem", False)
-    return _run_all(jobs, 1 if take_turns else cores or min(cpu_count(), len(jobs)), progress, prefer="threads")
+    backend = get_active_backend(prefer="threads")[0]
+    if getattr(backend, "supports_sharedmem", False):
+        workers = _threads() if _SMALL_COHORT_BYTES <= cohort_bytes < _LARGE_COHORT_BYTES else 1
+    else:
+        workers = get_active_backend()[1] or min(cpu_count(), len(jobs))
+    return _run_all(jobs, workers, progress, prefer="threads")
 
 
 def run_parts(
     jobs: Sequence[Job], *, cohort_bytes: int, progress: Callable[[float], None] = lambda _share: None
 ) -> list[Any]:
     """Return the results of the parts of one fit, in order. They share its memory."""
-    cores = get_active_backend()[1] or -1
     large = cohort_bytes >= 0.75 * _LARGE_COHORT_BYTES  # so that a large cohort's folds count too
-    threads = min(cpu_count() if cores < 0 else cores, _PARTS_AT_ONCE) if large else 1
-    return _run_all(jobs, threads, progress, backend="threading")
+    return _run_all(jobs, _threads() if large else 1, progress, backend="threading")
+
+
+def _threads() -> int:
+    cores: int = get_active_backend()[1] or -1  # Asked with a preference for threads, joblib would always answer 1.
+    return min(cpu_count() if cores < 0 else cores, _MOST_THREADS)
 
 
 def _run_all(jobs: Sequence[Job], workers: int, progress: Callable[[float], None], **where: str) -> list[Any]:
