@@ -1,6 +1,7 @@
 """`genejury report`"""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -29,8 +30,6 @@ def report(
     version: Annotated[str | None, typer.Option(metavar="NAME/N", help="A version in that database.")] = None,
 ) -> None:
     """Write a model's validation dossier or, given expression files, a one-page report on each sample."""
-    from genejury_app.reports.documents import write_document
-
     if sum(source is not None for source in (bundle, result, version)) != 1:
         raise InputError("Give one of: a bundle, with or without expression files; --result ID; --version NAME/N.")
     if sample is not None and not inputs:
@@ -38,11 +37,19 @@ def report(
     with progress_bar("Writing") as progress:
         reports = _from_bundle(bundle, inputs, sample) if bundle else [_from_database(result, version)]
         targets = _targets(reports, out, file_format)
-        for number, (each, (path, written_as)) in enumerate(zip(reports, targets, strict=True)):
-            progress("Writing", number / len(reports))
+        for path, _ in targets:
             check_output(path, inputs=[bundle, *(inputs.files if inputs else ())])
-            path.write_bytes(write_document(each, written_as))
+        with ThreadPoolExecutor(2) as pool:  # One report is typeset, outside Python, while the next is drawn.
+            for done, _ in enumerate(pool.map(_write, reports, targets), start=1):
+                progress("Writing", done / len(reports))
     say(f"Wrote {targets[0][0]}." if len(targets) == 1 else f"Wrote {len(targets):,} reports to {out}.", err=True)
+
+
+def _write(report: "Report", target: "tuple[Path, Format]") -> None:
+    from genejury_app.reports.documents import write_document
+
+    path, file_format = target
+    path.write_bytes(write_document(report, file_format))
 
 
 def _from_bundle(bundle: Path, inputs: Inputs | None, only: str | None) -> "list[Report]":
