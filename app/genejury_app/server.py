@@ -15,7 +15,7 @@ from genejury_app.logs import configure_logs
 from genejury_app.predictions.inputs import hgnc_of
 
 _SHUTDOWN_SECONDS = 30
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # Requests in flight would reach the usual 700 over and over, with no garbage.
+_WORKING_BYTES = 2**23
 
 
 def run_server(context: Context, *, host: str, port: int) -> None:
@@ -26,7 +26,9 @@ def run_server(context: Context, *, host: str, port: int) -> None:
     configure_logs()
     app = create_app(context)
     gc.freeze()  # What is imported lives for ever, and walking it would stall requests at each full collection.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # glibc keeps twice as much free memory as the largest block that it has seen freed. With less, it would give each
+    # batch's arrays back to the system, and fault them in again for the next.
+    bytes(_WORKING_BYTES)
     # One sample's matrices are too small to share out, and BLAS threads spin while they wait.
     with threadpool_limits(1):
         uvicorn.run(
