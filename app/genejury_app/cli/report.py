@@ -75,16 +75,15 @@ def _from_bundle(bundle: Path, inputs: Inputs | None, only: str | None) -> "list
 
 def _from_database(result: str | None, version: str | None) -> "Report":
     from genejury_app.context import open_context
-    from genejury_app.reports.dossier import Dossier
-    from genejury_app.reports.sample import SampleReport
+    from genejury_app.reports.stored import load_dossier, load_sample_report
 
     name, _, number = (version or "").partition("/")
     if result is None and not number.isdecimal():
         raise InputError("Name the version as NAME/N, such as leukemia/3.")
     with open_context() as context, context.database.read() as connection:
         if result is not None:
-            return SampleReport.load(connection, result)
-        return Dossier.load(connection, name, int(number), with_samples=True)
+            return load_sample_report(connection, result)
+        return load_dossier(connection, name, int(number), with_samples=True)
 
 
 def _targets(reports: "list[Report]", out: Path, file_format: "Format") -> "list[tuple[Path, Format]]":

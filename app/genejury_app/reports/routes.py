@@ -7,8 +7,7 @@ from genejury_app.accounts.access import AnyRole, ResultReader
 from genejury_app.cohorts.routes import COHORT_READERS
 from genejury_app.registry.routes import Name, Number
 from genejury_app.reports.documents import Format, Report, write_document
-from genejury_app.reports.dossier import Dossier
-from genejury_app.reports.sample import SampleReport
+from genejury_app.reports.stored import load_dossier, load_sample_report
 from genejury_app.web.routing import Db, api_router
 
 router = api_router("/v1", tag="Reports")
@@ -34,7 +33,7 @@ Wanted = Annotated[Format, Depends(_wanted)]
 def get_sample_report(_: ResultReader, database: Db, prediction_id: str, file_format: Wanted) -> Response:
     """One page on the result, its evidence and whether it is signed out."""
     with database.read() as connection:
-        report = SampleReport.load(connection, prediction_id)
+        report = load_sample_report(connection, prediction_id)
     return _respond(report, file_format)
 
 
@@ -42,7 +41,7 @@ def get_sample_report(_: ResultReader, database: Db, prediction_id: str, file_fo
 def get_dossier(caller: AnyRole, database: Db, name: Name, number: Number, file_format: Wanted) -> Response:
     """The validation dossier. The parts that name training samples need the role read, train or approve."""
     with database.read() as connection:
-        report = Dossier.load(connection, name, number, with_samples=caller.may(*COHORT_READERS))
+        report = load_dossier(connection, name, number, with_samples=caller.may(*COHORT_READERS))
     return _respond(report, file_format)
 
 

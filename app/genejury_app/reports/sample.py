@@ -1,18 +1,16 @@
 """All that the report on one sample says."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar
 
 from genejury.model import Model
 from genejury.profiles import Profiles
 from genejury.results import Result
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.registry.schemas import Version
-from genejury_app.reports.standing import UNREGISTERED, Standing, standings_of
+from genejury_app.reports.standing import UNREGISTERED, Standing
 
 if TYPE_CHECKING:
-    import sqlalchemy as sa
-
     from genejury.exploration.projection import Projection
     from genejury.figures.gallery import Gallery
 
@@ -28,23 +26,6 @@ class SampleReport:
     standing: Standing = UNREGISTERED
     stored: Prediction | None = None
     version: Version | None = None
-
-    @classmethod
-    def load(cls, connection: "sa.Connection", prediction_id: str) -> Self:
-        from genejury_app.predictions.service import get_input, get_prediction
-        from genejury_app.registry.service import get_served
-
-        stored = get_prediction(connection, prediction_id)
-        served = get_served(connection, stored.model.name, stored.model.version)
-        return cls(
-            result=stored,
-            profile=get_input(connection, prediction_id),
-            model=served.model,
-            model_name=str(served.version),
-            standing=standings_of(connection, [stored])[stored.id],
-            stored=stored,
-            version=served.version,
-        )
 
     @property
     def file_stem(self) -> str:
@@ -70,15 +51,6 @@ class SampleReport:
         """What each method says that, on its own, does not name the call. None is undecided."""
         verdicts = {"committee": self.result.committee, "efunn": self.result.efunn, "melm": self.result.melm}
         return {name: each.call for name, each in verdicts.items() if each and each.call != self.result.call}
-
-    def find_projection(self, connection: "sa.Connection") -> "Projection | None":
-        """The training samples' principal components, where the service has them."""
-        from genejury_app.training.service import find_exploration
-
-        if not self.version or self.result.outcome == "qc_failed":
-            return None
-        exploration = find_exploration(connection, self.version.name, self.version.version)
-        return exploration.projection.model_copy(update={"misclassified": []}) if exploration else None
 
     def figures(self, projection: "Projection | None" = None) -> "Gallery":
         from genejury.exploration.markers import map_markers

@@ -1,6 +1,5 @@
 """How far a result can be relied on. Every list, page and document that shows a result says so."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
@@ -8,8 +7,6 @@ from genejury_app.predictions.schemas import Prediction
 from genejury_app.reports.wording import moment
 
 if TYPE_CHECKING:
-    import sqlalchemy as sa
-
     from genejury_app.lims.releases.schemas import Release, Status
 
 Kind: TypeAlias = "Status | Literal['research_use', 'superseded']"
@@ -47,17 +44,8 @@ class Standing:
 UNREGISTERED = Standing("research_use", "It was made straight from a bundle. It is neither stored nor signed out.")
 
 
-def standings_of(connection: "sa.Connection", predictions: Sequence[Prediction]) -> dict[str, Standing]:
-    """By the predictions' IDs, in one query."""
-    from genejury_app.lims.releases.service import find_releases
-    from genejury_app.lims.releases.tables import releases
-
-    newest_first = find_releases(connection, releases.c.prediction.in_([each.id for each in predictions]))
-    latest = {release.prediction: release for release in reversed(newest_first)}
-    return {each.id: _standing(each, latest.get(each.id)) for each in predictions}
-
-
-def _standing(prediction: Prediction, release: "Release | None") -> Standing:
+def standing_of(prediction: Prediction, release: "Release | None") -> Standing:
+    """`release` is the result's latest."""
     if prediction.research_use:
         return Standing("research_use", "Its version of the model was not the one in clinical use.")
     if release and release.superseded_by:

@@ -15,7 +15,7 @@ from genejury_app.predictions.inputs import align, read_files
 from genejury_app.predictions.service import classify
 from genejury_app.registry.service import find_versions, get_served
 from genejury_app.registry.tables import versions
-from genejury_app.reports.standing import standings_of
+from genejury_app.reports.stored import standings_of
 from genejury_app.web.routing import Config, Db
 from genejury_app.web.uploads import saved
 

@@ -15,8 +15,8 @@ from genejury_app.monitoring.drift import measure_drift
 from genejury_app.paging import Paging
 from genejury_app.predictions.review import compare
 from genejury_app.registry import lifecycle, service
-from genejury_app.reports.dossier import Dossier
 from genejury_app.reports.routes import Wanted, get_dossier
+from genejury_app.reports.stored import load_dossier
 from genejury_app.web.routing import Config, Db, Paged
 
 router = console_router("/models")
@@ -60,7 +60,7 @@ def show_version(
 ) -> Response:
     with_samples = tab in {"cohort", "panels"} and caller.may(*COHORT_READERS)
     with database.read() as connection:
-        report = Dossier.load(connection, name, number, with_samples=with_samples)
+        report = load_dossier(connection, name, number, with_samples=with_samples)
         model = service.get_model(connection, name)
     return page(request, "version.html", report=report, model=model, tab=tab)
 
@@ -68,7 +68,7 @@ def show_version(
 @router.get("/{name}/versions/{number}/drift")
 def show_drift(_: AnyRole, request: Request, database: Db, name: str, number: int) -> Response:
     with database.read() as connection:
-        report, model = Dossier.load(connection, name, number, with_samples=False), service.get_model(connection, name)
+        report, model = load_dossier(connection, name, number, with_samples=False), service.get_model(connection, name)
         drift = measure_drift(connection, service.get_served(connection, name, number))
     return page(request, "drift.html", report=report, model=model, tab="drift", drift=drift)
 
@@ -85,7 +85,7 @@ def show_changes(
     cursor: str | None = None,
 ) -> Response:
     with database.read() as connection:
-        report, model = Dossier.load(connection, name, number, with_samples=False), service.get_model(connection, name)
+        report, model = load_dossier(connection, name, number, with_samples=False), service.get_model(connection, name)
         comparison = compare(connection, name, number, Paging(_COMPARED_AT_ONCE, cursor), settings)
     return page(request, "changes.html", report=report, model=model, tab="changes", comparison=comparison)
 
@@ -93,7 +93,7 @@ def show_changes(
 @router.get("/{name}/versions/{number}/figures/{drawing}")
 def draw_version(caller: AnyRole, database: Db, name: str, number: int, drawing: str) -> Response:
     with database.read() as connection:
-        report = Dossier.load(connection, name, number, with_samples=caller.may(*COHORT_READERS))
+        report = load_dossier(connection, name, number, with_samples=caller.may(*COHORT_READERS))
     return figure(report.figures(), drawing)
 
 

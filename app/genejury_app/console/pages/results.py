@@ -16,8 +16,7 @@ from genejury_app.paging import Paging
 from genejury_app.predictions.service import list_predictions
 from genejury_app.registry.service import list_models
 from genejury_app.reports.routes import Wanted, get_sample_report
-from genejury_app.reports.sample import SampleReport
-from genejury_app.reports.standing import standings_of
+from genejury_app.reports.stored import find_projection, load_sample_report, standings_of
 from genejury_app.reports.wording import OUTCOMES
 from genejury_app.web.routing import Db, Paged
 
@@ -53,24 +52,24 @@ def show_results(
 @router.get("/{prediction_id}")
 def show_result(caller: ResultReader, request: Request, database: Db, prediction_id: str) -> Response:
     with database.read() as connection:
-        report = SampleReport.load(connection, prediction_id)
+        report = load_sample_report(connection, prediction_id)
         signing = cases.standing(connection, prediction_id)
-        projected = caller.may(*COHORT_READERS) and report.find_projection(connection) is not None
+        projected = caller.may(*COHORT_READERS) and find_projection(connection, report) is not None
     return page(request, "result.html", report=report, signing=signing, projected=projected)
 
 
 @router.get("/{prediction_id}/figures/markers")
 def draw_markers(_: ResultReader, database: Db, prediction_id: str) -> Response:
     with database.read() as connection:
-        report = SampleReport.load(connection, prediction_id)
+        report = load_sample_report(connection, prediction_id)
     return figure(report.figures(), "markers")
 
 
 @router.get("/{prediction_id}/figures/pca")
 def draw_among_the_cohort(_: ResultReader, __: CohortReader, database: Db, prediction_id: str) -> Response:
     with database.read() as connection:
-        report = SampleReport.load(connection, prediction_id)
-        projection = report.find_projection(connection)
+        report = load_sample_report(connection, prediction_id)
+        projection = find_projection(connection, report)
     return figure(report.figures(projection), "pca")
 
 

@@ -1,0 +1,61 @@
+"""Reports on what the database holds."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from genejury_app.lims.releases.service import find_releases
+from genejury_app.lims.releases.tables import releases
+from genejury_app.predictions.schemas import Prediction
+from genejury_app.predictions.service import get_input, get_prediction
+from genejury_app.registry.service import get_served
+from genejury_app.reports.dossier import Dossier
+from genejury_app.reports.sample import SampleReport
+from genejury_app.reports.standing import Standing, standing_of
+from genejury_app.training.service import find_exploration, find_findings
+
+if TYPE_CHECKING:
+    from genejury.exploration.projection import Projection
+
+
+def load_sample_report(connection: sa.Connection, prediction_id: str) -> SampleReport:
+    stored = get_prediction(connection, prediction_id)
+    served = get_served(connection, stored.model.name, stored.model.version)
+    return SampleReport(
+        result=stored,
+        profile=get_input(connection, prediction_id),
+        model=served.model,
+        model_name=str(served.version),
+        standing=standings_of(connection, [stored])[stored.id],
+        stored=stored,
+        version=served.version,
+    )
+
+
+def load_dossier(connection: sa.Connection, name: str, number: int, *, with_samples: bool) -> Dossier:
+    """`with_samples` adds the parts that name training samples."""
+    served = get_served(connection, name, number)
+    return Dossier(
+        model=served.model,
+        model_name=str(served.version),
+        file_stem=f"{name}-{number}-dossier",
+        version=served.version,
+        findings=find_findings(connection, name, number) if with_samples else None,
+        exploration=find_exploration(connection, name, number) if with_samples else None,
+    )
+
+
+def find_projection(connection: sa.Connection, report: SampleReport) -> "Projection | None":
+    """The training samples' principal components, where the service has them."""
+    if not report.version or report.result.outcome == "qc_failed":
+        return None
+    exploration = find_exploration(connection, report.version.name, report.version.version)
+    return exploration.projection.model_copy(update={"misclassified": []}) if exploration else None
+
+
+def standings_of(connection: sa.Connection, predictions: Sequence[Prediction]) -> dict[str, Standing]:
+    """By the predictions' IDs, in one query."""
+    newest_first = find_releases(connection, releases.c.prediction.in_([each.id for each in predictions]))
+    latest = {release.prediction: release for release in reversed(newest_first)}
+    return {each.id: standing_of(each, latest.get(each.id)) for each in predictions}
