@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cache
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -12,8 +11,9 @@ from anyio import to_thread
 from filelock import FileLock
 
 from genejury.errors import InputError
-from genejury_app.engines import ROWS_IN_A_STATEMENT, create_engine
+from genejury_app.engines import create_engine
 from genejury_app.errors import DatabaseUnavailableError
+from genejury_app.inserts import ROWS_IN_A_STATEMENT, insert_in_one_statement
 
 T = TypeVar("T")
 
@@ -23,8 +23,6 @@ _TAKE_TURN = (
     f"SELECT pg_advisory_xact_lock({int.from_bytes(b'genejury')}), "
     "set_config('idle_in_transaction_session_timeout', '30s', true)"
 )
-
-_insert_into = cache(sa.insert)
 
 
 def wait_for_turn(connection: sa.Connection) -> None:
@@ -76,10 +74,13 @@ class Database:
             connection.commit()
 
     def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
-        """Append the rows, all or none. On SQLite one statement is a transaction by itself, and the quickest kind."""
-        with self._connect() if len(rows) <= ROWS_IN_A_STATEMENT else self.append() as connection:
-            connection.execute(_insert_into(table), rows)
-            connection.commit()
+        """Append whole rows, all or none."""
+        if self._is_sqlite and len(rows) <= ROWS_IN_A_STATEMENT:
+            with _explaining_errors():
+                insert_in_one_statement(self.engine, table, rows)
+        else:
+            with self.append() as connection:
+                connection.execute(table.insert(), rows)
 
     async def cached(self, look_up: Callable[..., T], *arguments: Hashable) -> T:
         """`look_up(connection, *arguments)`, kept for a second or until this process next writes.
@@ -126,15 +127,20 @@ class Database:
 
     @contextmanager
     def _connect(self) -> Iterator[sa.Connection]:
-        try:
-            with self.engine.connect() as connection:
-                yield connection
-        except (sa.exc.DataError, OverflowError) as error:
-            raise InputError("A number is outside the range that can be stored.") from error
-        except (sa.exc.IntegrityError, sa.exc.ProgrammingError):
-            raise  # A fault of the code, which waiting would not cure.
-        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
-            raise DatabaseUnavailableError(f"The database is unavailable: {_cause_of(error)}") from error
+        with _explaining_errors(), self.engine.connect() as connection:
+            yield connection
+
+
+@contextmanager
+def _explaining_errors() -> Iterator[None]:
+    try:
+        yield
+    except (sa.exc.DataError, OverflowError) as error:
+        raise InputError("A number is outside the range that can be stored.") from error
+    except (sa.exc.IntegrityError, sa.exc.ProgrammingError):
+        raise  # A fault of the code, which waiting would not cure.
+    except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+        raise DatabaseUnavailableError(f"The database is unavailable: {_cause_of(error)}") from error
 
 
 def _cause_of(error: Exception) -> str:

@@ -8,9 +8,6 @@ import sqlalchemy as sa
 
 from genejury.errors import InputError
 
-ROWS_IN_A_STATEMENT = 16
-"""Of an insert into SQLite. Its driver keeps a statement of each length, with the last values in it."""
-
 _LOCK_WAIT_SECONDS = 20
 # The connection that was used last is taken first. SQLite drops a connection's cache when another one writes.
 _POOL = {"pool_size": 5, "max_overflow": 15, "pool_timeout": _LOCK_WAIT_SECONDS, "pool_use_lifo": True}
@@ -57,9 +54,4 @@ def _sqlite_engine(path: Path) -> sa.Engine:
         connection.executescript(_PRAGMAS)
         return connection
 
-    url = sa.URL.create("sqlite", database=str(path))
-    engine = sa.create_engine(url, creator=connect, hide_parameters=True, **_POOL)
-    # Several rows share a statement, or the driver would queue for the interpreter's lock again after each.
-    engine.dialect.use_insertmanyvalues_wo_returning = True
-    engine.dialect.insertmanyvalues_page_size = ROWS_IN_A_STATEMENT
-    return engine
+    return sa.create_engine(sa.URL.create("sqlite", database=str(path)), creator=connect, hide_parameters=True, **_POOL)

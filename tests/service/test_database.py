@@ -15,8 +15,8 @@ from genejury_app.audit import service as audit
 from genejury_app.audit.tables import audit_entries
 from genejury_app.columns import metadata, now
 from genejury_app.database import Database
-from genejury_app.engines import ROWS_IN_A_STATEMENT
 from genejury_app.idempotency.tables import attempts
+from genejury_app.inserts import ROWS_IN_A_STATEMENT
 from tests.service.helpers import count_rows, on_sqlite_only
 from tests.service.processes import GENEJURY, environment
 

@@ -35,10 +35,10 @@ def submit_together(context):
 def test_requests_share_a_commit_and_each_gets_its_own_results(submit_together, submissions, database, model, samples):
     submissions[2] = replace(submissions[2], account="other")
     submissions[4] = replace(submissions[4], parts=[replace(submissions[4].parts[0], unit="log2")])
-    commits = []
-    sa.event.listen(database.engine, "commit", commits.append)
+    visits = []
+    sa.event.listen(database.engine, "checkout", lambda *_: visits.append(1))
     results = [result for [result] in submit_together(submissions)]
-    assert len(commits) == 1
+    assert len(visits) == 1
     assert [result.sample for result in results] == list(samples[0].index)
     assert [result.created_by for result in results] == ["lab", "lab", "other", "lab", "lab", "lab"]
     assert [result.call for result in results] == ["A", "A", "B", "B", None, "C"]
