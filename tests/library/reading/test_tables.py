@@ -106,7 +106,7 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(write, text):
         ("gene;S1;S2\n" + "".join(f"G{row};1,{row};{row}\n" for row in range(100, 130)), "'1,100' is ambiguous"),
         ("gene,S1\nTP53,4\n".encode("utf-16"), "not UTF-8"),
         ("gene,Müller\nTP53,4\n".encode("latin-1"), "not UTF-8"),
-        (gzip.compress(b"gene,S1\n" + b"TP53,4\n" * 99)[:-9], "cut short"),
+        (gzip.compress(b"gene,S1\n" + b"TP53,4\n" * 99, mtime=0)[:-9], "cut short"),
         (b"%PDF-1.7", "PDF"),
     ],
 )
