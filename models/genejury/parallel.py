@@ -32,12 +32,12 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def run_fits(jobs: Sequence[Job], *, cohort_bytes: int, progress: Callable[[float], None]) -> list[Any]:
-    """Return the results of whole fits, in order. They run in threads, unless `joblib.parallel_config` is set."""
-    backend = get_active_backend(prefer="threads")[0]
+    """Return the results of whole fits, in order. They run in this process, unless joblib is set otherwise."""
+    backend, _ = get_active_backend(prefer="threads")
     if getattr(backend, "supports_sharedmem", False):
         workers = _threads() if _SMALL_COHORT_BYTES <= cohort_bytes < _LARGE_COHORT_BYTES else 1
     else:
-        workers = get_active_backend()[1] or min(cpu_count(), len(jobs))
+        workers = _configured_workers() or min(cpu_count(), len(jobs))
     return _run_all(jobs, workers, progress, prefer="threads")
 
 
@@ -50,8 +50,13 @@ def run_parts(
 
 
 def _threads() -> int:
-    cores: int = get_active_backend()[1] or -1  # Asked with a preference for threads, joblib would always answer 1.
+    cores = _configured_workers() or -1
     return min(cpu_count() if cores < 0 else cores, _MOST_THREADS)
+
+
+def _configured_workers() -> int | None:
+    _, workers = get_active_backend()  # Asked with a preference for threads, joblib would always answer 1.
+    return cast("int | None", workers)
 
 
 def _run_all(jobs: Sequence[Job], workers: int, progress: Callable[[float], None], **where: str) -> list[Any]:

@@ -102,7 +102,7 @@ def run_training(
             findings.doubtful = find_doubtful(results, cohort.label_names, validation)
             model = model.with_validation(validation.model_copy(update={"cautions": findings.cautions}))
         else:
-            from genejury.fitting import fit_model
+            from genejury.fitting import fit_model  # SciPy's optimiser is slow to import.
 
             model = fit_model(cohort, chosen, seed=seed, progress=progress)
     findings.notes += model.lineage.notes

@@ -57,9 +57,12 @@ def tidy(axes: Axes) -> Axes:
 
 def render(figure: Figure, image_format: str = "png") -> bytes:
     """The figure as a self-contained file: "png", "svg" or "pdf"."""
+    buffer = BytesIO()
     if layout := figure.get_layout_engine():  # Left to `savefig`, the layout would cost a whole drawing of its own.
         layout.execute(figure)
         figure.set_layout_engine(None)
-    buffer = BytesIO()
-    figure.savefig(buffer, format=image_format)
+    try:
+        figure.savefig(buffer, format=image_format)
+    finally:
+        figure.set_layout_engine(layout)
     return buffer.getvalue()

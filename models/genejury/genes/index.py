@@ -38,7 +38,7 @@ class GeneIndex:
         check_reading(reading)
         same_genes = reading.genes is self.genes or reading.genes == self.genes
         if same_genes and reading.values.flags.c_contiguous:
-            values, notes = reading.values.astype(np.float32, copy=False), reading.notes
+            values, notes = reading.values.astype(np.float32), reading.notes
         else:
             plan = self._unchanged if same_genes else self._plan(reading.genes)
             if len(plan.gather.absent) == len(self.genes):

@@ -1,6 +1,7 @@
 """Every file of one pipeline lists the same genes, so what is worked out about a list is kept for the next."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache, wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -13,13 +14,26 @@ _LENGTHS = range(500, 100_000)  # shorter lists take no time, and longer ones wo
 _LONGEST_TEXT = 2**21
 
 
+class _TooLongToKeepError(Exception):
+    """A cache keeps nothing of a call that fails."""
+
+
 def remembered(work_out: OfIds[Others, Fact]) -> OfIds[Others, Fact]:
     """For a function that depends on its arguments alone, and whose result nobody changes."""
-    recall: Callable[..., Fact] = lru_cache(_LISTS)(work_out)
+
+    def work_out_to_keep(ids: Sequence[str], /, *others: Others.args, **named: Others.kwargs) -> Fact:
+        if sum(map(len, ids)) >= _LONGEST_TEXT:  # Measured only here, so that a list which is found costs nothing.
+            raise _TooLongToKeepError
+        return work_out(ids, *others, **named)
+
+    recall: Callable[..., Fact] = lru_cache(_LISTS)(work_out_to_keep)
 
     @wraps(work_out)
     def find(ids: Sequence[str], /, *others: Others.args, **named: Others.kwargs) -> Fact:
-        return recall(tuple(ids), *others, **named) if len(ids) in _LENGTHS else work_out(ids, *others, **named)
+        if len(ids) in _LENGTHS:
+            with suppress(_TooLongToKeepError):
+                return recall(tuple(ids), *others, **named)
+        return work_out(ids, *others, **named)
 
     return find
 

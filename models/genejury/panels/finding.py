@@ -66,7 +66,7 @@ class Panels(Sequence[Panel]):
 
     def train(self, panel: Panel | None = None, *, validate: bool = True, progress: Progress | None = None) -> Model:
         """A model that needs only the genes of a panel (by default, the recommended one) and the reference genes."""
-        from genejury.panels.assay import assay_recipe, train_assay
+        from genejury.panels.assay import assay_recipe, train_assay  # A search alone needs no slow imports.
 
         recipe = assay_recipe((panel or self.report.recommended).genes, self._found.steps)
         return train_assay(self._search, self._cohort, recipe, validate=validate, progress=progress)

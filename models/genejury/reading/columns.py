@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from genejury.errors import InputError, listed
 from genejury.genes.ids import look_like_genes
 from genejury.reading.header import Header
-from genejury.reading.headings import annotation_columns, is_annotation, names_genes, places_of_ids, resembles
+from genejury.reading.headings import headings_of_annotations, is_annotation, names_genes, places_of_ids, resembles
 from genejury.reading.numbers import is_word
 from genejury.reading.options import ReadOptions
 
@@ -24,7 +24,7 @@ class Columns:
 
 def sort_columns(header: Header, options: ReadOptions) -> Columns:
     names = header.names
-    annotations = annotation_columns(names)
+    annotations = headings_of_annotations(names)
     texts = header.text_columns
     ids = id_columns(header, options)
     taken = set(ids)

@@ -38,8 +38,8 @@ class Header:
         if is_numberish(self.rows[-1].cell(position)) and is_numberish(self.rows[0].cell(position)):
             return False
         cells = self.column(position)
-        too_few, words = 9 * sum(map(is_numberish, cells)), filter(is_word, cells)
-        return too_few < len(cells) and any(islice(words, too_few, None))
+        needed, words = 9 * sum(map(is_numberish, cells)) + 1, filter(is_word, cells)
+        return needed <= len(cells) and len(list(islice(words, needed))) == needed
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -89,7 +89,7 @@ def annotations_among(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(filter(is_annotation, names))
 
 
-def annotation_columns(names: Sequence[str]) -> set[str]:
+def headings_of_annotations(names: Sequence[str]) -> set[str]:
     found = set(annotations_among(names))
     from_a_test = any(bare(name) in {"logfc", "log2fc"} for name in found)
     return found | _SHORT_STATISTICS.intersection(names) if from_a_test else found

@@ -75,8 +75,9 @@ class Matrix:
 
 @remembered
 def _leaving_out(names: Sequence[str], unwanted: frozenset[str]) -> tuple[tuple[str, ...], Bools]:
-    keep = [name not in unwanted for name in names]
-    return tuple(compress(names, keep)), np.array(keep)
+    keep = np.array([name not in unwanted for name in names])
+    keep.flags.writeable = False
+    return tuple(compress(names, keep)), keep
 
 
 def read_body(
@@ -108,14 +109,22 @@ def name_body(body: Body, header: Header, columns: Columns, context: Context, no
         _check_ids(candidates, chosen, header.names)
         notes += (f"Took the IDs from column {header.names[chosen] or chosen + 1!r}.",)
     names = [header.names[column] for column in columns.values]
-    rows = _with_summaries(candidates[chosen], candidates[columns.ids[0]])
+    rows = candidates[chosen]
+    if summaries := _summary_rows(candidates[columns.ids[0]]):  # Their names are in the first column only.
+        rows = _named(rows, summaries)
     return Matrix(corner=header.names[chosen], rows=rows, columns=names, values=body.values, notes=notes)
 
 
 @remembered
-def _with_summaries(ids: Sequence[str], first: tuple[str, ...]) -> tuple[str, ...]:
-    """A summary row has its name in the first column only."""
-    return tuple([name or (other if is_summary(other) else "") for name, other in zip(ids, first, strict=True)])
+def _summary_rows(ids: Sequence[str]) -> tuple[tuple[int, str], ...]:
+    return tuple((row, name) for row, name in enumerate(ids) if is_summary(name))
+
+
+def _named(ids: Sequence[str], spare_names: Sequence[tuple[int, str]]) -> tuple[str, ...]:
+    named = list(ids)
+    for row, name in spare_names:
+        named[row] = named[row] or name
+    return tuple(named)
 
 
 def choose_ids(candidates: Mapping[int, Sequence[str]], names: Sequence[str], context: Context) -> int:

@@ -180,3 +180,10 @@ def test_a_samples_values_depend_on_neither_the_batch_nor_the_order_and_match_tr
     assert together.flags.c_contiguous
     np.testing.assert_array_equal(together, tidy.values.astype(np.float32))
     np.testing.assert_array_equal(index.align(alone).values[0], together[1])
+
+
+def test_profiles_do_not_change_when_the_callers_array_is_used_again():
+    values = np.ones((1, 2), np.float32)
+    profiles = GeneIndex(["A", "B"]).align(Reading(samples=("S1",), genes=("A", "B"), values=values))
+    values[:] = 2
+    assert profiles.values.tolist() == [[1, 1]]

@@ -62,8 +62,9 @@ class Cells:
         """The cells of one column, each on a line."""
         if not len(self.ends):
             return ""
+        # Each cell is taken with the character that closes it, which is the same all down a column.
         closed = replace(self, ends=self.ends + 1)
-        packed = closed._to_arrow(np.ones(len(self.ends), np.bool_)).drop_null().buffers()[2]
+        _validity, _offsets, packed = closed._to_arrow(np.ones(len(self.ends), np.bool_)).drop_null().buffers()
         joined: str = packed[: (closed.ends - closed.starts).sum()].to_pybytes().decode()
         return joined.replace(joined[-1], "\n")
 
