@@ -26,7 +26,7 @@ _TAKE_TURN = (
 
 
 def wait_for_turn(connection: sa.Connection) -> None:
-    """Keep other writers out until this transaction ends."""
+    """Keep other writers out until this transaction ends. Asking again does no harm."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(_TAKE_TURN)
     elif not connection.connection.in_transaction:
@@ -65,7 +65,7 @@ class Database:
     def append(self) -> Iterator[sa.Connection]:
         """Like `write`, for new rows that depend on nothing that can change.
 
-        On PostgreSQL it takes no turn.
+        It takes a turn only on SQLite, which has one writer at a time.
         """
         with self._connect() as connection:
             if self._is_sqlite:

@@ -13,7 +13,7 @@ from typing import Any
 import sqlalchemy as sa
 
 ROWS_IN_A_STATEMENT = 16
-"""No more, since the driver keeps a statement of each length, with the last values in it."""
+"""No more: each connection keeps a statement of each length with its last values, up to 33 MB at 60,000 genes."""
 
 _Conversions = Sequence[tuple[str, Callable[[Any], Any] | None]]
 

@@ -11,6 +11,8 @@ from pydantic_core import to_json
 
 from genejury_app.errors import DatabaseUnavailableError
 
+logger = logging.getLogger(__name__)
+
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 _NOT_EXTRAS = {*vars(logging.makeLogRecord({})), "message", "color_message"}
@@ -31,6 +33,8 @@ class RequestLog:
         self._lines: list[str] = []
 
     def add(self, **facts: object) -> None:
+        if not logger.isEnabledFor(logging.INFO):
+            return
         if not self._lines:
             asyncio.get_running_loop().call_soon(self._write)
         self._lines.append(_line("info", "request", facts))

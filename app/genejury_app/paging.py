@@ -63,12 +63,19 @@ def along_index(
     indexed = {name: others.pop(name) for name in _best_index(key, list(others))}
     conditions, order = matching(table, **indexed), [key]
     if indexed and connection.dialect.name == "postgresql":
-        # Only this index has this order. PostgreSQL would drop from it any column that plainly equals one value.
-        (first, value), *rest = indexed.items()
-        conditions = [table.c[first].in_([value, None]), *(table.c[name].between(each, each) for name, each in rest)]
-        order = [*(table.c[name] for name in indexed), key]
+        # Only this index has this order.
+        conditions, order = _veiled_equalities(table, indexed), [*(table.c[name] for name in indexed), key]
     query = query.where(*conditions, *screening(table, **others))
     return query.order_by(*(column.desc() if descending else column for column in order))
+
+
+def _veiled_equalities(table: sa.Table, wanted: Mapping[str, object]) -> list[sa.ColumnElement[bool]]:
+    """Like `matching`, but PostgreSQL does not see that each column has one value, and so keeps it in ORDER BY.
+
+    It reads an index in order under a list only on its first column, so the others get ranges.
+    """
+    (first, value), *rest = wanted.items()
+    return [table.c[first].in_([value, None]), *(table.c[name].between(each, each) for name, each in rest)]
 
 
 def _best_index(key: sa.Column[Any], filtered: list[str]) -> list[str]:

@@ -26,9 +26,7 @@ def run_server(context: Context, *, host: str, port: int) -> None:
     configure_logs()
     app = create_app(context)
     gc.freeze()  # What is imported lives for ever, and walking it would stall requests at each full collection.
-    # glibc keeps twice as much free memory as the largest block that it has seen freed. With less, it would give each
-    # batch's arrays back to the system, and fault them in again for the next.
-    bytes(_WORKING_BYTES)
+    _keep_working_memory()
     # One sample's matrices are too small to share out, and BLAS threads spin while they wait.
     with threadpool_limits(1):
         uvicorn.run(
@@ -41,6 +39,14 @@ def run_server(context: Context, *, host: str, port: int) -> None:
             ws="none",
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
+
+
+def _keep_working_memory() -> None:
+    """Stop glibc from giving each batch's arrays back to the system, only to fault them in again for the next.
+
+    It keeps twice as much free memory as the largest block that it has seen freed, so free a large one.
+    """
+    bytes(_WORKING_BYTES)
 
 
 def free_port(host: str, port: int) -> int:

@@ -1,6 +1,7 @@
 """An inference request as a reading, and stored results as its response."""
 
 import io
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import nan
@@ -25,6 +26,7 @@ from genejury_app.web.bodies import parse_json
 
 JSON_LENGTH_HEADER = "Inference-Header-Content-Length"
 
+_BYTE_COUNT = re.compile(r"\d{1,18}")
 _TEXT_INPUTS = ("sample", "genes")
 
 
@@ -70,12 +72,10 @@ class Inference:
 
     @classmethod
     def parse(cls, body: bytes, json_length: str | None) -> Self:
+        if json_length is not None and not _BYTE_COUNT.fullmatch(json_length):
+            raise InputError(f"{JSON_LENGTH_HEADER} must be a number of bytes.")
         binary = io.BytesIO(body)
-        try:
-            head = binary.read(None if json_length is None else int(json_length))
-        except (ValueError, OverflowError):
-            raise InputError(f"{JSON_LENGTH_HEADER} must be a number of bytes.") from None
-        request = parse_json(InferenceRequest, head)
+        request = parse_json(InferenceRequest, binary.read(int(json_length or len(body))))
         elements = {tensor.name: tensor.decode(binary) for tensor in request.inputs}
         if binary.read(1):
             raise InputError("Bytes are left over after the last input. Check each `binary_data_size`.")

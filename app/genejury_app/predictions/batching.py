@@ -84,7 +84,8 @@ class Batcher:
     def _start_batch(self) -> None:
         batch, self._gathered, self._gathered_samples = self._gathered, {}, 0
         self._batches_under_way += 1
-        next(reversed(batch.values())).add_done_callback(self._end_batch)
+        *_, last = batch.values()  # Commits keep their order, so this answer is the last to come.
+        last.add_done_callback(self._end_batch)
         self._judge(batch)
 
     def _end_batch(self, _: Answer) -> None:

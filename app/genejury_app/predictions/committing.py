@@ -58,13 +58,13 @@ class Committer:
     def _store(self, batch: Sequence[Pending]) -> list[list[Prediction]]:
         if any(pending.attempt for pending in batch):
             with self._database.append() as connection:
-                return [_store_once(connection, pending) for pending in batch]
+                return [_store_unless_retried(connection, pending) for pending in batch]
         self._database.insert(predictions, [each.row for pending in batch for each in pending.judged])
         return [[each.prediction for each in pending.judged] for pending in batch]
 
 
-def _store_once(connection: sa.Connection, pending: Pending) -> list[Prediction]:
-    """A request with an Idempotency-Key may turn out to be a retry."""
+def _store_unless_retried(connection: sa.Connection, pending: Pending) -> list[Prediction]:
+    """Store the results, unless the request has an Idempotency-Key and turns out to be a retry."""
 
     def create() -> Predictions:
         return Predictions(results=store(connection, pending.judged))

@@ -45,6 +45,6 @@ def as_floats(numbers: Collection[float | None]) -> Floats:
     """With NaN for None."""
     try:
         # Three times as fast as NumPy's way, and already the models' float32.
-        return np.frombuffer(struct.Struct(f"{len(numbers)}f").pack(*numbers), np.float32)
+        return np.frombuffer(struct.Struct(f"<{len(numbers)}f").pack(*numbers), "<f4")
     except (struct.error, OverflowError):
         return np.array(list(numbers), np.float64)

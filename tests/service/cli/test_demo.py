@@ -26,6 +26,7 @@ def test_the_demo_calls_leukaemias_refuses_a_brain_tumour_and_leaves_nothing(tmp
             assert "genes, intensity" in client.get("/models/leukemia").text
         demo.popen.terminate()
         assert demo.popen.wait(60) == 0
+        assert "request_id" not in demo.log
     assert [result["call"] for result in results] == ["B-ALL", "T-ALL", "AML", None]
     assert (results[3]["outcome"], results[3]["input"]["genes_missing"]) == ("unfamiliar", 0)
     assert not Path(curl[-2].removeprefix("file=@")).parent.exists()

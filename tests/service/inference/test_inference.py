@@ -110,6 +110,7 @@ def test_a_bad_request_is_refused_with_its_cause(client, auth, database, active)
     assert "one input of numbers" in send(numbers(order), numbers("other"))
     assert "one input of numbers" in send(numbers(order), numbers("sample"))
     assert "number of bytes" in send(numbers(order), json_length="many")
+    assert "number of bytes" in send(numbers(order), json_length="-1")
     assert count_rows(database, predictions) == 0
 
 

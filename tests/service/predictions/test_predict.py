@@ -124,7 +124,7 @@ BAD_BODIES = {
     one_sample("[1, 2]"): "which gene",
     one_sample('{"G0000": NaN}'): "G0000: Input should be a finite number",
     one_sample('{"G0000": 1e999}'): "finite number",
-    one_sample('{"G0000": 1e39}'): "too large",
+    one_sample('{"G0000": 1e39}'): r"1e\+39.*too large",
     one_sample('{"G0000": 1' + "0" * 5000 + "}"): "Invalid JSON",
     one_sample('{"G0000": "7"}'): "valid number",
     one_sample('{"G0000": true}'): "valid number",
