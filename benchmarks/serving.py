@@ -44,6 +44,7 @@ from genejury_app.settings import Settings
 PEER = ["mlserver==1.7.1", "mlserver-sklearn==1.7.1", "uvloop==0.21.0", "httptools"]
 PEER_TUNING = {"parallel_workers": 0, "metrics_endpoint": None, "gzip_enabled": False, "debug": False}
 JSON = {"Content-Type": "application/json"}
+FORM = {"Content-Type": "multipart/form-data; boundary=between-the-parts"}
 CONNECTIONS = 16
 ROWS_AT_ONCE = 1000
 
@@ -84,17 +85,25 @@ def traffic_for(model: genejury.Model, expression: pd.DataFrame, key: dict[str, 
     arrays = [{"gene_order": model.gene_order, "samples": [{"id": row.name, "values": row.tolist()}]} for row in rows]
     objects = [{"samples": [{"id": row.name, "values": row.to_dict()}]} for row in rows]
     size = {"binary_data_size": 4 * len(model.genes)}
-    tensor = {"name": model.gene_order, "datatype": "FP32", "shape": [1, len(model.genes)], "parameters": size}
-    head = json.dumps({"inputs": [tensor], "parameters": {"binary_data_output": True}}).encode()
+    tensor = {"name": model.gene_order, "datatype": "FP32", "shape": [1, len(model.genes)]}
+    head = json.dumps({"inputs": [tensor | {"parameters": size}], "parameters": {"binary_data_output": True}}).encode()
+    tensors = [{"inputs": [tensor | {"data": row.tolist()}]} for row in rows]
     return {
         "JSON array": Traffic("/v1/models/leukemia/predict", encoded(arrays), key | JSON),
         "JSON object": Traffic("/v1/models/leukemia/predict", encoded(objects), key | JSON),
+        "TSV file": Traffic("/v1/models/leukemia/predict", [as_upload(row) for row in rows], key | FORM),
+        "/v2 JSON": Traffic("/v2/models/leukemia/infer", encoded(tensors), key | JSON),
         "/v2 binary": Traffic(
             "/v2/models/leukemia/infer",
             [head + row.to_numpy("<f4").tobytes() for row in rows],
             key | {"Inference-Header-Content-Length": str(len(head))},
         ),
     }
+
+
+def as_upload(profile: pd.Series) -> bytes:
+    file = ("sample.tsv", profile.to_csv(sep="\t", index_label="gene"))
+    return httpx.Request("POST", "/", headers=FORM, files={"file": file}).read()
 
 
 def encoded(bodies: Sequence[object]) -> list[bytes]:
@@ -145,13 +154,15 @@ def against_peers(cohort: PublicCohort, service: Service, options: argparse.Name
 
 
 def print_runs(connections: int, runs: dict[str, list[Measurement]]) -> None:
-    middle = {name: sorted(each, key=lambda run: run.rate)[len(each) // 2] for name, each in runs.items()}
-    peer = next(iter(middle.values()))
+    """Medians over the rounds. A ratio is to the first case in the same round, and its range is of the middle half."""
+    peer = next(iter(runs.values()))
     print(f"\n| Connections: {connections} | Requests/s | Ratio | Median ms | 99th percentile ms | CPU ms each |")
     print("|---|--:|--:|--:|--:|--:|")
-    for name, run in middle.items():
-        latency = f"{run.median_ms:.2f} | {run.p99_ms:.2f}"
-        print(f"| {name} | {run.rate:,.0f} | {run.rate / peer.rate:.2f} | {latency} | {run.cpu_ms:.2f} |")
+    for name, each in runs.items():
+        rate, *times = np.median([(run.rate, run.median_ms, run.p99_ms, run.cpu_ms) for run in each], axis=0)
+        ratios = [run.rate / theirs.rate for run, theirs in zip(each, peer, strict=True)]
+        ratio = "{:.2f} ({:.2f} to {:.2f})".format(*np.quantile(ratios, [0.5, 0.25, 0.75]))
+        print(f"| {name} | {rate:,.0f} | {ratio} | {' | '.join(f'{ms:.2f}' for ms in times)} |")
 
 
 def with_growth(_: PublicCohort, service: Service, options: argparse.Namespace) -> None:
@@ -200,8 +211,8 @@ def main() -> None:
     parser.add_argument("mode", choices=modes)
     parser.add_argument("folder", type=Path, help="the folder of cohorts, with golub/ in it")
     parser.add_argument("--database", help="the URL of an empty database")
-    parser.add_argument("--seconds", type=int, default=5, help="peers: the length of one run")
-    parser.add_argument("--rounds", type=int, default=3, help="peers: runs of each case; the middle one counts")
+    parser.add_argument("--seconds", type=int, default=2, help="peers: the length of one run")
+    parser.add_argument("--rounds", type=int, default=11, help="peers: runs of each case")
     parser.add_argument("--results", type=int, default=1_000_000, help="growth: how many to store")
     parser.add_argument("--minutes", type=float, default=10, help="memory: how long")
     parser.add_argument("--genes", type=int, help="default: all for peers, else 500, as all would fill 30 GB or more")
