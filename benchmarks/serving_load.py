@@ -15,6 +15,7 @@ import httpx
 import psutil
 
 _START_SECONDS = 120
+_DRAIN_SECONDS = 0.3  # for the requests that wrk leaves behind, which would slow the next case
 
 _WRK_SCRIPT = """
 local prepared, turn = {}, 0
@@ -73,6 +74,7 @@ class Server:
             cpu_before = self._cpu_seconds()
             report = subprocess.check_output(["wrk", *options, self.url + traffic.path, "--", *files], text=True)
             cpu = self._cpu_seconds() - cpu_before
+        time.sleep(_DRAIN_SECONDS)
         requests, microseconds, median, p99, failures = json.loads(report.splitlines()[-1])
         if failures or not requests:
             raise RuntimeError(f"Requests failed:\n{report}")
