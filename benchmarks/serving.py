@@ -172,6 +172,7 @@ def with_growth(_: PublicCohort, service: Service, options: argparse.Namespace) 
             result = client.post(traffic.path, content=body).raise_for_status().json()["results"][0]
         lists = ["", "?model=leukemia", "?outcome=qc_failed", f"?sample={result['sample']}", f"/{result['id']}"]
         paths = [*(f"/v1/predictions{query}" for query in lists), "/v1/models/leukemia/versions/1/drift", "/metrics"]
+        paths.append("/healthz")  # It reads no table, so it shows how far the machine's own speed has moved.
 
         def median_ms(method: str, path: str, body: bytes | None = None) -> float:
             replies = (client.request(method, path, content=body).raise_for_status() for _ in range(200))
