@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from genejury.arrays import Floats, Ints
+from genejury.arrays import Floats, Ints, row_blocks
 from genejury.checks.findings import Copies
 from genejury.cohort import Cohort
 from genejury.preprocessing.ranks import normal_scores
@@ -59,7 +59,7 @@ def _rank_signatures(values: Floats) -> Floats:
     gene_means = np.nansum(spread_out, axis=0) / np.maximum(1, (~missing).sum(axis=0, dtype=np.float32))
     filled = np.where(missing, gene_means, spread_out)
     varying = np.argsort(filled.std(axis=0, dtype=float), kind="stable")[-_GENES_COMPARED:]
-    scores = normal_scores(filled[:, varying])
+    scores = np.concatenate([normal_scores(filled[rows, varying]) for rows in row_blocks(len(filled), len(varying))])
     scores -= scores.mean(axis=1, keepdims=True)
     signatures: Floats = scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-3)
     return signatures
