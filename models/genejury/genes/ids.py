@@ -94,8 +94,12 @@ def is_summary(name: str) -> bool:
 
 
 @remembered
-def summaries_among(names: Sequence[str]) -> tuple[str, ...]:
-    return tuple(filter(_SUMMARY.fullmatch, names))
+def places_of_summaries(names: Sequence[str]) -> tuple[int, ...]:
+    return tuple(place for place, name in enumerate(names) if is_summary(name))
+
+
+def summaries_among(names: Sequence[str]) -> list[str]:
+    return [names[place] for place in places_of_summaries(names)]
 
 
 def polled(names: Sequence[str]) -> Sequence[str]:

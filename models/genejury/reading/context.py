@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 from genejury.genes.hgnc import Hgnc
@@ -29,7 +30,12 @@ class Context:
     max_values: int
 
     def count_model_genes(self, ids: Sequence[str]) -> int:
-        return _count_among(ids, _in_capitals(self.model.genes)) if self.model else 0
+        return _count_among(ids, self._model_genes) if self.model else 0
+
+    @cached_property
+    def _model_genes(self) -> frozenset[str]:
+        """Once for all the files, also where the list is too long to be remembered."""
+        return _in_capitals(self.model.genes if self.model else ())
 
 
 @remembered

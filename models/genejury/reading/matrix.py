@@ -9,7 +9,7 @@ import numpy as np
 
 from genejury.arrays import Bools, Floats
 from genejury.errors import InputError, listed
-from genejury.genes.ids import is_summary, kind_of, summaries_among
+from genejury.genes.ids import kind_of, places_of_summaries, summaries_among
 from genejury.genes.memory import remembered
 from genejury.profiles import Reading
 from genejury.reading.columns import Columns
@@ -109,21 +109,15 @@ def name_body(body: Body, header: Header, columns: Columns, context: Context, no
         _check_ids(candidates, chosen, header.names)
         notes += (f"Took the IDs from column {header.names[chosen] or chosen + 1!r}.",)
     names = [header.names[column] for column in columns.values]
-    rows = candidates[chosen]
-    if summaries := _summary_rows(candidates[columns.ids[0]]):  # Their names are in the first column only.
-        rows = _named(rows, summaries)
+    rows = _with_summaries(candidates[chosen], candidates[columns.ids[0]])
     return Matrix(corner=header.names[chosen], rows=rows, columns=names, values=body.values, notes=notes)
 
 
-@remembered
-def _summary_rows(ids: Sequence[str]) -> tuple[tuple[int, str], ...]:
-    return tuple((row, name) for row, name in enumerate(ids) if is_summary(name))
-
-
-def _named(ids: Sequence[str], spare_names: Sequence[tuple[int, str]]) -> tuple[str, ...]:
+def _with_summaries(ids: Sequence[str], first: Sequence[str]) -> tuple[str, ...]:
+    """A summary row has its name in the first column only."""
     named = list(ids)
-    for row, name in spare_names:
-        named[row] = named[row] or name
+    for row in places_of_summaries(first):
+        named[row] = named[row] or first[row]
     return tuple(named)
 
 
