@@ -23,7 +23,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedGroupKFol
 from tuned_peers import PEERS, peer_answers
 
 import genejury
-from genejury.training import assemble_cohort
+from genejury.training.train import assemble_cohort
 
 CROSS_VALIDATED = (
     *("golub", "alon", "alizadeh", "chen", "khan", "shipp", "singh", "yeoh", "ramaswamy"),

@@ -18,18 +18,18 @@ from fastapi.testclient import TestClient
 import genejury
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
+from genejury_app.accounts.signin.sessions import open_session
 from genejury_app.app import create_app
-from genejury_app.columns import new_id
+from genejury_app.cases.releases.signout import sign_out
+from genejury_app.cases.releases.tables import releases
 from genejury_app.console.cookies import SESSION
-from genejury_app.context import open_context
-from genejury_app.lims.releases.signout import sign_out
-from genejury_app.lims.releases.tables import releases
+from genejury_app.db.columns import new_id
 from genejury_app.predictions.service import classify
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version, get_served
-from genejury_app.settings import Settings
-from genejury_app.signin.sessions import open_session
+from genejury_app.runtime.context import open_context
+from genejury_app.runtime.settings import Settings
 from tests.synthetic import synthetic_cohort
 
 BATCH = 1000

@@ -15,7 +15,7 @@ import pandas as pd
 from public_cohorts import PublicCohort
 
 import genejury
-from genejury.cohort import Cohort
+from genejury.data.cohort import Cohort
 from genejury.exploration.gene_choice import gene_stability, top_genes
 from genejury.exploration.projection import project
 from genejury.exploration.steps import accuracy_by_step
@@ -23,7 +23,7 @@ from genejury.panels.comparator import Comparator
 from genejury.panels.finding import plan_search
 from genejury.parallel import one_blas_thread
 from genejury.preprocessing.levels import Levels
-from genejury.training import assemble_cohort
+from genejury.training.train import assemble_cohort
 
 SPLITS = 20
 Row = tuple[str, str, str]

@@ -33,13 +33,13 @@ import genejury
 from genejury_app.accounts.keys import create_key
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
-from genejury_app.columns import new_id
-from genejury_app.context import open_context
-from genejury_app.database import Database
+from genejury_app.db.columns import new_id
+from genejury_app.db.database import Database
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version
-from genejury_app.settings import Settings
+from genejury_app.runtime.context import open_context
+from genejury_app.runtime.settings import Settings
 
 PEER = ["mlserver==1.7.1", "mlserver-sklearn==1.7.1", "uvloop==0.21.0", "httptools"]
 PEER_TUNING = {"parallel_workers": 0, "metrics_endpoint": None, "gzip_enabled": False, "debug": False}

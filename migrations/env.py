@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from genejury_app.columns import metadata
+from genejury_app.db.columns import metadata
 
 # The metadata gives indexes and constraints their names.
 context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)

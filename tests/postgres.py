@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 import pytest
 import sqlalchemy as sa
 
-from genejury_app.database import Database
+from genejury_app.db.database import Database
 
 
 @contextmanager

@@ -13,15 +13,15 @@ from genejury_app.audit import routes as audit
 from genejury_app.cohorts import routes as cohorts
 from genejury_app.console import routes as console
 from genejury_app.console.routing import respond_to_unknown_address
-from genejury_app.context import Context
-from genejury_app.inference import routes as inference
 from genejury_app.lims import routes as lims
 from genejury_app.lims.hl7.listener import listening
 from genejury_app.monitoring import routes as monitoring
 from genejury_app.predictions import routes as predictions
 from genejury_app.predictions.batching import Batcher
+from genejury_app.predictions.inference import routes as inference
 from genejury_app.registry import routes as registry
 from genejury_app.reports import routes as reports
+from genejury_app.runtime.context import Context
 from genejury_app.training import routes as training
 from genejury_app.web import problems
 from genejury_app.web.direct import DirectMiddleware

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from genejury.arrays import Floats
+from genejury.data.arrays import Floats
 
 
 @cache

@@ -8,23 +8,23 @@ from functools import cached_property, lru_cache, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
-from genejury.arrays import Floats, row_blocks
 from genejury.collector import collector_paused
+from genejury.data.arrays import Floats, row_blocks
+from genejury.data.genes import GeneIndex, Hgnc
+from genejury.data.profiles import Profiles, Reading
+from genejury.data.units import Unit
+from genejury.ensemble.jury import Jury
+from genejury.ensemble.outcomes import Opinion, decide_outcome
+from genejury.ensemble.verdicts import Clerk
 from genejury.errors import InputError
-from genejury.genes import GeneIndex, Hgnc
-from genejury.jury.jury import Jury
-from genejury.jury.outcomes import Opinion, decide_outcome
-from genejury.jury.verdicts import Clerk
+from genejury.io import as_reading
 from genejury.lineage import Lineage
 from genejury.methods.efunn.rules import MAX_CONDITIONS, MIN_DEGREE, Rule, extract_rules
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.preprocessing.scale import Scale
-from genejury.profiles import Profiles, Reading
 from genejury.quality import QualityControl
-from genejury.reading import as_reading
 from genejury.recipes import Recipe
 from genejury.results import InputSummary, Reason, Result
-from genejury.units import Unit
 from genejury.validation.report import Validation
 
 if TYPE_CHECKING:

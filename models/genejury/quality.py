@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
+from genejury.data.units import Unit
+from genejury.ensemble.jury import Jury
 from genejury.errors import InputError, listed
-from genejury.jury.jury import Jury
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.preprocessing.scale import Scale
 from genejury.results import InputSummary, Reason
-from genejury.units import Unit
 
 _MISSING_GENES_NAMED = 50
 

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from genejury import InputError
-from genejury_app.settings import Settings, load_settings
+from genejury_app.runtime.settings import Settings, load_settings
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import genejury
-from genejury.training import assemble_cohort
+from genejury.training.train import assemble_cohort
 from tests.synthetic import synthetic_cohort
 
 

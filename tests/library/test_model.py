@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import genejury
-from genejury.folds import split_folds
+from genejury.data.folds import split_folds
 from tests.synthetic import synthetic_cohort
 
 

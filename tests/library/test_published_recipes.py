@@ -7,7 +7,7 @@ from sklearn.model_selection import LeaveOneOut, StratifiedShuffleSplit
 
 import genejury
 from genejury.preprocessing.levels import Levels
-from genejury.training import assemble_cohort
+from genejury.training.train import assemble_cohort
 from tests.synthetic import synthetic_cohort
 
 METHODS = ["committee", "efunn", "melm"]

@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from genejury.spreadsheet import format_table
+from genejury.io.spreadsheet import format_table
 
 
 @pytest.mark.parametrize("name", ["=1+1", "+1", "-1+2", "@SUM(A1)", " =1", "\t=1", "a;=1", 'a;"=1', "a\r=1"])

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import genejury
-from genejury.training import assemble_cohort
+from genejury.training.train import assemble_cohort
 from genejury.validation.baseline import linear_baseline
 from tests.synthetic import synthetic_cohort
 

@@ -14,11 +14,11 @@ from genejury_app.accounts.keys import create_key
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
 from genejury_app.app import create_app
-from genejury_app.context import Context
-from genejury_app.database import Database
+from genejury_app.db.database import Database
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version
-from genejury_app.settings import Settings
+from genejury_app.runtime.context import Context
+from genejury_app.runtime.settings import Settings
 from tests.postgres import postgres_database
 from tests.service.laboratory import Laboratory
 from tests.service.processes import Server

@@ -13,10 +13,10 @@ from genejury_app.accounts.service import create_account
 from genejury_app.accounts.tables import accounts
 from genejury_app.audit import service as audit
 from genejury_app.audit.tables import audit_entries
-from genejury_app.columns import metadata, now
-from genejury_app.database import Database
-from genejury_app.idempotency.tables import attempts
-from genejury_app.inserts import ROWS_IN_A_STATEMENT
+from genejury_app.db.columns import metadata, now
+from genejury_app.db.database import Database
+from genejury_app.db.inserts import ROWS_IN_A_STATEMENT
+from genejury_app.predictions.idempotency.tables import attempts
 from tests.service.helpers import count_rows, on_sqlite_only
 from tests.service.processes import GENEJURY, environment
 

@@ -12,9 +12,9 @@ from fastapi.testclient import TestClient
 
 import genejury
 from genejury_app.app import create_app
-from genejury_app.columns import metadata
-from genejury_app.context import open_context
-from genejury_app.settings import Settings
+from genejury_app.db.columns import metadata
+from genejury_app.runtime.context import open_context
+from genejury_app.runtime.settings import Settings
 from tests.postgres import postgres_database
 from tests.service.laboratory import Laboratory
 from tests.stored.write import admin_headers, reply_to

@@ -21,8 +21,8 @@ from genejury_app.accounts.keys import create_key
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
 from genejury_app.app import create_app
-from genejury_app.context import open_context
-from genejury_app.settings import Settings
+from genejury_app.runtime.context import open_context
+from genejury_app.runtime.settings import Settings
 from tests.postgres import postgres_database
 from tests.service.durability.postgres import find_program
 from tests.service.laboratory import Laboratory, work_in_process

@@ -8,7 +8,7 @@ from fastapi.security.base import SecurityBase
 
 from genejury_app.accounts.keys import authenticate
 from genejury_app.accounts.roles import Caller, Role
-from genejury_app.errors import UnauthenticatedError
+from genejury_app.runtime.errors import UnauthenticatedError
 
 
 class Requires(SecurityBase):

@@ -13,9 +13,9 @@ from genejury_app.accounts.schemas import IssuedKey, Key
 from genejury_app.accounts.service import get_account
 from genejury_app.accounts.tables import accounts, api_keys
 from genejury_app.audit import service as audit
-from genejury_app.columns import new_id, now
-from genejury_app.errors import ConflictError, NotFoundError, UnauthenticatedError
-from genejury_app.paging import Page, Paging, fetch_page, matching
+from genejury_app.db.columns import new_id, now
+from genejury_app.db.paging import Page, Paging, fetch_page, matching
+from genejury_app.runtime.errors import ConflictError, NotFoundError, UnauthenticatedError
 
 
 def create_key(

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from genejury_app.errors import ForbiddenError
+from genejury_app.runtime.errors import ForbiddenError
 
 
 class Role(StrEnum):

@@ -5,7 +5,7 @@ from fastapi import Query
 from genejury_app.accounts.access import Admin
 from genejury_app.audit import service
 from genejury_app.audit.schemas import AuditEntry, Verification
-from genejury_app.paging import Page
+from genejury_app.db.paging import Page
 from genejury_app.web.routing import Db, Paged, api_router
 
 router = api_router("/v1/audit", tag="Audit")

@@ -10,8 +10,8 @@ from pydantic_core import to_jsonable_python
 from genejury_app.audit.records import Retelling
 from genejury_app.audit.schemas import AuditEntry, Verification
 from genejury_app.audit.tables import audit_entries, audit_head
-from genejury_app.columns import now
-from genejury_app.paging import Page, Paging, fetch_page
+from genejury_app.db.columns import now
+from genejury_app.db.paging import Page, Paging, fetch_page
 
 
 def record(

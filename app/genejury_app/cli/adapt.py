@@ -12,8 +12,8 @@ from genejury_app.cli.inputs import Inputs, takes_inputs
 from genejury_app.cli.terminal import note, progress_bar, say
 
 if TYPE_CHECKING:
-    from genejury.cohort import Cohort
-    from genejury.genes import Hgnc
+    from genejury.data.cohort import Cohort
+    from genejury.data.genes import Hgnc
 
 NewBundle = Annotated[Path, typer.Option(metavar="MODEL", help="The new bundle to write.")]
 
@@ -64,7 +64,7 @@ def _training_cohort(
     model: "genejury.Model", source: Path, labels: Path, label_column: str | None, hgnc: "Hgnc | None"
 ) -> "Cohort":
     """The reading options describe the new site's files, so the model alone guides the reading of these."""
-    from genejury.training import assemble_cohort
+    from genejury.training.train import assemble_cohort
 
     reading = genejury.read(source, model=model, hgnc=hgnc)
     sheet = genejury.read_labels(labels, samples=reading, column=label_column)

@@ -15,7 +15,7 @@ def verify(
 ) -> None:
     """Recompute the chain of hashes, and hold the records against it. Exits with status 1 on a fault."""
     from genejury_app.audit import service
-    from genejury_app.context import open_context
+    from genejury_app.runtime.context import open_context
 
     with open_context() as context, context.database.read() as connection:
         found = service.verify(connection, known_head=head)
@@ -30,8 +30,8 @@ def verify(
 @app.command()
 def replay(prediction_id: Annotated[str, typer.Argument(metavar="ID", help="A stored result's ID.")]) -> None:
     """Judge a stored input again with its stored bundle. Exits with status 1 if the result differs."""
-    from genejury_app.context import open_context
     from genejury_app.predictions import review
+    from genejury_app.runtime.context import open_context
 
     with open_context() as context, context.database.read() as connection:
         found = review.replay(connection, prediction_id)

@@ -17,8 +17,8 @@ def backup(out: Annotated[Path, typer.Argument(metavar="FILE", help="The copy to
 
     import sqlalchemy as sa
 
-    from genejury_app.database import Database
-    from genejury_app.settings import load_settings
+    from genejury_app.db.database import Database
+    from genejury_app.runtime.settings import load_settings
 
     check_output(out, inputs=[])
     if out.exists():

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import genejury
-from genejury.reading.options import DecimalMark, Orientation, ReadOptions
-from genejury.units import Unit
+from genejury.data.units import Unit
+from genejury.io.options import DecimalMark, Orientation, ReadOptions
 
 if TYPE_CHECKING:
-    from genejury.genes import Hgnc
-    from genejury.reading.context import Trained
+    from genejury.data.genes import Hgnc
+    from genejury.io.context import Trained
 
 
 def _option(name: str, text: str, **settings: Any) -> Any:

@@ -8,8 +8,8 @@ import numpy as np
 import typer
 
 import genejury
+from genejury.data.units import infer_unit
 from genejury.errors import listed
-from genejury.units import infer_unit
 from genejury_app.cli.inputs import Inputs, takes_inputs
 from genejury_app.cli.terminal import say
 
@@ -24,8 +24,8 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every sample's ID.")] = False,
 ) -> None:
     """Say what expression files hold, and how they were read."""
-    from genejury.genes import GeneIndex, tidy_genes
-    from genejury.genes.ids import kind_of
+    from genejury.data.genes import GeneIndex, tidy_genes
+    from genejury.data.genes.ids import kind_of
 
     trained = genejury.load(model) if model else None
     reading = inputs.read(trained)

@@ -27,8 +27,8 @@ def create(
     """Print a new key. It is not stored, and cannot be shown again."""
     from genejury_app.accounts.keys import create_key
     from genejury_app.accounts.service import grant_roles
-    from genejury_app.columns import now
-    from genejury_app.context import open_context
+    from genejury_app.db.columns import now
+    from genejury_app.runtime.context import open_context
 
     roles += more_roles or []  # `--role read predict` leaves the second as an argument.
     expires_at = now() + timedelta(days) if days else None
@@ -42,8 +42,8 @@ def create(
 def list_keys(account: Annotated[str | None, typer.Argument(help="Show this account's alone.")] = None) -> None:
     """Show the keys' IDs and roles, newest first."""
     from genejury_app.accounts import keys
-    from genejury_app.context import open_context
-    from genejury_app.paging import Paging
+    from genejury_app.db.paging import Paging
+    from genejury_app.runtime.context import open_context
 
     with open_context() as context, context.database.read() as connection:
         page = keys.list_keys(connection, Paging(_KEYS_LISTED), account=account)
@@ -59,7 +59,7 @@ def list_keys(account: Annotated[str | None, typer.Argument(help="Show this acco
 def revoke(key_id: Annotated[str, typer.Argument(metavar="ID")], *, by: By, reason: Reason = None) -> None:
     """End a key. Running servers refuse it within a second."""
     from genejury_app.accounts.keys import revoke_key
-    from genejury_app.context import open_context
+    from genejury_app.runtime.context import open_context
 
     with open_context() as context, context.database.write() as connection:
         key = revoke_key(connection, key_id, by=by, reason=reason)

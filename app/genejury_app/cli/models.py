@@ -21,8 +21,8 @@ def add(
     reason: Reason = None,
 ) -> None:
     """Register a bundle as the model's next version, a candidate."""
-    from genejury_app.context import open_context
     from genejury_app.registry.service import add_version
+    from genejury_app.runtime.context import open_context
 
     model = genejury.load(model_file)
     with open_context() as context, context.database.write() as connection:
@@ -37,8 +37,8 @@ def add(
 @app.command("list")
 def list_versions() -> None:
     """Show every version of every model."""
-    from genejury_app.context import open_context
     from genejury_app.registry.service import find_versions
+    from genejury_app.runtime.context import open_context
 
     with open_context() as context, context.database.read() as connection:
         versions = find_versions(connection)

@@ -23,8 +23,8 @@ def set_password(
 ) -> None:
     """Ask for a password, or read it from a pipe, and end the account's sessions."""
     from genejury_app.accounts.service import grant_roles
-    from genejury_app.context import open_context
-    from genejury_app.signin import passwords
+    from genejury_app.accounts.signin import passwords
+    from genejury_app.runtime.context import open_context
 
     hashed = passwords.hash_password(_ask())
     with open_context() as context, context.database.write() as connection:

@@ -10,8 +10,8 @@ from pydantic_core import to_json
 
 import genejury
 from genejury.errors import InputError
+from genejury.io.spreadsheet import format_table
 from genejury.results import Result
-from genejury.spreadsheet import format_table
 from genejury_app.cli.files import ModelFile, check_output
 from genejury_app.cli.inputs import Inputs, takes_inputs
 from genejury_app.cli.result_view import show_results

@@ -74,8 +74,8 @@ def _from_bundle(bundle: Path, inputs: Inputs | None, only: str | None) -> "list
 
 
 def _from_database(result: str | None, version: str | None) -> "Report":
-    from genejury_app.context import open_context
     from genejury_app.reports.stored import load_dossier, load_sample_report
+    from genejury_app.runtime.context import open_context
 
     name, _, number = (version or "").partition("/")
     if result is None and not number.isdecimal():

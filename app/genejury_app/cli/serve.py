@@ -10,7 +10,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
 ) -> None:
     """Run the API, the console and a worker, on the database that GENEJURY_DATABASE_URL names."""
-    from genejury_app.context import open_context
+    from genejury_app.runtime.context import open_context
     from genejury_app.server import run_server
 
     with open_context() as context:

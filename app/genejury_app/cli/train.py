@@ -12,7 +12,7 @@ from genejury_app.cli.inputs import Inputs, takes_inputs
 from genejury_app.cli.terminal import note, progress_bar, say, warn
 
 if TYPE_CHECKING:
-    from genejury.training import Training
+    from genejury.training.train import Training
 
 
 @takes_inputs

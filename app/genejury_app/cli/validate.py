@@ -25,7 +25,7 @@ def validate(
 
     A sample of a class that the model does not know should get no class.
     """
-    from genejury.reading import label_notes
+    from genejury.io import label_notes
     from genejury_app.cli.validation_view import show_validation
 
     if out:

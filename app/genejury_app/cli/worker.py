@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from genejury_app.context import Context
+    from genejury_app.runtime.context import Context
 
 _ALIVE_SECONDS = 10
 
@@ -23,10 +23,10 @@ def worker(
     import logging
 
     from genejury_app.background import running
-    from genejury_app.context import open_context
-    from genejury_app.logs import configure_logs
     from genejury_app.predictions.inputs import hgnc_of
-    from genejury_app.settings import load_settings
+    from genejury_app.runtime.context import open_context
+    from genejury_app.runtime.logs import configure_logs
+    from genejury_app.runtime.settings import load_settings
 
     settings = load_settings()
     hgnc_of(settings)  # Now, or a wrong table would fail each job that this worker takes.
@@ -42,7 +42,7 @@ def worker(
 
 
 def _touch_if_connected(file: Path, context: "Context") -> None:
-    from genejury_app.errors import DatabaseUnavailableError
+    from genejury_app.runtime.errors import DatabaseUnavailableError
 
     with suppress(DatabaseUnavailableError), context.database.read():
         file.touch()

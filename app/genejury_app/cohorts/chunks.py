@@ -10,10 +10,10 @@ import sqlalchemy as sa
 
 from genejury_app.cohorts.schemas import CohortDetail, CohortFile, FileRole
 from genejury_app.cohorts.tables import chunks, cohorts
-from genejury_app.columns import now
-from genejury_app.context import Context
-from genejury_app.database import Database
-from genejury_app.errors import ConflictError
+from genejury_app.db.columns import now
+from genejury_app.db.database import Database
+from genejury_app.runtime.context import Context
+from genejury_app.runtime.errors import ConflictError
 
 CHUNK_BYTES = 2**20
 ABANDONED_AFTER = timedelta(days=1)

@@ -7,19 +7,19 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import genejury
+from genejury.data.genes import Hgnc
+from genejury.data.profiles import Reading
 from genejury.errors import InputError, listed
-from genejury.genes import Hgnc
-from genejury.profiles import Reading
-from genejury.reading.limits import MAX_VALUES
-from genejury.reading.options import ReadOptions
+from genejury.io.limits import MAX_VALUES
+from genejury.io.options import ReadOptions
 from genejury_app.cohorts.chunks import read_file
 from genejury_app.cohorts.schemas import CohortDetail
-from genejury_app.database import Database
+from genejury_app.db.database import Database
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from genejury.training import CohortOptions
+    from genejury.training.train import CohortOptions
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from fastapi import Form, UploadFile
 from fastapi.responses import StreamingResponse
 from pydantic import Field, model_validator
 
-from genejury.reading.options import ReadOptions
+from genejury.io.options import ReadOptions
 from genejury_app.accounts.access import Trainer, requires
 from genejury_app.accounts.roles import Caller, Role
 from genejury_app.audit.schemas import Reason
@@ -13,9 +13,9 @@ from genejury_app.cohorts import service, upload
 from genejury_app.cohorts.chunks import read_file
 from genejury_app.cohorts.contents import Source
 from genejury_app.cohorts.schemas import Cohort, CohortDetail
-from genejury_app.errors import NotFoundError
-from genejury_app.idempotency.header import Idempotent
-from genejury_app.paging import Page
+from genejury_app.db.paging import Page
+from genejury_app.predictions.idempotency.header import Idempotent
+from genejury_app.runtime.errors import NotFoundError
 from genejury_app.web.routing import Config, Db, Paged, api_router
 from genejury_app.web.uploads import saved
 

@@ -3,9 +3,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from genejury.checks.findings import Findings
-from genejury.reading.options import ReadOptions
-from genejury.units import Unit
+from genejury.data.units import Unit
+from genejury.io.options import ReadOptions
+from genejury.training.checks.findings import Findings
 
 FileRole = Literal["expression", "labels"]
 

@@ -4,9 +4,9 @@ from genejury_app.audit import service as audit
 from genejury_app.cohorts.chunks import check_stored
 from genejury_app.cohorts.schemas import Cohort, CohortDetail
 from genejury_app.cohorts.tables import cohorts
-from genejury_app.columns import now
-from genejury_app.errors import NotFoundError
-from genejury_app.paging import Page, Paging, fetch_page, matching
+from genejury_app.db.columns import now
+from genejury_app.db.paging import Page, Paging, fetch_page, matching
+from genejury_app.runtime.errors import NotFoundError
 
 
 def add_cohort(connection: sa.Connection, cohort: CohortDetail, *, reason: str | None = None) -> CohortDetail:

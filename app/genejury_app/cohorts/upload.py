@@ -7,20 +7,20 @@ from contextlib import suppress
 from typing import Any
 
 import genejury
-from genejury.checks.findings import Findings
+from genejury.data.genes import Hgnc
+from genejury.data.units import infer_unit
 from genejury.errors import InputError
-from genejury.genes import Hgnc
-from genejury.units import infer_unit
+from genejury.training.checks.findings import Findings
 from genejury_app.cohorts import service
 from genejury_app.cohorts.chunks import discard_unless_added, store_file
 from genejury_app.cohorts.contents import Contents, Source, read_source
 from genejury_app.cohorts.schemas import CohortDetail, CohortFile
-from genejury_app.columns import new_id, now
-from genejury_app.database import Database
-from genejury_app.errors import DatabaseUnavailableError
-from genejury_app.idempotency.service import Attempt, earlier_reply, once
+from genejury_app.db.columns import new_id, now
+from genejury_app.db.database import Database
+from genejury_app.predictions.idempotency.service import Attempt, earlier_reply, once
 from genejury_app.predictions.inputs import hgnc_of
-from genejury_app.settings import Settings
+from genejury_app.runtime.errors import DatabaseUnavailableError
+from genejury_app.runtime.settings import Settings
 from genejury_app.web.uploads import turn_to_unpack
 
 LONGEST_NAME = 255
@@ -71,7 +71,7 @@ def upload_cohort(
 
 def _examine(contents: Contents, hgnc: Hgnc | None) -> dict[str, Any]:
     """Files that cannot be read or joined are refused. Too few samples only rule out training on them alone."""
-    from genejury.reading import join_labels
+    from genejury.io import join_labels
 
     reading = contents.reading
     classes = Counter(join_labels(reading, contents.labels))

@@ -6,8 +6,8 @@ from fastapi import Request, params
 
 from genejury_app.accounts import access as api
 from genejury_app.accounts.roles import Caller, Role
+from genejury_app.cases import access as lims
 from genejury_app.cohorts import routes as cohorts
-from genejury_app.lims import access as lims
 
 
 class SignedIn:

@@ -5,7 +5,7 @@ import hmac
 
 from fastapi import Request, Response
 
-from genejury_app.errors import ForbiddenError
+from genejury_app.runtime.errors import ForbiddenError
 
 SESSION = "genejury_session"
 """A random secret. Before sign-in it stands for no session, and serves only to give the sign-in form its token."""

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Form, Request
 from pydantic import BeforeValidator, Field
 
-from genejury.reading.options import ReadOptions
+from genejury.io.options import ReadOptions
 
 
 async def _read_options(request: Request) -> ReadOptions:

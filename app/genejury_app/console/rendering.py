@@ -7,7 +7,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChoiceLoader, PackageLoader
 
-from genejury.units import Unit
+from genejury.data.units import Unit
 from genejury_app.accounts.roles import Role
 from genejury_app.console.assets import assets_digest
 from genejury_app.console.cookies import NOTICE, SESSION, form_token, set_cookie

@@ -7,11 +7,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 
 from genejury.errors import LimitError
+from genejury_app.accounts.signin.sessions import resume_session
 from genejury_app.console.access import SignedIn
 from genejury_app.console.cookies import SESSION, check_form
 from genejury_app.console.rendering import page, redirect
-from genejury_app.errors import UnauthenticatedError
-from genejury_app.signin.sessions import resume_session
+from genejury_app.runtime.errors import UnauthenticatedError
 from genejury_app.web import problems
 from genejury_app.web.routing import Handler
 

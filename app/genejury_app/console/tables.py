@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from genejury_app.columns import Text, Timestamp, metadata
+from genejury_app.db.columns import Text, Timestamp, metadata
 
 uploads = sa.Table(
     "uploads",

@@ -6,13 +6,13 @@ from datetime import datetime
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from genejury.profiles import Reading
-from genejury_app.columns import new_id
+from genejury.data.profiles import Reading
 from genejury_app.console.tables import uploads
-from genejury_app.errors import NotFoundError
-from genejury_app.paging import Page, Paging, fetch_page
+from genejury_app.db.columns import new_id
+from genejury_app.db.paging import Page, Paging, fetch_page
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.predictions.service import get_prediction
+from genejury_app.runtime.errors import NotFoundError
 
 
 class Upload(BaseModel):

@@ -11,22 +11,22 @@ from threading import Thread
 import httpx
 
 import genejury
-from genejury.reading.options import ReadOptions
-from genejury.units import Unit
+from genejury.data.units import Unit
+from genejury.io.options import ReadOptions
 from genejury_app.accounts.keys import create_key
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
+from genejury_app.accounts.signin.passwords import hash_password, set_password
 from genejury_app.cli.result_view import show_results
 from genejury_app.cli.terminal import progress_bar, say
 from genejury_app.cohorts.contents import Source
 from genejury_app.cohorts.upload import upload_cohort
-from genejury_app.context import Context, open_context
 from genejury_app.demo.samples import DemoData, load_demo_data
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version
+from genejury_app.runtime.context import Context, open_context
+from genejury_app.runtime.settings import Settings
 from genejury_app.server import free_port, run_server
-from genejury_app.settings import Settings
-from genejury_app.signin.passwords import hash_password, set_password
 from genejury_app.training.planning import plan_training
 from genejury_app.training.schemas import TrainingRequest
 from genejury_app.training.service import queue_training

@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from genejury.results import Outcome
 from genejury.validation.report import Distribution, Rate, Validation
+from genejury_app.db.paging import along_index
 from genejury_app.monitoring.schemas import Drift, Share
-from genejury_app.paging import along_index
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.service import Served
 

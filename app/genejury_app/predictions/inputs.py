@@ -5,12 +5,12 @@ from functools import cache
 from pathlib import Path
 
 import genejury
+from genejury.data.genes import Hgnc
+from genejury.data.profiles import Profiles, Reading
 from genejury.errors import InputError, LimitError
-from genejury.genes import Hgnc
-from genejury.profiles import Profiles, Reading
-from genejury.reading.options import ReadOptions
+from genejury.io.options import ReadOptions
 from genejury_app.registry.service import Served
-from genejury_app.settings import Settings
+from genejury_app.runtime.settings import Settings
 
 LONGEST_SAMPLE_ID = 255
 

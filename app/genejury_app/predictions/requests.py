@@ -10,15 +10,15 @@ import numpy as np
 from pydantic import BaseModel, Field, Tag, ValidateAs
 from starlette.datastructures import FormData, UploadFile
 
-from genejury.arrays import Floats
+from genejury.data.arrays import Floats
+from genejury.data.profiles import Reading
+from genejury.data.units import Unit
 from genejury.errors import InputError, listed
-from genejury.profiles import Reading
-from genejury.reading.options import ReadOptions
-from genejury.reading.soundness import check_sample_ids
-from genejury.units import Unit
+from genejury.io.options import ReadOptions
+from genejury.io.soundness import check_sample_ids
 from genejury_app.predictions.inputs import check_sample_count, genes_in_order, read_files
 from genejury_app.registry.service import Served
-from genejury_app.settings import Settings
+from genejury_app.runtime.settings import Settings
 from genejury_app.web.bodies import Number, Numbers, as_floats, parse_json
 from genejury_app.web.uploads import saved
 

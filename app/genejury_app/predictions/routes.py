@@ -6,7 +6,7 @@ from pydantic_core import to_json
 from genejury.results import Outcome
 from genejury_app.accounts.access import AnyRole, ResultReader, requires
 from genejury_app.accounts.roles import Caller, Role
-from genejury_app.paging import Page, Paging
+from genejury_app.db.paging import Page, Paging
 from genejury_app.predictions import review, service
 from genejury_app.predictions.flow import classify_request, classifying_router, sparing_the_loop
 from genejury_app.predictions.requests import DESCRIBED_FORMS, PredictRequest, Upload

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from genejury.profiles import Profiles
+from genejury.data.profiles import Profiles
 from genejury.results import Outcome
-from genejury_app.columns import new_id, now
-from genejury_app.errors import NotFoundError
-from genejury_app.paging import Page, Paging, fetch_page
+from genejury_app.db.columns import new_id, now
+from genejury_app.db.paging import Page, Paging, fetch_page
 from genejury_app.predictions.schemas import ModelReference, Prediction
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.service import Served
+from genejury_app.runtime.errors import NotFoundError
 
 _STORED_FLOAT = np.dtype("<f4")
 

@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from genejury_app.columns import Text, Timestamp, metadata
+from genejury_app.db.columns import Text, Timestamp, metadata
 from genejury_app.registry.tables import versions
 
 # A row never changes. `document` is the result as it was returned; the columns before it are for finding and counting.

@@ -3,11 +3,11 @@
 import sqlalchemy as sa
 
 from genejury_app.audit import service as audit
-from genejury_app.columns import now
-from genejury_app.errors import ConflictError, ForbiddenError
+from genejury_app.db.columns import now
 from genejury_app.registry.schemas import State, Version
 from genejury_app.registry.service import find_versions, get_model, get_served, get_version
 from genejury_app.registry.tables import versions
+from genejury_app.runtime.errors import ConflictError, ForbiddenError
 
 
 def approve(connection: sa.Connection, name: str, number: int, *, by: str, reason: str | None = None) -> Version:

@@ -8,9 +8,9 @@ from genejury.errors import LimitError
 from genejury.methods.efunn.rules import MAX_CONDITIONS, MIN_DEGREE
 from genejury_app.accounts.access import AnyRole, Approver, Trainer
 from genejury_app.audit.schemas import Reason
-from genejury_app.idempotency.header import Idempotent
-from genejury_app.idempotency.service import once
-from genejury_app.paging import Page
+from genejury_app.db.paging import Page
+from genejury_app.predictions.idempotency.header import Idempotent
+from genejury_app.predictions.idempotency.service import once
 from genejury_app.registry import lifecycle, service
 from genejury_app.registry.schemas import ModelDetail, ModelSummary, Rules, Version, VersionDetail
 from genejury_app.web.routing import Because, Db, Paged, api_router

@@ -9,11 +9,11 @@ import genejury
 from genejury.errors import BundleError, InputError
 from genejury.model import Model
 from genejury_app.audit import service as audit
-from genejury_app.columns import now
-from genejury_app.errors import ConflictError, NotFoundError
-from genejury_app.paging import Page, Paging, fetch_page
+from genejury_app.db.columns import now
+from genejury_app.db.paging import Page, Paging, fetch_page
 from genejury_app.registry.schemas import MODEL_NAME, Lineage, ModelDetail, ModelSummary, Version, VersionDetail
 from genejury_app.registry.tables import versions
+from genejury_app.runtime.errors import ConflictError, NotFoundError
 
 _MODELS_IN_MEMORY = 32
 _VERSIONS = sa.select(*(versions.c[field] for field in Version.model_fields))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from genejury.checks.findings import Findings
 from genejury.model import Model
+from genejury.training.checks.findings import Findings
 from genejury_app.registry.schemas import Version
 
 if TYPE_CHECKING:

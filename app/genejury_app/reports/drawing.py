@@ -3,7 +3,7 @@
 import threading
 from typing import TYPE_CHECKING
 
-from genejury_app.errors import NotFoundError
+from genejury_app.runtime.errors import NotFoundError
 
 if TYPE_CHECKING:
     from genejury.figures.gallery import Gallery

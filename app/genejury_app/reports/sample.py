@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
+from genejury.data.profiles import Profiles
 from genejury.model import Model
-from genejury.profiles import Profiles
 from genejury.results import Result
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.registry.schemas import Version

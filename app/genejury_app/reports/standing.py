@@ -7,7 +7,7 @@ from genejury_app.predictions.schemas import Prediction
 from genejury_app.reports.wording import moment
 
 if TYPE_CHECKING:
-    from genejury_app.lims.releases.schemas import Release, Status
+    from genejury_app.cases.releases.schemas import Release, Status
 
 Kind: TypeAlias = "Status | Literal['research_use', 'superseded']"
 

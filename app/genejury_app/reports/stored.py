@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from genejury_app.lims.releases.service import find_releases
-from genejury_app.lims.releases.tables import releases
+from genejury_app.cases.releases.service import find_releases
+from genejury_app.cases.releases.tables import releases
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.predictions.service import get_input, get_prediction
 from genejury_app.registry.service import get_served

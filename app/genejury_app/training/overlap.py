@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from genejury.checks.copies import merge_copies
-from genejury.cohort import Cohort
+from genejury.data.cohort import Cohort
+from genejury.data.genes import GeneIndex, Hgnc, tidy_genes
 from genejury.errors import InputError, listed
-from genejury.genes import GeneIndex, Hgnc, tidy_genes
+from genejury.training.checks.copies import merge_copies
 from genejury_app.cohorts.contents import Contents
 
 

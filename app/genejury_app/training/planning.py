@@ -10,8 +10,8 @@ from genejury.model import Model
 from genejury.recipes import BUILT_IN, Recipe, load_recipe
 from genejury_app.cohorts.schemas import Cohort
 from genejury_app.cohorts.service import get_cohort
-from genejury_app.errors import ConflictError
 from genejury_app.registry.service import Served, check_model_name, get_served
+from genejury_app.runtime.errors import ConflictError
 from genejury_app.training.schemas import Plan, TrainingRequest
 from genejury_app.training.tables import trainings
 from genejury_app.web.problems import invalid
@@ -108,7 +108,7 @@ def _check_new(cohort: Cohort, learned: Sequence[Cohort]) -> None:
 
 
 def _check_updatable(parent: Served, plan: Plan) -> None:
-    from genejury.updating import can_update
+    from genejury.training.updating import can_update
 
     if plan.incremental:
         if not can_update(parent.model):

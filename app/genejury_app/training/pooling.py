@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from genejury.arrays import Bools, Floats
+from genejury.data.arrays import Bools, Floats
+from genejury.data.genes import GeneIndex, Hgnc, tidy_genes
+from genejury.data.profiles import Profiles, Reading
+from genejury.data.units import infer_unit
 from genejury.errors import InputError, listed
-from genejury.genes import GeneIndex, Hgnc, tidy_genes
 from genejury.preprocessing.scale import Scale
-from genejury.profiles import Profiles, Reading
 from genejury.results import Reason
-from genejury.units import infer_unit
 from genejury_app.cohorts.contents import Contents
 
 _UPLOAD_COLUMN = "uploaded cohort"

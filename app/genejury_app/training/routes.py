@@ -1,14 +1,14 @@
 from fastapi import Response
 
-from genejury.checks.findings import Findings
+from genejury.training.checks.findings import Findings
 from genejury_app.accounts.access import Trainer
 from genejury_app.cohorts.routes import CohortReader
-from genejury_app.errors import NotFoundError
-from genejury_app.idempotency.header import Idempotent
-from genejury_app.idempotency.service import once
-from genejury_app.paging import Page
+from genejury_app.db.paging import Page
+from genejury_app.predictions.idempotency.header import Idempotent
+from genejury_app.predictions.idempotency.service import once
 from genejury_app.registry.routes import Name, Number
 from genejury_app.registry.service import get_version
+from genejury_app.runtime.errors import NotFoundError
 from genejury_app.training import service
 from genejury_app.training.planning import plan_training
 from genejury_app.training.schemas import State, Training, TrainingRequest

@@ -2,12 +2,12 @@ from typing import TYPE_CHECKING, Literal
 
 import sqlalchemy as sa
 
-from genejury.checks.findings import Findings
+from genejury.training.checks.findings import Findings
 from genejury_app.audit import service as audit
-from genejury_app.columns import new_id, now
-from genejury_app.errors import BusyError, ConflictError, NotFoundError
-from genejury_app.paging import Page, Paging, fetch_page, matching
-from genejury_app.settings import Settings
+from genejury_app.db.columns import new_id, now
+from genejury_app.db.paging import Page, Paging, fetch_page, matching
+from genejury_app.runtime.errors import BusyError, ConflictError, NotFoundError
+from genejury_app.runtime.settings import Settings
 from genejury_app.training.schemas import Plan, State, Training, TrainingRequest
 from genejury_app.training.tables import trainings
 

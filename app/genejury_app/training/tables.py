@@ -1,7 +1,7 @@
 import sqlalchemy as sa
 
 from genejury_app.cohorts.tables import cohorts
-from genejury_app.columns import Text, Timestamp, metadata
+from genejury_app.db.columns import Text, Timestamp, metadata
 
 trainings = sa.Table(
     "trainings",

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import genejury
-from genejury.checks.findings import Findings
-from genejury.cohort import Cohort
+from genejury.data.cohort import Cohort
 from genejury.errors import InputError
 from genejury.exploration import Exploration, explore_cohort
 from genejury.model import Model
 from genejury.progress import Progress
-from genejury.training import assemble_cohort
+from genejury.training.checks.findings import Findings
+from genejury.training.train import assemble_cohort
 from genejury_app.cohorts.contents import Contents, read_stored
 from genejury_app.cohorts.service import get_cohort
-from genejury_app.database import Database
+from genejury_app.db.database import Database
 from genejury_app.predictions.inputs import hgnc_of
 from genejury_app.registry.service import get_served
-from genejury_app.settings import Settings
+from genejury_app.runtime.settings import Settings
 from genejury_app.training.overlap import refuse_overlap
 from genejury_app.training.pooling import pool
 from genejury_app.training.schemas import Training

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
-from genejury.arrays import Floats
+from genejury.data.arrays import Floats
 from genejury.errors import InputError
 from genejury_app.web.problems import invalid
 

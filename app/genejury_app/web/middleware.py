@@ -7,10 +7,10 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from genejury.errors import LimitError
-from genejury_app import logs
-from genejury_app.columns import new_id
+from genejury_app.db.columns import new_id
 from genejury_app.monitoring.metrics import observe_request
-from genejury_app.settings import Settings
+from genejury_app.runtime import logs
+from genejury_app.runtime.settings import Settings
 from genejury_app.web.problems import respond_with_problem
 from genejury_app.web.uploads import is_upload
 

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from genejury.errors import InputError, LimitError
-from genejury_app import errors, logs
+from genejury_app.runtime import errors, logs
 
 logger = logging.getLogger(__name__)
 

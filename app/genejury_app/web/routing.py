@@ -10,9 +10,9 @@ from fastapi.routing import APIRoute
 from genejury.errors import InputError, listed
 from genejury_app.accounts.access import Requires
 from genejury_app.audit.schemas import Why
-from genejury_app.database import Database
-from genejury_app.paging import Paging
-from genejury_app.settings import Settings
+from genejury_app.db.database import Database
+from genejury_app.db.paging import Paging
+from genejury_app.runtime.settings import Settings
 from genejury_app.web.bodies import load_json
 from genejury_app.web.problems import DESCRIBED_RESPONSES
 from genejury_app.web.uploads import is_upload

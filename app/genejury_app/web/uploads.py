@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from starlette.datastructures import UploadFile
 
 from genejury.errors import InputError
-from genejury_app.errors import BusyError
+from genejury_app.runtime.errors import BusyError
 
 _LONGEST_NAME_BYTES = 255
 # Each upload that waits holds one of the 40 threads that all other requests need too.

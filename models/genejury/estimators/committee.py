@@ -4,7 +4,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 from genejury.estimators.base import MethodClassifier, RandomState
 from genejury.methods.committee import CommitteeSettings, Recruiting, count_votes, decide, fit_committee
 from genejury.methods.levenberg_marquardt import LMSettings

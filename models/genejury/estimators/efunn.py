@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 from genejury.estimators.base import MethodClassifier, RandomState
 from genejury.methods.efunn import EFuNN, EFuNNSettings, Rule, extract_rules, fit_efunn, update_efunn
 from genejury.methods.efunn.rules import MAX_CONDITIONS, MIN_DEGREE

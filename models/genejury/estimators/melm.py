@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 from genejury.estimators.base import MethodClassifier, RandomState
 from genejury.methods.levenberg_marquardt import LMSettings
 from genejury.methods.melm import MELMSettings, fit_melm

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.cluster.hierarchy import linkage
 
-from genejury.cohort import Cohort
+from genejury.data.cohort import Cohort
 from genejury.exploration.report import Clustering
 
 _GENES = 500

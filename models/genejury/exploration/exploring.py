@@ -6,25 +6,25 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from genejury.annotations import Annotation
-from genejury.arrays import Ints
-from genejury.checks.findings import HeldOut
-from genejury.cohort import Cohort
+from genejury.data.annotations import Annotation
+from genejury.data.arrays import Ints
+from genejury.data.cohort import Cohort
+from genejury.data.genes import Hgnc
+from genejury.data.profiles import Reading
+from genejury.data.units import Unit
 from genejury.exploration.clustering import cluster_samples
 from genejury.exploration.gene_choice import gene_stability, top_genes
 from genejury.exploration.heat_maps import class_heat_map, heat_map
 from genejury.exploration.projection import project
 from genejury.exploration.report import Exploration
 from genejury.exploration.steps import accuracy_by_step
-from genejury.genes import Hgnc
 from genejury.panels.finding import plan_search, search_cohort
 from genejury.parallel import one_blas_thread
 from genejury.preprocessing.levels import Levels
-from genejury.profiles import Reading
 from genejury.progress import Progress
 from genejury.recipes import Recipe, load_recipe
-from genejury.training import assemble_cohort, run_training
-from genejury.units import Unit
+from genejury.training.checks.findings import HeldOut
+from genejury.training.train import assemble_cohort, run_training
 
 _TOP_GENES = 100
 _HEAT_MAP_GENES = 50

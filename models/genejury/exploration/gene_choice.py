@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
-from genejury.cohort import Cohort
+from genejury.data.arrays import Floats, Ints
+from genejury.data.cohort import Cohort
 from genejury.exploration.report import Stability
 from genejury.methods.labels import inner_folds
 from genejury.methods.ranking import rank_genes

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from genejury.arrays import Ints
-from genejury.cohort import Cohort
+from genejury.data.arrays import Ints
+from genejury.data.cohort import Cohort
 from genejury.exploration.report import HeatMap
 from genejury.methods.ranking import class_correlations
 from genejury.methods.scaling import Scaling

@@ -2,11 +2,11 @@
 
 from pydantic import BaseModel, Field
 
-from genejury.arrays import Floats
+from genejury.data.arrays import Floats
+from genejury.data.profiles import Profiles
 from genejury.errors import InputError
 from genejury.exploration.projection import Point
 from genejury.model import Model
-from genejury.profiles import Profiles
 
 
 class MarkerMap(BaseModel):

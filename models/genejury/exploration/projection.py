@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import BaseModel, Field
 
-from genejury.arrays import Ints
-from genejury.checks.findings import HeldOut
-from genejury.cohort import Cohort
+from genejury.data.arrays import Ints
+from genejury.data.cohort import Cohort
+from genejury.data.profiles import Profiles
 from genejury.errors import InputError
 from genejury.model import Model
-from genejury.profiles import Profiles
+from genejury.training.checks.findings import HeldOut
 
 Point = tuple[float, float]
 

@@ -5,8 +5,9 @@ from statistics import fmean
 
 import numpy as np
 
-from genejury.arrays import Ints
-from genejury.cohort import Cohort
+from genejury.data.arrays import Ints
+from genejury.data.cohort import Cohort
+from genejury.data.units import infer_unit, is_logged
 from genejury.exploration.report import StepAccuracy
 from genejury.methods.efunn import EFuNNSettings, fit_efunn
 from genejury.methods.labels import inner_folds
@@ -14,7 +15,6 @@ from genejury.preprocessing.levels import Levels
 from genejury.preprocessing.settings import PreprocessingSettings
 from genejury.progress import Progress
 from genejury.recipes import Recipe, load_recipe
-from genejury.units import infer_unit, is_logged
 from genejury.validation.report import Rate
 
 

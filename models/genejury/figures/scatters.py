@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from genejury.arrays import Floats
+from genejury.data.arrays import Floats
 from genejury.exploration.projection import Point, Projection
 from genejury.figures.style import class_style, new_figure, shown, tidy
 from genejury.panels.report import PanelScatter

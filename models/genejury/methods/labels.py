@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
-from genejury.folds import split_folds
+from genejury.data.arrays import Floats, Ints
+from genejury.data.folds import split_folds
 
 
 def indicators(labels: Ints) -> Floats:

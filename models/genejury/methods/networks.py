@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from genejury.arrays import Bools, Floats, Ints
+from genejury.data.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints, row_blocks
+from genejury.data.arrays import Floats, Ints, row_blocks
 from genejury.methods.labels import indicators
 
 Ranking = Literal["anova", "rank_sum", "correlation", "interleaved"]

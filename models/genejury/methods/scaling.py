@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 
 _STANDARD_LIMIT = 3.0
 

@@ -9,10 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from genejury.arrays import Ints
-from genejury.cohort import Cohort
-from genejury.fitting import fit_model
-from genejury.jury.rehearsal import rehearse, swear_in
+from genejury.data.arrays import Ints
+from genejury.data.cohort import Cohort
+from genejury.ensemble.rehearsal import rehearse, swear_in
 from genejury.methods.committee import CommitteeSettings
 from genejury.methods.efunn import EFuNNSettings
 from genejury.methods.labels import inner_folds
@@ -24,6 +23,7 @@ from genejury.preprocessing.levels import Levels
 from genejury.preprocessing.settings import PreprocessingSettings
 from genejury.progress import Progress
 from genejury.recipes import Recipe
+from genejury.training.fitting import fit_model
 from genejury.validation.nested import fit_and_validate
 
 _CAUTIONS = [

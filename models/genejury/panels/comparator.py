@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 from genejury.methods.melm.fitting import Search
 
 _COSTS = (1.0, 10.0, 100.0)

@@ -9,10 +9,12 @@ from typing import overload
 import numpy as np
 import pandas as pd
 
-from genejury.annotations import Annotation
-from genejury.cohort import Cohort
+from genejury.data.annotations import Annotation
+from genejury.data.cohort import Cohort
+from genejury.data.genes import Hgnc
+from genejury.data.profiles import Reading
+from genejury.data.units import Unit
 from genejury.errors import InputError
-from genejury.genes import Hgnc
 from genejury.methods.labels import inner_folds
 from genejury.methods.melm import MELMSettings
 from genejury.model import Model
@@ -21,11 +23,9 @@ from genejury.panels.report import Panel, PanelReport, PanelScatter
 from genejury.panels.search import Found, PanelSearch
 from genejury.panels.summary import summarise
 from genejury.parallel import one_blas_thread, run_fits
-from genejury.profiles import Reading
 from genejury.progress import Progress, of_stage
 from genejury.recipes import Recipe, load_recipe
-from genejury.training import assemble_cohort
-from genejury.units import Unit
+from genejury.training.train import assemble_cohort
 
 # The beam is wide enough for every triple of up to 63 genes, and keeps larger searches within reach.
 _DEFAULT_RECIPE = Recipe(melm=MELMSettings(beam=2000, shortlist=20, ridge=(0.1, 1.0)))

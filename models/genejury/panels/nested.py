@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genejury.arrays import Ints
-from genejury.cohort import Cohort
+from genejury.data.arrays import Ints
+from genejury.data.cohort import Cohort
 from genejury.panels.comparator import Comparator
 from genejury.panels.report import Nested
 from genejury.panels.search import PanelSearch

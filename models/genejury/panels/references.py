@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from genejury.arrays import Ints
-from genejury.cohort import Cohort
+from genejury.data.arrays import Ints
+from genejury.data.cohort import Cohort
+from genejury.data.units import quantity_of
 from genejury.preprocessing.levels import Levels
 from genejury.preprocessing.settings import PreprocessingSettings
-from genejury.units import quantity_of
 
 _FEWEST_GENES = 50
 _MOST_SAMPLES = 200

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from genejury.arrays import Floats
+from genejury.data.arrays import Floats
+from genejury.data.units import LARGEST_LOG, Unit, is_logged
 from genejury.results import Reason
-from genejury.units import LARGEST_LOG, Unit, is_logged
 
 _SHARE_OF_DETECTED_NEEDED = 2 / 3
 _FEWEST_GENES_TO_COUNT_ZEROS = 50  # in a small panel, zeros may be what marks a class

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints, row_blocks
-from genejury.cohort import Cohort
+from genejury.data.arrays import Floats, Ints, row_blocks
+from genejury.data.cohort import Cohort
+from genejury.data.units import infer_unit
 from genejury.errors import InputError, listed
 from genejury.parallel import run_parts
 from genejury.preprocessing.imputer import Imputer
@@ -15,7 +16,6 @@ from genejury.preprocessing.normaliser import Normaliser
 from genejury.preprocessing.scale import Scale
 from genejury.preprocessing.selection import filter_genes
 from genejury.preprocessing.settings import PreprocessingSettings
-from genejury.units import infer_unit
 
 _SAMPLES_IN_PART = 100
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints, row_blocks
+from genejury.data.arrays import Floats, Ints, row_blocks
 from genejury.methods.labels import indicators
 
 

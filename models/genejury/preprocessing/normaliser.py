@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints, row_blocks
+from genejury.data.arrays import Floats, Ints, row_blocks
 from genejury.errors import InputError
 from genejury.preprocessing.ranks import normal_scores
 from genejury.preprocessing.scale import Scale

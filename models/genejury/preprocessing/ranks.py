@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 
 
 def normal_scores(profiles: Floats) -> Floats:

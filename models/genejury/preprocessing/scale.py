@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from genejury.arrays import Floats
+from genejury.data.arrays import Floats
+from genejury.data.units import LOG_UNITS, Unit, infer_unit, is_logged, pseudocount, quantity_of, rival_unit
 from genejury.preprocessing.bounds import Bounds
 from genejury.results import Reason
-from genejury.units import LOG_UNITS, Unit, infer_unit, is_logged, pseudocount, quantity_of, rival_unit
 
 _SAMPLES_TO_POLL = 10
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from genejury.arrays import Bools, Floats, Ints
+from genejury.data.arrays import Bools, Floats, Ints
 from genejury.methods.ranking import interleave
 from genejury.preprocessing.moments import Moments
 from genejury.preprocessing.settings import PreprocessingSettings

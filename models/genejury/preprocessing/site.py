@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from genejury.arrays import Floats
+from genejury.data.arrays import Floats
 from genejury.preprocessing.imputer import Imputer
 from genejury.preprocessing.moments import Moments
 

@@ -5,10 +5,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from genejury.arrays import Floats, Ints, row_blocks
-from genejury.cohort import Cohort
+from genejury.data.arrays import Floats, Ints, row_blocks
+from genejury.data.cohort import Cohort
+from genejury.data.units import infer_unit, is_logged
 from genejury.methods.ranking import rank_genes
-from genejury.units import infer_unit, is_logged
 
 _GENES = 250
 _SAMPLES_FOR_FLOOR = 50

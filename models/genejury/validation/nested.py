@@ -6,18 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from genejury.arrays import Ints
-from genejury.checks.refusals import classes_of_one_patient
-from genejury.cohort import Cohort
+from genejury.data.arrays import Ints
+from genejury.data.cohort import Cohort
+from genejury.data.folds import split_folds
+from genejury.data.profiles import Profiles
 from genejury.errors import InputError
-from genejury.fitting import fit_model
-from genejury.folds import split_folds
 from genejury.model import Model
 from genejury.parallel import run_fits, run_parts
-from genejury.profiles import Profiles
 from genejury.progress import Progress, of_stage
 from genejury.recipes import Recipe
 from genejury.results import Result
+from genejury.training.checks.refusals import classes_of_one_patient
+from genejury.training.fitting import fit_model
 from genejury.validation.baseline import linear_baseline
 from genejury.validation.report import Baselines, Rate, ShuffledControl, Validation
 from genejury.validation.scoring import score

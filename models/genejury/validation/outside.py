@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from genejury.annotations import Annotation, by_sample
+from genejury.data.annotations import Annotation, by_sample
+from genejury.data.genes import Hgnc
+from genejury.data.profiles import Reading
+from genejury.data.units import Unit
 from genejury.errors import InputError
-from genejury.genes import Hgnc
+from genejury.io import as_reading, join_labels
 from genejury.lineage import digest_data
 from genejury.model import Model
-from genejury.profiles import Reading
-from genejury.reading import as_reading, join_labels
-from genejury.units import Unit
 from genejury.validation.report import Validation
 from genejury.validation.scoring import score
 

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from genejury.arrays import Bools, Floats
+from genejury.data.arrays import Bools, Floats
 from genejury.results import Result
 from genejury.validation.report import Calibration, CalibrationBin, CoveragePoint, Distribution, Rate
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import genejury
-from genejury.training import assemble_cohort
+from genejury.training.train import assemble_cohort
 from tests.synthetic import synthetic_cohort
 
 

@@ -9,7 +9,7 @@ import genejury
 from genejury.exploration import Exploration
 from genejury.exploration.gene_choice import gene_stability, top_genes
 from genejury.exploration.steps import accuracy_by_step
-from genejury.training import assemble_cohort
+from genejury.training.train import assemble_cohort
 from tests.synthetic import synthetic_cohort
 
 

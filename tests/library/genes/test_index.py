@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from genejury import InputError, Reading, read_hgnc
-from genejury.genes import GeneIndex, tidy_genes
-from genejury.genes.columns import columns_by_gene
-from genejury.genes.ids import are_tidy, stable_id
+from genejury.data.genes import GeneIndex, tidy_genes
+from genejury.data.genes.columns import columns_by_gene
+from genejury.data.genes.ids import are_tidy, stable_id
 
 TP53, CRLF2 = "ENSG00000141510", "ENSG00000205755"
 HGNC = f"""hgnc_id\tsymbol\tstatus\talias_symbol\tprev_symbol\tentrez_id\tensembl_gene_id

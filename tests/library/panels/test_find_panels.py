@@ -8,7 +8,7 @@ from genejury import InputError, LimitError
 from genejury.panels import PanelReport
 from genejury.panels.comparator import Comparator
 from genejury.panels.finding import plan_search
-from genejury.training import assemble_cohort
+from genejury.training.train import assemble_cohort
 from tests.synthetic import synthetic_cohort
 
 QUICK = {"top": 8, "size": 2, "keep": 3}

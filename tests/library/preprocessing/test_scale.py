@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import genejury
-from genejury.units import infer_unit
+from genejury.data.units import infer_unit
 from tests.synthetic import synthetic_cohort
 
 

@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 from genejury import InputError
 from genejury_app.cli.main import app
 from genejury_app.predictions.tables import predictions
-from genejury_app.settings import load_settings
+from genejury_app.runtime.settings import load_settings
 from tests.service.helpers import body_of, eventually, on_sqlite_only, refusal
 
 

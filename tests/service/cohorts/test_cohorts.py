@@ -9,7 +9,7 @@ import pytest
 from genejury_app.cohorts import chunks as chunk_store
 from genejury_app.cohorts import upload
 from genejury_app.cohorts.tables import chunks, cohorts
-from genejury_app.columns import now
+from genejury_app.db.columns import now
 from genejury_app.web import uploads
 from tests.service.helpers import count_rows, on_sqlite_only, refusal
 from tests.service.laboratory import cohort_files, expect, work_in_process

@@ -7,12 +7,12 @@ import sqlalchemy as sa
 from genejury import InputError
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import change_account, grant_roles
+from genejury_app.accounts.signin import passwords, sessions, tables
+from genejury_app.accounts.signin.throttle import FREE_ATTEMPTS, count_attempt
 from genejury_app.audit.tables import audit_entries
-from genejury_app.columns import now
 from genejury_app.console.cookies import SESSION
-from genejury_app.errors import ConflictError, ForbiddenError
-from genejury_app.signin import passwords, sessions, tables
-from genejury_app.signin.throttle import FREE_ATTEMPTS, count_attempt
+from genejury_app.db.columns import now
+from genejury_app.runtime.errors import ConflictError, ForbiddenError
 from tests.service.console.visitor import PASSWORD, text_of
 from tests.service.helpers import count_rows, on_sqlite_only
 

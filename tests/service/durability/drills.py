@@ -14,11 +14,11 @@ from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
 from genejury_app.app import create_app
 from genejury_app.audit import service as audit
-from genejury_app.context import Context
-from genejury_app.database import Database
+from genejury_app.db.database import Database
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version
-from genejury_app.settings import Settings
+from genejury_app.runtime.context import Context
+from genejury_app.runtime.settings import Settings
 from tests.service.durability.load import Load
 from tests.service.helpers import eventually
 from tests.service.laboratory import Laboratory

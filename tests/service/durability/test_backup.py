@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from genejury_app.app import create_app
 from genejury_app.cli.main import app
-from genejury_app.context import open_context
-from genejury_app.settings import Settings
+from genejury_app.runtime.context import open_context
+from genejury_app.runtime.settings import Settings
 from tests.service.helpers import body_of, on_sqlite_only
 from tests.service.laboratory import Laboratory, claim, expect, work_in_process
 from tests.synthetic import synthetic_cohort

@@ -5,10 +5,10 @@ from datetime import timedelta
 from fastapi.testclient import TestClient
 
 from genejury_app.app import create_app
-from genejury_app.columns import now
-from genejury_app.database import Database
-from genejury_app.idempotency.service import KEPT_FOR, forget_old_attempts
-from genejury_app.idempotency.tables import attempts
+from genejury_app.db.columns import now
+from genejury_app.db.database import Database
+from genejury_app.predictions.idempotency.service import KEPT_FOR, forget_old_attempts
+from genejury_app.predictions.idempotency.tables import attempts
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.tables import versions
 from tests.service.helpers import body_of, count_rows, on_sqlite_only, refusal

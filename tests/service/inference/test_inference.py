@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tritonclient.utils import InferenceServerException
 
-from genejury_app.inference.messages import Inference
+from genejury_app.predictions.inference.messages import Inference
 from genejury_app.predictions.tables import predictions
 from tests.service.helpers import count_rows, on_sqlite_only, refusal
 

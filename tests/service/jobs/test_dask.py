@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from genejury_app.context import Context
+from genejury_app.runtime.context import Context
 from tests.service.helpers import eventually, on_sqlite_only
 from tests.service.laboratory import ENDLESS, work_in_process
 from tests.synthetic import synthetic_cohort

@@ -2,11 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from genejury_app.jobs import leases
-from genejury_app.jobs.leases import LeaseLostError
-from genejury_app.jobs.messages import Done, Failed, Interrupted, Progress, Released
-from genejury_app.jobs.worker import record_ending
 from genejury_app.registry.tables import versions
+from genejury_app.training.jobs import leases
+from genejury_app.training.jobs.leases import LeaseLostError
+from genejury_app.training.jobs.messages import Done, Failed, Interrupted, Progress, Released
+from genejury_app.training.jobs.worker import record_ending
 from tests.service.helpers import count_rows, on_sqlite_only, refusal
 from tests.service.laboratory import claim, expect
 from tests.synthetic import synthetic_cohort

@@ -8,9 +8,9 @@ from datetime import datetime
 import pytest
 from standardwebhooks import Webhook
 
-from genejury_app.columns import now
+from genejury_app.db.columns import now
 from genejury_app.lims.delivery.tables import deliveries
-from genejury_app.logs import JsonFormatter
+from genejury_app.runtime.logs import JsonFormatter
 from tests.service.helpers import body_of, eventually, on_sqlite_only, refusal
 from tests.service.lims.lab import WEBHOOK_SECRET
 from tests.service.lims.receivers import MllpReceiver, acknowledgement, field

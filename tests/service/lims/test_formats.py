@@ -8,10 +8,10 @@ import pytest
 from hl7apy.exceptions import HL7apyException
 
 import genejury
+from genejury_app.cases.releases.schemas import Release
 from genejury_app.lims.formats.fhir import write_fhir
 from genejury_app.lims.formats.oru import write_oru
 from genejury_app.lims.hl7.intake import answer
-from genejury_app.lims.releases.schemas import Release
 from tests.service.helpers import on_sqlite_only
 from tests.service.lims.receivers import field, order_message
 from tests.service.lims.validators import check_fhir, check_hl7, fhir_faults

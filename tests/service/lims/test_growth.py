@@ -7,17 +7,17 @@ import pytest
 import sqlalchemy as sa
 
 from genejury_app.audit.service import list_entries
+from genejury_app.cases.matching import classify_ready_orders
+from genejury_app.cases.orders.service import list_orders
+from genejury_app.cases.profiles.inbox_files import list_unreadable_files, record_file
+from genejury_app.cases.profiles.service import list_profiles
+from genejury_app.cases.releases.service import poll
+from genejury_app.cases.releases.worklist import list_results_to_sign
+from genejury_app.db.paging import Paging, matching
 from genejury_app.lims.backlog import backlog_exposition
 from genejury_app.lims.delivery.courier import deliver_due_messages
 from genejury_app.lims.delivery.outbox import list_deliveries
 from genejury_app.lims.delivery.tables import deliveries
-from genejury_app.lims.matching import classify_ready_orders
-from genejury_app.lims.orders.service import list_orders
-from genejury_app.lims.profiles.inbox_files import list_unreadable_files, record_file
-from genejury_app.lims.profiles.service import list_profiles
-from genejury_app.lims.releases.service import poll
-from genejury_app.lims.releases.worklist import list_results_to_sign
-from genejury_app.paging import Paging, matching
 from genejury_app.predictions.service import list_predictions
 from genejury_app.registry.service import add_version
 from tests.service.helpers import refusal

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from genejury import InputError
-from genejury_app.context import Context
-from genejury_app.database import Database
+from genejury_app.db.database import Database
 from genejury_app.lims.hl7.encoding import escape, parse
 from genejury_app.lims.hl7.intake import answer
 from genejury_app.lims.hl7.listener import LARGEST_MESSAGE, check_listener, listening
-from genejury_app.settings import Settings
+from genejury_app.runtime.context import Context
+from genejury_app.runtime.settings import Settings
 from tests.service.helpers import eventually, on_sqlite_only
 from tests.service.lims.receivers import END, START, exchange, field, order_message, read_frame
 from tests.service.lims.validators import check_hl7

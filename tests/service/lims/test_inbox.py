@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from genejury_app.lims.profiles import inbox as inbox_module
-from genejury_app.lims.profiles.inbox import Inbox
+from genejury_app.cases.profiles import inbox as inbox_module
+from genejury_app.cases.profiles.inbox import Inbox
 from tests.service.helpers import on_sqlite_only
 
 

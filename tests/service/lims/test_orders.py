@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 import genejury
-from genejury_app.lims import matching
-from genejury_app.lims.profiles.parcels import Parcel
-from genejury_app.lims.profiles.tables import parcels
+from genejury_app.cases import matching
+from genejury_app.cases.profiles.parcels import Parcel
+from genejury_app.cases.profiles.tables import parcels
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version

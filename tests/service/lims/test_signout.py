@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from genejury_app.cases.releases import signout
+from genejury_app.cases.releases.tables import releases
 from genejury_app.lims.delivery.tables import deliveries
-from genejury_app.lims.releases import signout
-from genejury_app.lims.releases.tables import releases
 from tests.service.helpers import body_of, count_rows, on_sqlite_only, refusal
 from tests.synthetic import synthetic_cohort
 

@@ -8,13 +8,13 @@ from alembic import command, config
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from genejury_app.columns import now
-from genejury_app.database import Database, wait_for_turn
-from genejury_app.lims.catalogue import tables as catalogue
-from genejury_app.lims.orders.tables import orders
-from genejury_app.lims.releases.tables import releases
-from genejury_app.lims.releases.worklist import list_results_to_sign
-from genejury_app.paging import Paging
+from genejury_app.cases.catalogue import tables as catalogue
+from genejury_app.cases.orders.tables import orders
+from genejury_app.cases.releases.tables import releases
+from genejury_app.cases.releases.worklist import list_results_to_sign
+from genejury_app.db.columns import now
+from genejury_app.db.database import Database, wait_for_turn
+from genejury_app.db.paging import Paging
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.service import add_version
 

@@ -5,7 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from genejury import Result
-from genejury_app.paging import Paging
+from genejury_app.db.paging import Paging
 from genejury_app.predictions.service import get_input, list_predictions
 from genejury_app.predictions.tables import predictions
 from tests.service.helpers import body_of, count_rows, on_sqlite_only, refusal

@@ -7,10 +7,10 @@ from fastapi.testclient import TestClient
 
 import genejury
 from genejury_app.app import create_app
-from genejury_app.context import Context
-from genejury_app.database import Database
+from genejury_app.db.database import Database
 from genejury_app.registry.service import add_version
 from genejury_app.registry.tables import versions
+from genejury_app.runtime.context import Context
 from tests.service.helpers import body_of, eventually, on_sqlite_only, refusal
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import genejury
-from genejury.training import assemble_cohort
+from genejury.training.train import assemble_cohort
 from genejury_app.training.service import find_exploration, find_findings
 from tests.service.helpers import on_sqlite_only, refusal
 from tests.synthetic import synthetic_cohort

@@ -6,8 +6,8 @@ import uuid
 import pytest
 import sqlalchemy as sa
 
-from genejury_app.logs import JsonFormatter
 from genejury_app.predictions.tables import predictions
+from genejury_app.runtime.logs import JsonFormatter
 from tests.service.helpers import body_of, count_rows, eventually, on_sqlite_only, refusal
 
 PREDICT = "/v1/models/tumours/predict"

@@ -8,13 +8,13 @@ from fastapi import Form, Request, Response
 from genejury.errors import InputError
 from genejury_app.accounts import keys, service
 from genejury_app.accounts.roles import Role
-from genejury_app.columns import now
+from genejury_app.accounts.signin import passwords
 from genejury_app.console.access import Admin
 from genejury_app.console.forms import OptionalText, Remark, Text, Ticked
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
-from genejury_app.errors import ConflictError
-from genejury_app.signin import passwords
+from genejury_app.db.columns import now
+from genejury_app.runtime.errors import ConflictError
 from genejury_app.web.routing import Db, Paged
 
 router = console_router("/admin")

@@ -10,7 +10,7 @@ from genejury_app.console.access import Predictor, ResultReader
 from genejury_app.console.forms import Options
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
-from genejury_app.paging import Paging
+from genejury_app.db.paging import Paging
 from genejury_app.predictions.inputs import align, read_files
 from genejury_app.predictions.service import classify
 from genejury_app.registry.service import find_versions, get_served

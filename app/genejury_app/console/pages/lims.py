@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
 
+from genejury_app.cases.catalogue import service as catalogue
+from genejury_app.cases.catalogue.schemas import LabTestSetting
 from genejury_app.console.access import Admin
 from genejury_app.console.forms import OptionalText, Text, Ticked
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
-from genejury_app.lims.catalogue import service as catalogue
-from genejury_app.lims.catalogue.schemas import LabTestSetting
 from genejury_app.lims.delivery import destinations
 from genejury_app.lims.delivery.schemas import DestinationChange, NewDestination
 from genejury_app.web.bodies import validated

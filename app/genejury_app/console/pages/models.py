@@ -11,8 +11,8 @@ from genejury_app.console.figures import figure
 from genejury_app.console.forms import Remark
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
+from genejury_app.db.paging import Paging
 from genejury_app.monitoring.drift import measure_drift
-from genejury_app.paging import Paging
 from genejury_app.predictions.review import compare
 from genejury_app.registry import lifecycle, service
 from genejury_app.reports.routes import Wanted, get_dossier

@@ -6,12 +6,12 @@ from fastapi import Request, Response
 
 from genejury.errors import InputError
 from genejury_app.accounts.roles import Role
+from genejury_app.accounts.signin import passwords, sessions
 from genejury_app.console.access import Anyone
 from genejury_app.console.cookies import SESSION, form_token, set_cookie
 from genejury_app.console.forms import Text
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
-from genejury_app.signin import passwords, sessions
 from genejury_app.web.problems import problem_of
 from genejury_app.web.routing import Db
 

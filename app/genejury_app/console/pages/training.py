@@ -12,7 +12,7 @@ from genejury_app.console.access import CohortReader, Trainer
 from genejury_app.console.forms import OptionalText, Options, Remark, Text, Ticked
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
-from genejury_app.paging import Paging
+from genejury_app.db.paging import Paging
 from genejury_app.registry.service import list_models
 from genejury_app.training import service
 from genejury_app.training.planning import plan_training

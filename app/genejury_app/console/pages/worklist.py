@@ -7,17 +7,17 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from fastapi import Request, Response
 
+from genejury_app.cases.orders.cancellation import cancel_order
+from genejury_app.cases.orders.service import list_orders
+from genejury_app.cases.profiles import inbox_files
+from genejury_app.cases.profiles.service import discard_profile, list_profiles, use_profile
+from genejury_app.cases.releases.worklist import list_results_to_sign
 from genejury_app.console.access import Approver, Bench, WorklistReader
 from genejury_app.console.forms import Remark
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
+from genejury_app.db.paging import Page, Paging
 from genejury_app.lims.delivery import outbox
-from genejury_app.lims.orders.cancellation import cancel_order
-from genejury_app.lims.orders.service import list_orders
-from genejury_app.lims.profiles import inbox_files
-from genejury_app.lims.profiles.service import discard_profile, list_profiles, use_profile
-from genejury_app.lims.releases.worklist import list_results_to_sign
-from genejury_app.paging import Page, Paging
 from genejury_app.web.routing import Db
 
 router = console_router("/worklist")

@@ -7,10 +7,10 @@ import sqlalchemy as sa
 
 from genejury.errors import InputError
 from genejury_app.audit import service as audit
-from genejury_app.errors import ConflictError, NotFoundError
+from genejury_app.db.paging import Page, Paging, fetch_page
 from genejury_app.lims.delivery.schemas import Destination, DestinationChange, Format, NewDestination
 from genejury_app.lims.delivery.tables import destinations
-from genejury_app.paging import Page, Paging, fetch_page
+from genejury_app.runtime.errors import ConflictError, NotFoundError
 
 _SCHEMES = {"hl7": ("mllp", "mllps"), "fhir": ("https", "http"), "webhook": ("https", "http")}
 _WEBHOOK_KEY_FORM = r"whsec_(?:[A-Za-z0-9+/]{4}){8,21}(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"  # 24 to 64 bytes.

@@ -1,7 +1,6 @@
 from genejury_app.accounts.access import Admin, Approver
-from genejury_app.idempotency.header import Idempotent
-from genejury_app.idempotency.service import once
-from genejury_app.lims.access import WorklistReader
+from genejury_app.cases.access import WorklistReader
+from genejury_app.db.paging import Page
 from genejury_app.lims.delivery import destinations, outbox
 from genejury_app.lims.delivery.schemas import (
     Delivery,
@@ -11,7 +10,8 @@ from genejury_app.lims.delivery.schemas import (
     NewDestination,
     Resent,
 )
-from genejury_app.paging import Page
+from genejury_app.predictions.idempotency.header import Idempotent
+from genejury_app.predictions.idempotency.service import once
 from genejury_app.web.routing import Because, Db, Paged, api_router
 
 router = api_router("/v1", tag="Delivery")

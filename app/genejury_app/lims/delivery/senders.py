@@ -11,7 +11,8 @@ from pathlib import Path
 import httpx
 
 from genejury.errors import InputError
-from genejury_app.columns import now
+from genejury_app.cases.releases.schemas import Release
+from genejury_app.db.columns import now
 from genejury_app.lims.delivery.replies import (
     Setback,
     explain_failure,
@@ -25,8 +26,7 @@ from genejury_app.lims.formats.oru import write_oru
 from genejury_app.lims.formats.tables import write_csv, write_senaite
 from genejury_app.lims.formats.webhook import signing_headers, write_webhook
 from genejury_app.lims.hl7 import mllp
-from genejury_app.lims.releases.schemas import Release
-from genejury_app.settings import MIB, Settings
+from genejury_app.runtime.settings import MIB, Settings
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 import sqlalchemy as sa
 
-from genejury_app.columns import Text, Timestamp, metadata
-from genejury_app.lims.releases.tables import releases
+from genejury_app.cases.releases.tables import releases
+from genejury_app.db.columns import Text, Timestamp, metadata
 
 destinations = sa.Table(
     "destinations",

@@ -10,8 +10,8 @@ import uuid
 from datetime import datetime
 from typing import Any
 
+from genejury_app.cases.releases.schemas import OrderReference, Release
 from genejury_app.lims.formats.findings import Finding, findings_of, headline, notes_of
-from genejury_app.lims.releases.schemas import OrderReference, Release
 
 Element = dict[str, Any]
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from genejury.errors import InputError
-from genejury.spreadsheet import format_table, safe_cell
+from genejury.io.spreadsheet import format_table, safe_cell
+from genejury_app.cases.releases.schemas import UNSIGNED, OrderReference, Release
 from genejury_app.lims.formats.findings import notes_of, probability_of, votes_of
-from genejury_app.lims.releases.schemas import UNSIGNED, OrderReference, Release
 
 _COLUMNS = (
     "message_id,status,accession,test_code,placer_order,outcome,class,code,probability,votes,fired_rule,"

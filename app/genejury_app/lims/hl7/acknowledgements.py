@@ -5,7 +5,7 @@ from contextlib import suppress
 from enum import Enum
 
 from genejury.errors import InputError
-from genejury_app.columns import now
+from genejury_app.db.columns import now
 from genejury_app.lims.hl7.encoding import Segment, components, escape, header, segment
 
 _RESPONSES = {"OML": "ORL^O22^ORL_O22", "ORM": "ORR^O02^ORR_O02"}

@@ -7,17 +7,17 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from genejury.errors import InputError
-from genejury_app.context import Context
-from genejury_app.errors import ConflictError
-from genejury_app.idempotency.service import Attempt, once
+from genejury_app.cases.orders.cancellation import cancel_order
+from genejury_app.cases.orders.schemas import NewOrder, Order
+from genejury_app.cases.orders.service import UnknownTestError, find_orders, place_order
+from genejury_app.cases.orders.tables import orders
+from genejury_app.db.paging import matching
 from genejury_app.lims.hl7.acknowledgements import Fault, RefusalError, acknowledge
 from genejury_app.lims.hl7.encoding import Segment, parse
 from genejury_app.lims.hl7.requests import OrderRequest, check_header, read_requests
-from genejury_app.lims.orders.cancellation import cancel_order
-from genejury_app.lims.orders.schemas import NewOrder, Order
-from genejury_app.lims.orders.service import UnknownTestError, find_orders, place_order
-from genejury_app.lims.orders.tables import orders
-from genejury_app.paging import matching
+from genejury_app.predictions.idempotency.service import Attempt, once
+from genejury_app.runtime.context import Context
+from genejury_app.runtime.errors import ConflictError
 from genejury_app.web.bodies import validated
 
 logger = logging.getLogger(__name__)

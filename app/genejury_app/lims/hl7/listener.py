@@ -11,10 +11,10 @@ from ipaddress import ip_address
 from anyio import to_thread
 
 from genejury.errors import InputError
-from genejury_app.context import Context
 from genejury_app.lims.hl7 import mllp
 from genejury_app.lims.hl7.intake import HEADER_BYTES, answer, refuse_as_too_large
-from genejury_app.settings import MIB, Settings
+from genejury_app.runtime.context import Context
+from genejury_app.runtime.settings import MIB, Settings
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from genejury_app.lims.hl7.acknowledgements import Fault, RefusalError
 from genejury_app.lims.hl7.encoding import Segment, to_iso
-from genejury_app.settings import Settings
+from genejury_app.runtime.settings import Settings
 
 _ORDER_MESSAGES = {("OML", "O21"), ("ORM", "O01")}
 _CANCELLATIONS = {"CA", "OC", "DC"}

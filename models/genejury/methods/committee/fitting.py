@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 from genejury.methods.committee.model import Committee
 from genejury.methods.committee.settings import CommitteeSettings, Recruiting
 from genejury.methods.labels import emphasis, indicators, inner_folds

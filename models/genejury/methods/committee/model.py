@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 from genejury.methods.networks import Networks
 from genejury.methods.scaling import Scaling
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 from genejury.methods.efunn.evolving import evolve
 from genejury.methods.efunn.model import EFuNN, Nodes, fuzzify
 from genejury.methods.efunn.settings import EFuNNSettings

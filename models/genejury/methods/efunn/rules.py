@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import BaseModel, Field
 
-from genejury.arrays import Ints
+from genejury.data.arrays import Ints
 from genejury.errors import InputError
 from genejury.methods.efunn.model import LEVELS, EFuNN, Level, Nodes
 

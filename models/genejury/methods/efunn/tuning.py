@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 from genejury.methods.efunn.model import Nodes, distances
 from genejury.methods.labels import indicators
 

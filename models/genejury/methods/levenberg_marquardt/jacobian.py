@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from genejury.arrays import Floats
+from genejury.data.arrays import Floats
 from genejury.methods.networks import Networks
 
 

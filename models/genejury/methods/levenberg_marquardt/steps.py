@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from genejury.arrays import Floats
+from genejury.data.arrays import Floats
 from genejury.methods.levenberg_marquardt.jacobian import Jacobian
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 from genejury.methods.levenberg_marquardt.jacobian import Jacobian, flatten, unflatten
 from genejury.methods.levenberg_marquardt.settings import LMSettings
 from genejury.methods.levenberg_marquardt.steps import matrix_free_step, residual_space_step, weight_space_step

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 from genejury.methods.labels import inner_folds
 from genejury.methods.melm.machines import Machines
 from genejury.methods.melm.model import MELM

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 from genejury.methods.labels import emphasis, indicators
 from genejury.methods.levenberg_marquardt import train_networks
 from genejury.methods.melm.settings import MELMSettings

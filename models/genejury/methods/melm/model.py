@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 from genejury.methods.networks import Networks
 from genejury.methods.scaling import Scaling
 

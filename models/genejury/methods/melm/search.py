@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 from genejury.errors import LimitError
 from genejury.methods.melm.machines import Machines, Merit
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from genejury.arrays import Floats, Ints
+from genejury.data.arrays import Floats, Ints
 from genejury.methods.labels import emphasis, indicators
 from genejury.methods.settings import Settings
 

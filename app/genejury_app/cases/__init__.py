@@ -1,0 +1,1 @@
+"""Cases: a specimen's order, profiles, results and releases."""

@@ -1,0 +1,148 @@
+"""Transactions, on SQLite or PostgreSQL."""
+
+import asyncio
+import time
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from anyio import to_thread
+from filelock import FileLock
+
+from genejury.errors import InputError
+from genejury_app.db.engines import create_engine
+from genejury_app.db.inserts import ROWS_IN_A_STATEMENT, insert_in_one_statement
+from genejury_app.runtime.errors import DatabaseUnavailableError
+
+T = TypeVar("T")
+
+CACHE_SECONDS = 1.0
+# PostgreSQL ends the session of a process that freezes during its turn.
+_TAKE_TURN = (
+    f"SELECT pg_advisory_xact_lock({int.from_bytes(b'genejury')}), "
+    "set_config('idle_in_transaction_session_timeout', '30s', true)"
+)
+
+
+def wait_for_turn(connection: sa.Connection) -> None:
+    """Keep other writers out until this transaction ends. Asking again does no harm."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(_TAKE_TURN)
+    elif not connection.connection.in_transaction:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.engine = create_engine(url)
+        self._is_sqlite = self.engine.dialect.name == "sqlite"
+        self._cache: dict[Hashable, tuple[float, asyncio.Task[Any]]] = {}
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """A transaction that sees the database at one moment, waits for no writer, and commits nothing."""
+        with self._connect() as connection:
+            if self._is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction that commits when its block ends without an error.
+
+        Writers take turns, across all processes. So what one has read stays true until it commits, and
+        numbers that it hands out appear in order. Do slow work before or after, and never nest two.
+        """
+        with self.append() as connection:
+            wait_for_turn(connection)
+            yield connection
+        self._cache = {}
+
+    @contextmanager
+    def append(self) -> Iterator[sa.Connection]:
+        """Like `write`, for new rows that depend on nothing that can change.
+
+        It takes a turn only on SQLite, which has one writer at a time.
+        """
+        with self._connect() as connection:
+            if self._is_sqlite:
+                wait_for_turn(connection)
+            yield connection
+            connection.commit()
+
+    def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Append whole rows, all or none."""
+        if self._is_sqlite and len(rows) <= ROWS_IN_A_STATEMENT:
+            with _explaining_errors():
+                insert_in_one_statement(self.engine, table, rows)
+        else:
+            with self.append() as connection:
+                connection.execute(table.insert(), rows)
+
+    async def cached(self, look_up: Callable[..., T], *arguments: Hashable) -> T:
+        """`look_up(connection, *arguments)`, kept for a second or until this process next writes.
+
+        Requests that miss together share one look-up. A failed one is not kept.
+        """
+        kept, key, now = self._cache, (look_up, arguments), time.monotonic()
+        if key not in kept or now - kept[key][0] >= CACHE_SECONDS:
+            kept[key] = now, asyncio.create_task(self.fetch(look_up, *arguments))
+        answer: asyncio.Task[T] = kept[key][1]
+        try:
+            return await asyncio.shield(answer)
+        except Exception:
+            kept.pop(key, None)
+            raise
+
+    async def fetch(self, look_up: Callable[..., T], *arguments: object) -> T:
+        """`look_up(connection, *arguments)`, read off the event loop."""
+
+        def read() -> T:
+            with self.read() as connection:
+                return look_up(connection, *arguments)
+
+        return await to_thread.run_sync(read)
+
+    def migrate(self) -> None:
+        """Bring the tables up to date. Several processes may do so at once."""
+        from alembic import command, config, util
+
+        # A new SQLite file's switch to WAL fails, without waiting, if another process is making it too.
+        first_use = FileLock(f"{self.engine.url.database}.lock") if self._is_sqlite else nullcontext()
+        try:
+            with first_use, self.write() as connection:
+                alembic = config.Config(attributes={"connection": connection})
+                alembic.set_main_option("script_location", "genejury_migrations:.")
+                command.upgrade(alembic, "head")
+        except util.CommandError as error:
+            raise InputError(f"The database was written by a newer GeneJury. Upgrade this one. ({error})") from None
+        except sa.exc.ProgrammingError as error:  # A wrong option, a missing right, or another program's tables.
+            raise InputError(f"The database in GENEJURY_DATABASE_URL cannot be set up: {_cause_of(error)}") from None
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _connect(self) -> Iterator[sa.Connection]:
+        with _explaining_errors(), self.engine.connect() as connection:
+            yield connection
+
+
+@contextmanager
+def _explaining_errors() -> Iterator[None]:
+    try:
+        yield
+    except (sa.exc.DataError, OverflowError) as error:
+        raise InputError("A number is outside the range that can be stored.") from error
+    except (sa.exc.IntegrityError, sa.exc.ProgrammingError):
+        raise  # A fault of the code, which waiting would not cure.
+    except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+        raise DatabaseUnavailableError(f"The database is unavailable: {_cause_of(error)}") from error
+
+
+def _cause_of(error: Exception) -> str:
+    """The driver's first line. The others can quote a row."""
+    return str(getattr(error, "orig", error)).partition("\n")[0]

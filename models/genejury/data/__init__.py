@@ -1,0 +1,1 @@
+"""Expression data, cohorts, labels, units and gene IDs."""

@@ -1,0 +1,49 @@
+"""Labelled samples, ready to learn from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from genejury.data.arrays import Bools, Floats, Ints
+from genejury.data.units import Unit
+from genejury.errors import InputError, listed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cohort:
+    samples: tuple[str, ...]
+    genes: tuple[str, ...]
+    values: Floats
+    """Samples x genes, float32, as measured. NaN is a missing value."""
+    classes: tuple[str, ...]
+    labels: Ints
+    """Each sample's index in `classes`."""
+    patients: Ints
+    """Samples with one number are never split between training and testing."""
+    unit: Unit | None = None
+    """Set only where it was stated."""
+    present: Bools | None = None
+
+    @property
+    def label_names(self) -> list[str]:
+        return [self.classes[label] for label in self.labels]
+
+    def with_genes(self, genes: Sequence[str]) -> Self:
+        """The cohort with these genes alone."""
+        column_of = {gene: column for column, gene in enumerate(self.genes)}
+        if unknown := [gene for gene in genes if gene not in column_of]:
+            raise InputError(f"The cohort lacks genes that the model needs: {listed(unknown)}.")
+        columns = [column_of[gene] for gene in genes]
+        present = None if self.present is None else self.present.take(columns, axis=1)
+        return replace(self, genes=tuple(genes), values=self.values.take(columns, axis=1), present=present)
+
+    def take(self, rows: Ints) -> Self:
+        """The cohort of these samples alone."""
+        return replace(
+            self,
+            samples=tuple(self.samples[row] for row in rows),
+            values=self.values[rows],
+            labels=self.labels[rows],
+            patients=self.patients[rows],
+            present=None if self.present is None else self.present[rows],
+        )

@@ -1,0 +1,120 @@
+"""The units that expression values come in, and how to recognise one from a profile."""
+
+from collections import Counter
+from typing import Literal
+
+import numpy as np
+
+from genejury.data.arrays import Floats
+
+Unit = Literal[
+    "counts",
+    "cpm",
+    "tpm",
+    "fpkm",
+    "intensity",
+    "ratio",
+    "linear",
+    "log2_counts",
+    "log2_cpm",
+    "log2_tpm",
+    "log2_fpkm",
+    "log2_intensity",
+    "log_ratio",
+    "log2",
+]
+"""`linear` and `log2` leave open what was measured. Logs of sequencing units are log2(value + 1)."""
+
+Quantity = Literal["reads", "transcripts", "intensity", "ratio"]
+
+# Units of one quantity differ by a factor per sample or by a logarithm. Reads and transcripts differ by gene length.
+_QUANTITIES: dict[Unit, Quantity] = {
+    "counts": "reads",
+    "cpm": "reads",
+    "log2_counts": "reads",
+    "log2_cpm": "reads",
+    "tpm": "transcripts",
+    "fpkm": "transcripts",
+    "log2_tpm": "transcripts",
+    "log2_fpkm": "transcripts",
+    "intensity": "intensity",
+    "log2_intensity": "intensity",
+    "ratio": "ratio",
+    "log_ratio": "ratio",
+}
+
+LOG_UNITS: dict[Unit, Unit] = {
+    "counts": "log2_counts",
+    "cpm": "log2_cpm",
+    "tpm": "log2_tpm",
+    "fpkm": "log2_fpkm",
+    "intensity": "log2_intensity",
+    "ratio": "log_ratio",
+}
+
+LARGEST_LOG = 26.0
+"""No logged expression value is larger."""
+
+_SAMPLES_TO_POLL = 5
+_LOG_ROUNDING = 0.004  # what a log2 written to two decimals can be off by, once undone
+
+
+def quantity_of(unit: Unit) -> Quantity | None:
+    """What a unit measures, or None where it does not say."""
+    return _QUANTITIES.get(unit)
+
+
+def is_logged(unit: Unit) -> bool:
+    return unit.startswith("log")
+
+
+def pseudocount(unit: Unit) -> float:
+    """What is added to a value of this unit before its log is taken."""
+    return float(quantity_of(unit) in {"reads", "transcripts"})
+
+
+def infer_unit(values: Floats) -> Unit:
+    """Name the unit that most of the profiles (samples x genes) appear to be in."""
+    polled = values[:: max(1, len(values) // _SAMPLES_TO_POLL)]
+    measured = (profile[np.isfinite(profile)] for profile in polled)
+    votes = Counter(_apparent_unit(profile) for profile in measured if profile.any())
+    return votes.most_common(1)[0][0] if votes else "linear"
+
+
+def rival_unit(profile: Floats, expected: Unit) -> Unit | None:
+    """The profile's unit, if it looks like TPM where reads are expected, or like counts where transcripts are."""
+    logged, quantity = is_logged(expected), quantity_of(expected)
+    found = _sequencing_unit(profile, logged=logged, counts_first=quantity == "reads")
+    return found if found and quantity_of(found) != quantity else None
+
+
+def _sequencing_unit(profile: Floats, *, logged: bool, counts_first: bool) -> Unit | None:
+    """Recognise counts by being whole and TPM by their sum, or the logs of either. A profile may pass for both."""
+    values, rounding = (np.exp2(profile) - 1, _LOG_ROUNDING) if logged else (profile, 0.0)
+    unit: Unit
+    for unit in ("counts", "tpm") if counts_first else ("tpm", "counts"):
+        if (_are_whole if unit == "counts" else _sum_to_a_million)(values, rounding):
+            return LOG_UNITS[unit] if logged else unit
+    return None
+
+
+def _are_whole(values: Floats, rounding: float) -> bool:
+    return not (np.abs(values - values.round()) > rounding * (values + 1)).any()
+
+
+def _sum_to_a_million(values: Floats, rounding: float) -> bool:
+    return bool(abs(np.nansum(values, dtype=np.float64) / 1e6 - 1) < 1e-4 + rounding)
+
+
+def _apparent_unit(profile: Floats) -> Unit:
+    low, lower, middle, upper, high = np.quantile(profile, [0, 0.1, 0.5, 0.9, 1])
+    if low >= 0 and (unit := _sequencing_unit(profile, logged=False, counts_first=True)):
+        return unit
+    if high > LARGEST_LOG:
+        return "intensity" if low < 0 else "linear"
+    # Once logged and rounded, any large value passes for a whole one.
+    if low == 0 and (unit := _sequencing_unit(profile, logged=True, counts_first=False)):
+        return unit
+    if low > 0 and middle < 2 and upper - middle > 1.5 * (middle - lower):  # near 1, and skewed as logs are not
+        return "ratio"
+    return "log_ratio" if low < 0 and abs(middle) < (high - low) / 20 else "log2"

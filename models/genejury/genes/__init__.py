@@ -1,7 +1,0 @@
-"""Gene IDs: tidying a cohort's, and lining a sample's up with a model's."""
-
-from genejury.genes.hgnc import Hgnc, read_hgnc
-from genejury.genes.index import GeneIndex
-from genejury.genes.tidying import tidy_genes
-
-__all__ = ["GeneIndex", "Hgnc", "read_hgnc", "tidy_genes"]

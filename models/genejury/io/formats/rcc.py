@@ -1,0 +1,54 @@
+"""NanoString's RCC files: one lane of an nCounter cartridge."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from genejury.data.profiles import Reading
+from genejury.errors import InputError, listed
+from genejury.io.grids.grid import Grid, Row, whole
+from genejury.io.numbers import Notation
+
+_GENE_CLASS = re.compile(r"Endogenous\d?|Housekeeping")
+_PLEXSET_CLASS = re.compile(r"Endogenous\ds")
+
+
+def is_rcc(top: list[Row]) -> bool:
+    return top[0].cells[0] == "<Header>"
+
+
+def read_rcc(grid: Grid) -> Reading:
+    rows = whole(grid.rows())
+    sample = next((row.cell(1) for row in _section(rows, "Sample_Attributes") if row.cells[0] == "ID"), "")
+    header, *codes = _section(rows, "Code_Summary") or [Row(0, [])]
+    if not {"CodeClass", "Name", "Count"}.issubset(header.cells):
+        raise InputError("The RCC file's Code_Summary needs the columns CodeClass, Name and Count.")
+    kind, name, count = map(header.cells.index, ("CodeClass", "Name", "Count"))
+    if any(_PLEXSET_CLASS.fullmatch(row.cell(kind)) for row in codes):
+        raise InputError("This PlexSet lane holds several samples. Export them from nSolver as a table.")
+    genes = [row for row in codes if _GENE_CLASS.fullmatch(row.cell(kind))]
+    others = Counter(row.cell(kind) for row in codes if not _GENE_CLASS.fullmatch(row.cell(kind)))
+    note = f"Left out {others.total():,} probes that are not genes, of the classes {listed(sorted(others))}."
+    return Reading(
+        samples=(sample,),
+        genes=tuple(row.cell(name) for row in genes),
+        values=np.array([[_count(row, count, len(header.cells)) for row in genes]]),
+        unit="counts",
+        notes=(note,) if others else (),
+        format="rcc",
+    )
+
+
+def _section(rows: list[Row], name: str) -> list[Row]:
+    tags = [row.cells[0] for row in rows]
+    if tags.count(f"<{name}>") != 1 or f"</{name}>" not in tags:
+        raise InputError(f"An RCC file has one whole {name} section, but this one has not. It may be cut short.")
+    return rows[tags.index(f"<{name}>") + 1 : tags.index(f"</{name}>")]
+
+
+def _count(row: Row, column: int, width: int) -> float:
+    count = Notation().parse(row.cell(column))
+    if count is None or len(row.cells) <= column or any(row.cells[width:]):
+        raise InputError(f"Line {row.line} does not end in a count: {','.join(row.cells)[:80]!r}.")
+    return count

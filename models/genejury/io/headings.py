@@ -1,0 +1,131 @@
+"""What the name of a row or a column says about it."""
+
+import re
+from collections.abc import Sequence
+
+from genejury.data.genes.memory import remembered
+from genejury.data.units import Unit
+from genejury.io.numbers import is_numberish
+
+_TAIL = "(stable)?(ids?|names?|symbols?|identifier|accession|number|no){0,2}(version)?"
+_GENE = re.compile(
+    rf"((hugo|hgnc|entrez|ensembl|ncbi|refseq)(gene|transcript)?|genes?|probes?(set)?|transcripts?|features?){_TAIL}"
+    r"|symbol|idref|(target|tracking|clone|spot)id|compositeelementref"
+)
+_SAMPLE = re.compile(rf"(samples?|specimens?|(tumou?r)?(sample)?barcode|geoaccession|sampletitle){_TAIL}")
+_PATIENT = re.compile(rf"(patients?|subject|donor|individual|participant){_TAIL}|case(submitter)?id")
+_NEUTRAL = re.compile(r"id|names?|identifier|accession|index|rownames?|unnamed0|hybridizationref")
+_IDS = re.compile("|".join(pattern.pattern for pattern in (_GENE, _SAMPLE, _PATIENT, _NEUTRAL)))
+_ABOUT_GENES = (
+    r"(gene|transcript|exon|eff|effective)?(length|(bio)?type|description|desc|title|chr|start|end|strand)(bp|kb)?"
+    r"|chrom(osome)?(name)?|seqnames?|(start|end)position|stop|width|locus|cytoband|(percent(age)?)?gccontent|gweight"
+    r"|notes?|comments?|annotations?|alias(es)?|coverage|(abs)?call|samplesabovethreshold|.*(beadstderr|avgnbeads)"
+)
+_STATISTICS = (
+    r"(log2?fc|(log2?)?foldchange|basemean).*|.*pval(ue)?s?|padj|qval(ue)?|fdr|aveexpr|lfcse|stat|logcpm"
+    r"|(grand|row|column)?(totals?|sum)|(row)?means?|average|avg|median|st(d|andard)?(dev|deviation|err|error)|variance"
+)
+_ABOUT_SAMPLES = (
+    r"labels?|class(es)?|target|(sub|tumou?r|cancer)?type|diagnosis|group|condition|phenotype|tissue|batch|age|sex"
+    r"|gender|grade|stage|units?|eweight|librarysize|total(counts|reads)"
+)
+_ANNOTATION = re.compile(f"{_ABOUT_GENES}|{_STATISTICS}|{_ABOUT_SAMPLES}")
+_NO_SAMPLE = re.compile(f"{_ABOUT_GENES}|{_STATISTICS}|eweight")
+_DOUBTFUL_SAMPLE = re.compile(r"gc|max|min|sd|cv|rank|score|(mean|average|median)[_ .].+|.+[_ .]mean", re.IGNORECASE)
+# Too short to tell from a sample's name, except beside other statistics.
+_SHORT_STATISTICS = frozenset({"t", "B", "F", "LR", "FC"})
+_MEASURES: dict[str, Unit | None] = {
+    **dict.fromkeys(["count", "counts", "rawcount", "rawcounts", "readcount", "readcounts", "reads"], "counts"),
+    **dict.fromkeys(["numreads", "estcounts", "expectedcount", "unstranded"], "counts"),
+    **dict.fromkeys(["strandedfirst", "strandedsecond", "firststrand", "secondstrand", "forward", "reverse"], "counts"),
+    **dict.fromkeys(["tpm", "tpmunstranded"], "tpm"),
+    **dict.fromkeys(["fpkm", "rpkm", "fpkmunstranded", "fpkmuqunstranded"], "fpkm"),
+    "cpm": "cpm",
+    **dict.fromkeys(["value", "values", "expression", "signal", "normalizedcount", "scaledestimate"], None),
+}
+_PUNCTUATION = re.compile(r"[\W_]+")
+_COMMENT = re.compile(r"#[#\s]|!")
+
+
+def bare(name: str) -> str:
+    """The name in lower case, without spaces or punctuation."""
+    return _PUNCTUATION.sub("", name.casefold())
+
+
+def names_genes(name: str) -> bool:
+    return bool(_GENE.fullmatch(bare(name)))
+
+
+def names_samples(name: str) -> bool:
+    return bool(_SAMPLE.fullmatch(bare(name)))
+
+
+def names_patients(name: str) -> bool:
+    return bool(_PATIENT.fullmatch(bare(name)))
+
+
+def heads_ids(name: str) -> bool:
+    return bool(_IDS.fullmatch(bare(name)))
+
+
+@remembered
+def places_of_ids(names: Sequence[str]) -> tuple[int, ...]:
+    return tuple(place for place, name in enumerate(names) if heads_ids(name))
+
+
+def is_annotation(name: str) -> bool:
+    """Whether the name is that of a fact about genes or samples, or of a statistic, and so neither's own."""
+    # Most IDs end in a digit or are a probe's, which spares a long list of them the patterns.
+    return not name.removesuffix("_at")[-1:].isdigit() and bool(_ANNOTATION.fullmatch(bare(name)))
+
+
+def describes_samples(name: str) -> bool:
+    """Whether the name is that of a fact about samples. Among the samples themselves, it may well be one's own."""
+    return is_annotation(name) and not _NO_SAMPLE.fullmatch(bare(name))
+
+
+@remembered
+def annotations_among(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(filter(is_annotation, names))
+
+
+def headings_of_annotations(names: Sequence[str]) -> set[str]:
+    found = set(annotations_among(names))
+    from_a_test = any(bare(name) in {"logfc", "log2fc"} for name in found)
+    return found | _SHORT_STATISTICS.intersection(names) if from_a_test else found
+
+
+def is_measure(name: str) -> bool:
+    """Whether the name says what was measured, and not on which sample."""
+    return bare(name) in _MEASURES
+
+
+def unfit_for_a_sample(name: str) -> bool:
+    """Whether the name could be a gene's, but as a sample's suggests that a column was misunderstood."""
+    return is_measure(name) or bool(_DOUBTFUL_SAMPLE.fullmatch(name.strip()))
+
+
+def unit_in(name: str) -> Unit | None:
+    """The unit that a sample's heading starts or ends with, as in `S1_fpkm` or `TPM.S1`."""
+    words = _PUNCTUATION.split(name)
+    return unit_of(words[-1]) or unit_of(words[0])
+
+
+def unit_of(name: str) -> Unit | None:
+    return _MEASURES.get(bare(name))
+
+
+def is_comment(cells: Sequence[str]) -> bool:
+    """A header may start with `#` too, and so may the row of a sample named `#1`."""
+    first, *rest = cells
+    if not first.startswith(("#", "!")) or (any(rest) and heads_ids(first) and ":" not in first):
+        return False
+    if first == "#":
+        return not any(map(heads_ids, rest))
+    return bool(_COMMENT.match(first)) or not any(map(is_numberish, rest))
+
+
+def resembles(name: str, others: Sequence[str]) -> bool:
+    """Whether the name is one of a numbered series with any of the others."""
+    series = re.sub(r"\d+", "0", name)
+    return "0" in series and any(re.sub(r"\d+", "0", other) == series for other in others)

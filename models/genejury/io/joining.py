@@ -1,0 +1,136 @@
+"""Join what is known about samples to an expression matrix, by exact ID."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from difflib import get_close_matches
+
+import pandas as pd
+
+from genejury.data.profiles import Reading
+from genejury.errors import InputError, listed
+from genejury.io.frames import as_text
+from genejury.io.pooling import POOLED
+from genejury.io.soundness import check_sample_ids
+
+BY_POSITION = "position in the CLS file"
+"""The name of an index that holds no IDs."""
+
+Samples = Reading | Sequence[str]
+Column = pd.Series | Mapping[str, str]
+
+_SUGGESTIONS = 5
+_LONGEST_ID_COMPARED = 200
+
+
+def join_labels(samples: Samples, labels: Column) -> pd.Series:
+    """Each sample's label as text, in the samples' order. Labels of other samples are passed over."""
+    joined = join_column(samples, labels, what="label")
+    _check_no_mangled_twins(joined, _by_sample(samples, labels, "label"))
+    spellings = defaultdict(list)
+    for label in joined.unique():
+        spellings["".join(unicodedata.normalize("NFKC", label).casefold().split())].append(label)
+    if clashes := [" and ".join(map(repr, alike)) for alike in spellings.values() if len(alike) > 1]:
+        raise InputError(
+            f"Labels differ only in case or spacing: {'; '.join(clashes[:_SUGGESTIONS])}. Spell each class one way."
+        )
+    return joined
+
+
+def join_column(samples: Samples, column: Column, *, what: str) -> pd.Series:
+    """Each sample's entry, such as its patient or batch, as text and in the samples' order. All must have one."""
+    ids = _ids(samples)
+    entries = _by_sample(samples, column, what)
+    if absent := [sample for sample in ids if sample not in entries]:
+        wanted = set(ids)
+        raise InputError(_mismatch(absent, [sample for sample in entries if sample not in wanted], what))
+    if empty := [sample for sample in ids if not entries[sample]]:
+        raise InputError(f"Samples with an empty {what}: {listed(empty)}. Fill it in, or leave those samples out.")
+    return pd.Series([entries[sample] for sample in ids], index=pd.Index(ids, name="sample"), name=what, dtype=str)
+
+
+def label_notes(samples: Samples, labels: Column) -> tuple[str, ...]:
+    """What `join_labels` passes over, for the user to see."""
+    wanted = set(_ids(samples))
+    spare = [sample for sample in _by_sample(samples, labels, "label") if sample not in wanted]
+    return (f"Passed over the labels of samples that have no expression data: {listed(spare)}.",) if spare else ()
+
+
+def ids_by_position(samples: Samples, count: int) -> Sequence[str]:
+    """The IDs that a CLS file's labels belong to."""
+    if isinstance(samples, Reading) and samples.format == POOLED:
+        raise InputError(
+            "A CLS file has no sample IDs, so it can label a single expression file only. "
+            "Use a table with the columns 'sample' and 'label'."
+        )
+    ids = _ids(samples)
+    if len(ids) != count:
+        raise InputError(
+            f"The CLS file has {count:,} labels, but there are {len(ids):,} samples. "
+            "It joins by position, so it must be the one made for this expression file."
+        )
+    return ids
+
+
+def _ids(samples: Samples) -> Sequence[str]:
+    return samples.samples if isinstance(samples, Reading) else as_text(samples)
+
+
+def _by_sample(samples: Samples, column: Column, what: str) -> dict[str, str]:
+    if not isinstance(column, pd.Series | Mapping):
+        raise InputError(
+            f"Each {what} is joined by sample ID, so give a Series indexed by sample, such as "
+            f"read_labels(path)[{what!r}], not {type(column).__name__}."
+        )
+    series = pd.Series(column)
+    ids = ids_by_position(samples, len(series)) if series.index.name == BY_POSITION else as_text(series.index)
+    # macOS spells an accented letter in a file's name with two code points, where a table has one.
+    spelling = {_composed(sample): sample for sample in _ids(samples)}
+    ids = [spelling.get(_composed(sample), sample) for sample in ids]
+    check_sample_ids(ids)
+    return dict(zip(ids, map(_composed, as_text(series)), strict=True))
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def _check_no_mangled_twins(joined: pd.Series, labels: Mapping[str, str]) -> None:
+    """Where Excel has made `007` into `7`, the sample must not take the label of the real `7`."""
+    if len(labels) == len(joined):
+        return
+    taken = set(joined.index)
+    spare = {_skeleton(sample): sample for sample in labels if sample not in taken and labels[sample]}
+    for sample in joined.index:
+        if (twin := spare.get(_skeleton(sample))) and labels[twin] != labels[sample]:
+            raise InputError(
+                f"Sample {sample!r} is labelled {labels[sample]!r}, but its near match {twin!r}, which has no "
+                f"expression data, is labelled {labels[twin]!r}. If the ID is right, take {twin!r} out of the labels."
+            )
+
+
+def _mismatch(absent: Collection[str], spare: Collection[str], what: str) -> str:
+    message = f"Samples with no {what}: {listed(absent)}."
+    if spare:
+        message += f" IDs that have a {what} but no expression data: {listed(spare)}."
+    if near := _near_matches(absent, spare):
+        message += f" Near matches: {', '.join(f'{ours!r} and {theirs!r}' for ours, theirs in near)}."
+    return f"{message} IDs are joined as exact text: spell them alike, or leave those samples out."
+
+
+def _near_matches(absent: Collection[str], spare: Collection[str]) -> list[tuple[str, str]]:
+    by_skeleton = {_skeleton(sample): sample for sample in spare}
+    if mangled := [(sample, by_skeleton[key]) for sample in absent if (key := _skeleton(sample)) in by_skeleton]:
+        return mangled[:_SUGGESTIONS]
+    return [
+        (sample, by_skeleton[key])
+        for sample in list(absent)[:_SUGGESTIONS]
+        for key in get_close_matches(_skeleton(sample), by_skeleton, n=1, cutoff=0.7)
+    ]
+
+
+def _skeleton(sample: str) -> str:
+    """What is left of an ID after R, Excel or a pipeline has been at it."""
+    name = re.sub(r"^.*/|\.[bs]am$|\.cel(\.gz)?$", "", sample.casefold()[-_LONGEST_ID_COMPARED:])
+    return re.sub(r"^x(?=\d)0*|(?<!\d)0+(?=\d)", "", re.sub(r"[\W_]+", ".", name))

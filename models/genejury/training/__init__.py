@@ -1,0 +1,1 @@
+"""Train, update and adapt models, and check the cohorts that they learn from."""

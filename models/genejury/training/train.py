@@ -1,0 +1,175 @@
+"""From labelled profiles to a checked and validated model."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+import numpy as np
+import pandas as pd
+
+from genejury.data.annotations import Annotation, by_sample
+from genejury.data.arrays import Ints
+from genejury.data.cohort import Cohort
+from genejury.data.genes import Hgnc, tidy_genes
+from genejury.data.profiles import Reading
+from genejury.data.units import Unit
+from genejury.errors import InputError
+from genejury.io import as_reading, join_column, join_labels, label_notes
+from genejury.model import Model
+from genejury.parallel import one_blas_thread
+from genejury.progress import Progress
+from genejury.recipes import Recipe, load_recipe
+from genejury.training.checks.batches import Batches, check_batches
+from genejury.training.checks.copies import merge_copies
+from genejury.training.checks.findings import Findings
+from genejury.training.checks.mislabelled import find_doubtful, summarise
+from genejury.training.checks.refusals import refuse_misstated_unit, refuse_small_classes, refuse_unusable_samples
+
+_log = logging.getLogger("genejury")
+
+
+class CohortOptions(TypedDict, total=False):
+    patients: "Annotation | None"
+    """Samples of one patient are never split between training and testing."""
+    batches: "Batches | None"
+    unit: Unit | None
+    hgnc: Hgnc | None
+
+
+class TrainingOptions(CohortOptions, total=False):
+    recipe: str | Path | Recipe
+    seed: int
+    validate: bool
+    sureness: float | None
+    shuffled_control: bool
+    progress: Progress | None
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Model
+    findings: Findings
+
+
+def train(expression: pd.DataFrame | Reading, labels: Annotation, **options: Unpack[TrainingOptions]) -> Model:
+    """Train a model. Takes the options of `run_training`, and logs what the checks on the cohort find."""
+    training = run_training(expression, labels, **options)
+    for message in training.findings.messages:
+        _log.warning(message)
+    return training.model
+
+
+def run_training(
+    expression: pd.DataFrame | Reading,
+    labels: Annotation,
+    *,
+    recipe: str | Path | Recipe = "jury",
+    seed: int = 0,
+    validate: bool = True,
+    sureness: float | None = None,
+    shuffled_control: bool = False,
+    progress: Progress | None = None,
+    **cohort_options: Unpack[CohortOptions],
+) -> Training:
+    """Check the cohort, train a model on it, and validate the whole procedure.
+
+    Args:
+        expression: Samples x genes, as measured.
+        labels: Each sample's class. A Series is joined by sample ID; a list is in the samples' order.
+        recipe: A built-in recipe's name, a TOML file, or a `Recipe`.
+        seed: The same seed and data give the same model.
+        validate: False skips the validation and the search for mislabelled samples. The model is the same.
+        sureness: The probability that a call needs, in place of the recipe's.
+        shuffled_control: Validate once more with the labels shuffled, which should leave nothing to learn.
+        progress: Called with a stage and the share of it done. Raising from it cancels the training.
+        cohort_options: `patients`, `batches`, `unit` and `hgnc`.
+    """
+    if seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")
+    if shuffled_control and not validate:
+        raise InputError("The shuffled-label control is part of validation. Switch validation on, or the control off.")
+    chosen = _choose_recipe(recipe, sureness)
+    with one_blas_thread():
+        cohort, findings = _checked_cohort(expression, labels, **cohort_options)
+        if validate:
+            from genejury.validation.nested import fit_and_validate
+
+            model, validation, results = fit_and_validate(
+                cohort, chosen, seed=seed, shuffled_control=shuffled_control, progress=progress
+            )
+            findings.held_out = list(map(summarise, results, cohort.label_names))
+            findings.doubtful = find_doubtful(results, cohort.label_names, validation)
+            model = model.with_validation(validation.model_copy(update={"cautions": findings.cautions}))
+        else:
+            from genejury.training.fitting import fit_model  # SciPy's optimiser is slow to import.
+
+            model = fit_model(cohort, chosen, seed=seed, progress=progress)
+    findings.notes += model.lineage.notes
+    return Training(model, findings)
+
+
+def check_cohort(expression: pd.DataFrame | Reading, labels: Annotation, **options: Unpack[CohortOptions]) -> Findings:
+    """Run the checks that need no model. Raises `InputError` where training would."""
+    with one_blas_thread():
+        return _checked_cohort(expression, labels, **options)[1]
+
+
+def assemble_cohort(
+    expression: pd.DataFrame | Reading,
+    labels: Annotation,
+    *,
+    patients: "Annotation | None" = None,
+    unit: Unit | None = None,
+    hgnc: Hgnc | None = None,
+) -> Cohort:
+    """Join profiles, labels and patients as training does, with copies of a sample counted as one patient."""
+    return _checked_cohort(expression, labels, patients=patients, unit=unit, hgnc=hgnc)[0]
+
+
+def _checked_cohort(
+    expression: pd.DataFrame | Reading,
+    labels: Annotation,
+    *,
+    patients: "Annotation | None" = None,
+    batches: "Batches | None" = None,
+    unit: Unit | None = None,
+    hgnc: Hgnc | None = None,
+) -> tuple[Cohort, Findings]:
+    reading = tidy_genes(as_reading(expression, unit=unit), hgnc)
+    given = by_sample(reading, labels, "label")
+    truth = join_labels(reading, given)
+    label_numbers, classes = pd.factorize(truth, sort=True)
+    cohort = Cohort(
+        samples=reading.samples,
+        genes=reading.genes,
+        values=np.ascontiguousarray(reading.values, dtype=np.float32),
+        classes=tuple(classes),
+        labels=label_numbers,
+        patients=_number_patients(reading, patients),
+        unit=reading.unit,
+        present=reading.present,
+    )
+    refuse_unusable_samples(cohort)
+    refuse_misstated_unit(cohort.values, cohort.unit)
+    cohort, copies = merge_copies(cohort)
+    refuse_small_classes(cohort)
+    confounded, notes = ([], []) if batches is None else check_batches(reading, batches, truth)
+    return cohort, Findings(
+        copies=copies, confounded=confounded, notes=[*reading.notes, *label_notes(reading, given), *notes]
+    )
+
+
+def _number_patients(reading: Reading, patients: "Annotation | None") -> Ints:
+    if patients is None:
+        return np.arange(len(reading.samples))
+    return pd.factorize(join_column(reading, by_sample(reading, patients, "patient"), what="patient"))[0]
+
+
+def _choose_recipe(recipe: str | Path | Recipe, sureness: float | None) -> Recipe:
+    chosen = load_recipe(recipe)
+    if sureness is None:
+        return chosen
+    if not 0 <= sureness < 1:
+        raise InputError(f"Sureness is a probability, from 0 to below 1, such as 0.9. It cannot be {sureness}.")
+    return chosen.model_copy(update={"sureness": float(sureness)})

@@ -1,0 +1,69 @@
+"""Teach an EFuNN model new samples and new classes, without the data that it was trained on."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from genejury.data.annotations import Annotation, by_sample
+from genejury.data.arrays import Floats
+from genejury.data.genes import Hgnc
+from genejury.data.profiles import Reading
+from genejury.data.units import Unit
+from genejury.ensemble.portraits import Portraits
+from genejury.errors import InputError
+from genejury.io import as_reading, join_labels
+from genejury.lineage import Lineage, digest_data
+from genejury.methods.efunn import update_efunn
+from genejury.model import Model
+from genejury.training.checks.refusals import SMALLEST_CLASS
+from genejury.validation.outside import refuse_respelt_classes
+
+
+def can_update(model: Model) -> bool:
+    """Only EFuNN learns piecemeal. A model with another method must be trained again on all of its samples."""
+    return model.recipe.committee is None and model.recipe.melm is None
+
+
+def update(
+    model: Model,
+    expression: pd.DataFrame | Reading,
+    labels: Annotation,
+    *,
+    unit: Unit | None = None,
+    hgnc: Hgnc | None = None,
+) -> Model:
+    """Return a new model that knows these samples too. Its genes and limits stay, and it has no validation yet."""
+    bench, settings = model.jury.bench, model.recipe.efunn
+    if not can_update(model) or bench.efunn is None or settings is None:
+        raise InputError("Only a model of the efunn recipe can be updated. Train again, on the old and new samples.")
+    reading = as_reading(expression, unit=unit)
+    truth = list(join_labels(reading, by_sample(reading, labels, "label")))
+    refuse_respelt_classes(set(truth), model.classes)
+    classes = sorted({*model.classes, *truth})
+    codes, recoded = (np.array([classes.index(name) for name in names]) for names in (truth, model.classes))
+
+    values = model.align(reading, hgnc=hgnc).values
+    _refuse_small_new_classes(values, truth, model.classes)
+    sound = [model.quality.require_sound(*each, reading.unit) for each in zip(reading.samples, values, strict=True)]
+    levels, _ = bench.complete(model.normaliser.apply(sound))
+    rng = np.random.default_rng(model.seed)
+    network = update_efunn(bench.efunn, levels.take(bench.chosen, axis=1), codes, settings, rng=rng, recoded=recoded)
+    portraits = Portraits.draw(bench.portraits.moments.including(levels, codes, recoded=recoded), bench.portraits.axes)
+    digest = digest_data(model.genes, values, truth)
+    return replace(
+        model,
+        classes=tuple(classes),
+        jury=replace(model.jury, bench=replace(bench, efunn=network, portraits=portraits)),
+        lineage=Lineage(step="updated", parent=model.digest, data_digest=digest, samples=len(values)),
+        validation=None,
+    )
+
+
+def _refuse_small_new_classes(values: Floats, truth: list[str], known: tuple[str, ...]) -> None:
+    """Besides being too few to learn from, one sample would stand in the bundle as its class's mean."""
+    for name in sorted(set(truth).difference(known)):
+        if (size := len({profile.tobytes() for profile in values[np.equal(truth, name)]})) < SMALLEST_CLASS:
+            raise InputError(
+                f"A class needs at least {SMALLEST_CLASS} samples that differ, but the new class {name!r} has {size}."
+            )
