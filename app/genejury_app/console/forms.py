@@ -28,5 +28,7 @@ Remark = Annotated[_Lines | None, Form()]
 """A reason for the audit trail, or a comment."""
 Statement = Annotated[_Lines, Form()]
 """A reason that must be given."""
+Seen = Annotated[str, Form(max_length=100)]
+"""The revision of the record that the page showed, for a parameter named `replaces`."""
 Ticked = Annotated[bool, Form()]
 Options = Annotated[ReadOptions, Depends(_read_options)]
