@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 from genejury.errors import InputError
 from genejury_app.app import create_app
 from genejury_app.lims.hl7.listener import check_listener
-from genejury_app.predictions.inputs import hgnc_of
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.logs import configure_logs
+from genejury_app.runtime.settings import hgnc_of
 
 _SHUTDOWN_SECONDS = 30
 _WORKING_BYTES = 2**23

@@ -16,7 +16,7 @@ from genejury_app.audit.tables import audit_entries
 from genejury_app.db.columns import metadata, now
 from genejury_app.db.database import Database
 from genejury_app.db.inserts import ROWS_IN_A_STATEMENT
-from genejury_app.predictions.idempotency.tables import attempts
+from genejury_app.web.idempotency import attempts
 from tests.service.helpers import count_rows, on_sqlite_only
 from tests.service.processes import GENEJURY, environment
 

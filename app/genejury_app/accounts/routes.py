@@ -5,10 +5,10 @@ from fastapi import Body
 from genejury_app.accounts import keys, service
 from genejury_app.accounts.access import Admin
 from genejury_app.accounts.schemas import Account, AccountChange, IssuedKey, Key, NewAccount, NewKey
+from genejury_app.audit.schemas import Because
 from genejury_app.db.paging import Page
-from genejury_app.predictions.idempotency.header import Idempotent
-from genejury_app.predictions.idempotency.service import once
-from genejury_app.web.routing import Because, Db, Paged, api_router
+from genejury_app.web.idempotency import Idempotent, once
+from genejury_app.web.routing import Db, Paged, api_router
 
 router = api_router("/v1", tag="Accounts")
 

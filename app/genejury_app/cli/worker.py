@@ -23,10 +23,9 @@ def worker(
     import logging
 
     from genejury_app.background import running
-    from genejury_app.predictions.inputs import hgnc_of
     from genejury_app.runtime.context import open_context
     from genejury_app.runtime.logs import configure_logs
-    from genejury_app.runtime.settings import load_settings
+    from genejury_app.runtime.settings import hgnc_of, load_settings
 
     settings = load_settings()
     hgnc_of(settings)  # Now, or a wrong table would fail each job that this worker takes.
@@ -42,7 +41,7 @@ def worker(
 
 
 def _touch_if_connected(file: Path, context: "Context") -> None:
-    from genejury_app.runtime.errors import DatabaseUnavailableError
+    from genejury_app.db.database import DatabaseUnavailableError
 
     with suppress(DatabaseUnavailableError), context.database.read():
         file.touch()

@@ -14,8 +14,8 @@ from genejury_app.cohorts.chunks import read_file
 from genejury_app.cohorts.contents import Source
 from genejury_app.cohorts.schemas import Cohort, CohortDetail
 from genejury_app.db.paging import Page
-from genejury_app.predictions.idempotency.header import Idempotent
 from genejury_app.runtime.errors import NotFoundError
+from genejury_app.web.idempotency import Idempotent
 from genejury_app.web.routing import Config, Db, Paged, api_router
 from genejury_app.web.uploads import saved
 

@@ -16,11 +16,9 @@ from genejury_app.cohorts.chunks import discard_unless_added, store_file
 from genejury_app.cohorts.contents import Contents, Source, read_source
 from genejury_app.cohorts.schemas import CohortDetail, CohortFile
 from genejury_app.db.columns import new_id, now
-from genejury_app.db.database import Database
-from genejury_app.predictions.idempotency.service import Attempt, earlier_reply, once
-from genejury_app.predictions.inputs import hgnc_of
-from genejury_app.runtime.errors import DatabaseUnavailableError
-from genejury_app.runtime.settings import Settings
+from genejury_app.db.database import Database, DatabaseUnavailableError
+from genejury_app.runtime.settings import Settings, hgnc_of
+from genejury_app.web.idempotency import Attempt, earlier_reply, once
 from genejury_app.web.uploads import turn_to_unpack
 
 LONGEST_NAME = 255

@@ -13,7 +13,6 @@ from filelock import FileLock
 from genejury.errors import InputError
 from genejury_app.db.engines import create_engine
 from genejury_app.db.inserts import ROWS_IN_A_STATEMENT, insert_in_one_statement
-from genejury_app.runtime.errors import DatabaseUnavailableError
 
 T = TypeVar("T")
 
@@ -23,6 +22,10 @@ _TAKE_TURN = (
     f"SELECT pg_advisory_xact_lock({int.from_bytes(b'genejury')}), "
     "set_config('idle_in_transaction_session_timeout', '30s', true)"
 )
+
+
+class DatabaseUnavailableError(OSError):
+    """The database cannot be reached, is damaged, is locked for too long, or has no room."""
 
 
 def wait_for_turn(connection: sa.Connection) -> None:

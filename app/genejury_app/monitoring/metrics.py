@@ -1,24 +1,11 @@
 """Prometheus metrics. No label holds a sample ID, or anything else that a caller can choose freely."""
 
 from collections.abc import Sequence
-from functools import cache
 
-from prometheus_client import REGISTRY, CollectorRegistry, Gauge, Histogram, generate_latest
+from prometheus_client import REGISTRY, CollectorRegistry, Gauge, generate_latest
 
 from genejury_app.monitoring.schemas import Drift, Share
 from genejury_app.registry.schemas import Version
-
-_REQUEST_SECONDS = Histogram(
-    "genejury_request_seconds",
-    "Time to answer a request.",
-    ["method", "route", "status"],
-    buckets=[0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30],
-)
-_request_seconds = cache(_REQUEST_SECONDS.labels)
-
-
-def observe_request(method: str, route: str, status: int, seconds: float) -> None:
-    _request_seconds(method, route, status).observe(seconds)
 
 
 def exposition(drifts: Sequence[tuple[Version, Drift | None]]) -> bytes:

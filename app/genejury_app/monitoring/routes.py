@@ -10,7 +10,7 @@ from genejury_app.lims.backlog import backlog_exposition
 from genejury_app.monitoring.drift import WINDOW, measure_drift
 from genejury_app.monitoring.metrics import exposition
 from genejury_app.monitoring.schemas import Drift, Health
-from genejury_app.registry.routes import Name, Number
+from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.schemas import Version
 from genejury_app.registry.service import find_versions, get_served
 from genejury_app.registry.tables import versions

@@ -11,12 +11,12 @@ import numpy as np
 from genejury.data.profiles import Profiles
 from genejury_app.predictions.answers import Answer, settle
 from genejury_app.predictions.committing import Committer, Pending
-from genejury_app.predictions.idempotency.service import Attempt
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.predictions.service import Judged, judge
 from genejury_app.registry.service import Served
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.errors import BusyError
+from genejury_app.web.idempotency import Attempt
 
 # Enough to spread the model's fixed cost, and few enough that one batch is committed while the next is parsed.
 _SAMPLES_AT_ONCE = 8

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from genejury_app.db.database import Database
+from genejury_app.db.database import Database, DatabaseUnavailableError
 from genejury_app.predictions.answers import Answer, settle
-from genejury_app.predictions.idempotency.service import Attempt, once
 from genejury_app.predictions.schemas import Prediction, Predictions
 from genejury_app.predictions.service import Judged, store
 from genejury_app.predictions.tables import predictions
-from genejury_app.runtime.errors import DatabaseUnavailableError
+from genejury_app.web.idempotency import Attempt, once
 
 
 class Pending(NamedTuple):

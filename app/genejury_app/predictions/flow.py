@@ -12,17 +12,16 @@ from genejury.errors import InputError
 from genejury_app.accounts.access import requires
 from genejury_app.accounts.roles import Role
 from genejury_app.predictions.batching import Batcher, Submission
-from genejury_app.predictions.idempotency.header import Idempotent, attempt_of
-from genejury_app.predictions.idempotency.service import earlier_reply
 from genejury_app.predictions.inputs import align
 from genejury_app.predictions.schemas import Prediction, Predictions
-from genejury_app.registry.routes import Name, Number
+from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.schemas import Version
 from genejury_app.registry.service import Served, get_served, get_version
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.errors import NotFoundError
 from genejury_app.runtime.settings import Settings
 from genejury_app.web.direct import DirectRoute
+from genejury_app.web.idempotency import Idempotent, attempt_of, earlier_reply
 from genejury_app.web.routing import Handler, api_router
 
 T = TypeVar("T")

@@ -1,24 +1,16 @@
 """From what a caller sent to profiles that a version can judge. Call these before opening a transaction."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import genejury
-from genejury.data.genes import Hgnc
 from genejury.data.profiles import Profiles, Reading
 from genejury.errors import InputError, LimitError
 from genejury.io.options import ReadOptions
 from genejury_app.registry.service import Served
-from genejury_app.runtime.settings import Settings
+from genejury_app.runtime.settings import Settings, hgnc_of
 
 LONGEST_SAMPLE_ID = 255
-
-_read_hgnc_once = cache(genejury.read_hgnc)
-
-
-def hgnc_of(settings: Settings) -> Hgnc | None:
-    return _read_hgnc_once(settings.hgnc) if settings.hgnc else None
 
 
 def read_files(

@@ -10,11 +10,10 @@ import sqlalchemy as sa
 from genejury.data.profiles import Profiles, Reading
 from genejury.results import Result
 from genejury_app.db.paging import Paging
-from genejury_app.predictions.inputs import hgnc_of
 from genejury_app.predictions.schemas import Answer, ChangedCall, Comparison, Replay
 from genejury_app.predictions.service import get_input, get_prediction, list_predictions
 from genejury_app.registry.service import Served, get_served
-from genejury_app.runtime.settings import Settings
+from genejury_app.runtime.settings import Settings, hgnc_of
 
 _TOLERANCE = 1e-5
 

@@ -11,7 +11,7 @@ from genejury_app.predictions import review, service
 from genejury_app.predictions.flow import classify_request, classifying_router, sparing_the_loop
 from genejury_app.predictions.requests import DESCRIBED_FORMS, PredictRequest, Upload
 from genejury_app.predictions.schemas import Comparison, Prediction, Predictions, Replay
-from genejury_app.registry.routes import Name, Number
+from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.service import get_served
 from genejury_app.web.routing import Config, Db, Paged, api_router
 from genejury_app.web.uploads import is_upload

@@ -1,25 +1,22 @@
 from typing import Annotated
 
-from fastapi import Form, Path, Query, Response, UploadFile
+from fastapi import Form, Query, Response, UploadFile
 
 import genejury
 from genejury.bundle.archive import LARGEST_BUNDLE
 from genejury.errors import LimitError
 from genejury.methods.efunn.rules import MAX_CONDITIONS, MIN_DEGREE
 from genejury_app.accounts.access import AnyRole, Approver, Trainer
-from genejury_app.audit.schemas import Reason
+from genejury_app.audit.schemas import Because, Reason
 from genejury_app.db.paging import Page
-from genejury_app.predictions.idempotency.header import Idempotent
-from genejury_app.predictions.idempotency.service import once
 from genejury_app.registry import lifecycle, service
+from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.schemas import ModelDetail, ModelSummary, Rules, Version, VersionDetail
-from genejury_app.web.routing import Because, Db, Paged, api_router
+from genejury_app.web.idempotency import Idempotent, once
+from genejury_app.web.routing import Db, Paged, api_router
 from genejury_app.web.uploads import turn_to_unpack
 
 router = api_router("/v1/models", tag="Models")
-
-Name = Annotated[str, Path(examples=["leukemia"])]
-Number = Annotated[int, Path(examples=[1])]
 
 
 @router.get("")

@@ -21,7 +21,3 @@ class ConflictError(InputError):
 
 class BusyError(InputError):
     """Too much work is waiting. The same request can succeed later."""
-
-
-class DatabaseUnavailableError(OSError):
-    """The database cannot be reached, is damaged, is locked for too long, or has no room."""

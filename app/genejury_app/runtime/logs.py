@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from pydantic_core import to_json
 
-from genejury_app.runtime.errors import DatabaseUnavailableError
+from genejury_app.db.database import DatabaseUnavailableError
 
 logger = logging.getLogger(__name__)
 

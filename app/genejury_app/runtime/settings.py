@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -21,6 +22,8 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import exc, make_url
 
+import genejury
+from genejury.data.genes import Hgnc
 from genejury.data.units import Unit
 from genejury.errors import InputError
 
@@ -122,6 +125,16 @@ class Settings(BaseSettings):
             return make_url(url).set(password=password).render_as_string(hide_password=False)
         except (exc.ArgumentError, ValueError):
             raise ValueError("it must look like postgresql://user@host/database") from None
+
+
+def hgnc_of(settings: Settings) -> Hgnc | None:
+    """The table that GENEJURY_HGNC names. A process reads it once."""
+    return _read_hgnc(settings.hgnc) if settings.hgnc else None
+
+
+@cache
+def _read_hgnc(path: Path) -> Hgnc:
+    return genejury.read_hgnc(path)
 
 
 def load_settings() -> Settings:

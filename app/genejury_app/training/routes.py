@@ -2,17 +2,17 @@ from fastapi import Response
 
 from genejury.training.checks.findings import Findings
 from genejury_app.accounts.access import Trainer
+from genejury_app.audit.schemas import Because
 from genejury_app.cohorts.routes import CohortReader
 from genejury_app.db.paging import Page
-from genejury_app.predictions.idempotency.header import Idempotent
-from genejury_app.predictions.idempotency.service import once
-from genejury_app.registry.routes import Name, Number
+from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.service import get_version
 from genejury_app.runtime.errors import NotFoundError
 from genejury_app.training import service
 from genejury_app.training.planning import plan_training
 from genejury_app.training.schemas import State, Training, TrainingRequest
-from genejury_app.web.routing import Because, Config, Db, Paged, api_router
+from genejury_app.web.idempotency import Idempotent, once
+from genejury_app.web.routing import Config, Db, Paged, api_router
 
 router = api_router("/v1", tag="Trainings")
 

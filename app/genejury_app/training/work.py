@@ -15,9 +15,8 @@ from genejury.training.train import assemble_cohort
 from genejury_app.cohorts.contents import Contents, read_stored
 from genejury_app.cohorts.service import get_cohort
 from genejury_app.db.database import Database
-from genejury_app.predictions.inputs import hgnc_of
 from genejury_app.registry.service import get_served
-from genejury_app.runtime.settings import Settings
+from genejury_app.runtime.settings import Settings, hgnc_of
 from genejury_app.training.overlap import refuse_overlap
 from genejury_app.training.pooling import pool
 from genejury_app.training.schemas import Training

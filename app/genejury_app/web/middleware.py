@@ -3,12 +3,12 @@
 import re
 import time
 
+from prometheus_client import Histogram
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from genejury.errors import LimitError
 from genejury_app.db.columns import new_id
-from genejury_app.monitoring.metrics import observe_request
 from genejury_app.runtime import logs
 from genejury_app.runtime.settings import Settings
 from genejury_app.web.problems import respond_with_problem
@@ -16,6 +16,12 @@ from genejury_app.web.uploads import is_upload
 
 _CALLERS_ID = re.compile(rb"[0-9a-fA-F-]{32,36}")  # A UUID or a trace ID. Free text could name a sample.
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
+_REQUEST_SECONDS = Histogram(
+    "genejury_request_seconds",
+    "Time to answer a request.",
+    ["method", "route", "status"],
+    buckets=[0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30],
+)
 
 
 class RequestMiddleware:
@@ -72,6 +78,6 @@ class RequestMiddleware:
         route = getattr(scope.get("route"), "path", "unmatched")
         method = scope["method"] if scope["method"] in _METHODS else "other"
         caller = scope.get("state", {}).get("caller")
-        observe_request(method, route, status, seconds)
+        _REQUEST_SECONDS.labels(method, route, status).observe(seconds)
         account, ms = caller and caller.account, round(seconds * 1000, 2)
         self.log.add(method=method, route=route, status=status, ms=ms, account=account)

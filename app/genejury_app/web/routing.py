@@ -3,13 +3,12 @@
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Query, Request, Response, params
+from fastapi import APIRouter, Depends, Query, Request, Response, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
+from fastapi.security.base import SecurityBase
 
 from genejury.errors import InputError, listed
-from genejury_app.accounts.access import Requires
-from genejury_app.audit.schemas import Why
 from genejury_app.db.database import Database
 from genejury_app.db.paging import Paging
 from genejury_app.runtime.settings import Settings
@@ -40,7 +39,8 @@ class GuardedRoute(APIRoute):
     """Checks the caller first. FastAPI alone would take in the whole body before it runs any dependency."""
 
     def get_route_handler(self) -> Handler:
-        guards = [needed.call for needed in self.dependant.dependencies if isinstance(needed.call, Requires)]
+        calls: list[Any] = [needed.call for needed in self.dependant.dependencies]
+        guards: list[Any] = [call for call in calls if isinstance(call, SecurityBase)]
         handle = self.get_unguarded_handler()
 
         async def guarded(request: Request) -> Response:
@@ -96,4 +96,3 @@ async def _paging(
 Db = Annotated[Database, Depends(_database)]
 Config = Annotated[Settings, Depends(_settings)]
 Paged = Annotated[Paging, Depends(_paging)]
-Because = Annotated[Why, Body(default_factory=Why)]

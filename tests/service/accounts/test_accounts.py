@@ -4,7 +4,7 @@ import pytest
 
 from genejury_app.accounts.tables import api_keys
 from genejury_app.db.columns import now
-from genejury_app.predictions.idempotency.tables import attempts
+from genejury_app.web.idempotency import attempts
 from tests.service.helpers import count_rows, refusal
 
 

@@ -7,10 +7,9 @@ from fastapi.testclient import TestClient
 from genejury_app.app import create_app
 from genejury_app.db.columns import now
 from genejury_app.db.database import Database
-from genejury_app.predictions.idempotency.service import KEPT_FOR, forget_old_attempts
-from genejury_app.predictions.idempotency.tables import attempts
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.tables import versions
+from genejury_app.web.idempotency import KEPT_FOR, attempts, forget_old_attempts
 from tests.service.helpers import body_of, count_rows, on_sqlite_only, refusal
 
 KEY = {"Idempotency-Key": "order-17"}

@@ -7,11 +7,12 @@ import pytest
 import sqlalchemy as sa
 
 from genejury import InputError
+from genejury_app.db.database import DatabaseUnavailableError
 from genejury_app.predictions.batching import Batcher, Submission
-from genejury_app.predictions.idempotency.service import Attempt
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.service import get_served
-from genejury_app.runtime.errors import BusyError, DatabaseUnavailableError
+from genejury_app.runtime.errors import BusyError
+from genejury_app.web.idempotency import Attempt
 from tests.service.helpers import count_rows, on_sqlite_only
 
 

@@ -2,7 +2,7 @@ from genejury_app.accounts.access import Admin, AnyRole
 from genejury_app.cases.catalogue import result_codes, service
 from genejury_app.cases.catalogue.schemas import LabTest, LabTestSetting, ResultCodes
 from genejury_app.db.paging import Page
-from genejury_app.registry.routes import Name
+from genejury_app.registry.parameters import Name
 from genejury_app.web.routing import Db, Paged, api_router
 
 router = api_router("/v1", tag="LIMS set-up")

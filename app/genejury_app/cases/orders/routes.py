@@ -1,11 +1,11 @@
 from genejury_app.accounts.access import Predictor
+from genejury_app.audit.schemas import Because
 from genejury_app.cases.access import Bench, WorklistReader
 from genejury_app.cases.orders import cancellation, service
 from genejury_app.cases.orders.schemas import NewOrder, Order, OrderState
 from genejury_app.db.paging import Page
-from genejury_app.predictions.idempotency.header import Idempotent
-from genejury_app.predictions.idempotency.service import once
-from genejury_app.web.routing import Because, Db, Paged, api_router
+from genejury_app.web.idempotency import Idempotent, once
+from genejury_app.web.routing import Db, Paged, api_router
 
 router = api_router("/v1/orders", tag="Orders and profiles")
 

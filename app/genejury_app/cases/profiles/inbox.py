@@ -18,8 +18,8 @@ from genejury_app.cases.profiles.file_states import ends_in_mid_line, fingerprin
 from genejury_app.cases.profiles.inbox_files import record_file, was_read
 from genejury_app.cases.profiles.parcels import Arrival, Parcel, unwrap
 from genejury_app.cases.profiles.service import receive_profiles
+from genejury_app.db.database import DatabaseUnavailableError
 from genejury_app.runtime.context import Context
-from genejury_app.runtime.errors import DatabaseUnavailableError
 
 logger = logging.getLogger(__name__)
 

@@ -21,12 +21,12 @@ from genejury.model import Model
 from genejury_app.cases.catalogue.tables import test_codes
 from genejury_app.cases.profiles.tables import parcels
 from genejury_app.db.columns import new_id
-from genejury_app.predictions.inputs import LONGEST_SAMPLE_ID, check_sample_count, hgnc_of
+from genejury_app.predictions.inputs import LONGEST_SAMPLE_ID, check_sample_count
 from genejury_app.predictions.requests import PredictRequest
 from genejury_app.registry.service import find_versions, get_served
 from genejury_app.registry.tables import versions
 from genejury_app.runtime.context import Context
-from genejury_app.runtime.settings import Settings
+from genejury_app.runtime.settings import Settings, hgnc_of
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,17 @@ from anyio import to_thread
 from fastapi import Request
 
 from genejury_app.accounts.access import Predictor
+from genejury_app.audit.schemas import Because
 from genejury_app.cases.access import Bench, WorklistReader
 from genejury_app.cases.profiles import inbox_files, service
 from genejury_app.cases.profiles.parcels import Arrival, Parcel, unwrap
 from genejury_app.cases.profiles.schemas import InboxFile, Profile, ProfileState, ReceivedProfiles
 from genejury_app.db.paging import Page
-from genejury_app.predictions.idempotency.header import Idempotent
-from genejury_app.predictions.idempotency.service import once
 from genejury_app.predictions.inputs import check_sample_count
 from genejury_app.predictions.requests import DESCRIBED_FORMS, Upload
 from genejury_app.runtime.context import Context
-from genejury_app.web.routing import Because, Db, Paged, api_router
+from genejury_app.web.idempotency import Idempotent, once
+from genejury_app.web.routing import Db, Paged, api_router
 from genejury_app.web.uploads import is_upload, saved
 
 router = api_router("/v1", tag="Orders and profiles")

@@ -17,8 +17,7 @@ from genejury_app.lims.formats.fhir import write_fhir
 from genejury_app.lims.formats.findings import marked_if_superseded
 from genejury_app.lims.formats.oru import write_oru
 from genejury_app.lims.formats.tables import write_csv, write_senaite
-from genejury_app.predictions.idempotency.header import Idempotent
-from genejury_app.predictions.idempotency.service import Attempt, once
+from genejury_app.web.idempotency import Attempt, Idempotent, once
 from genejury_app.web.routing import Config, Db, Paged, api_router
 
 router = api_router("/v1", tag="Sign-out and results")

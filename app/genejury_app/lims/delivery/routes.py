@@ -1,4 +1,5 @@
 from genejury_app.accounts.access import Admin, Approver
+from genejury_app.audit.schemas import Because
 from genejury_app.cases.access import WorklistReader
 from genejury_app.db.paging import Page
 from genejury_app.lims.delivery import destinations, outbox
@@ -10,9 +11,8 @@ from genejury_app.lims.delivery.schemas import (
     NewDestination,
     Resent,
 )
-from genejury_app.predictions.idempotency.header import Idempotent
-from genejury_app.predictions.idempotency.service import once
-from genejury_app.web.routing import Because, Db, Paged, api_router
+from genejury_app.web.idempotency import Idempotent, once
+from genejury_app.web.routing import Db, Paged, api_router
 
 router = api_router("/v1", tag="Delivery")
 

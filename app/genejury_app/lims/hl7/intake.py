@@ -15,10 +15,10 @@ from genejury_app.db.paging import matching
 from genejury_app.lims.hl7.acknowledgements import Fault, RefusalError, acknowledge
 from genejury_app.lims.hl7.encoding import Segment, parse
 from genejury_app.lims.hl7.requests import OrderRequest, check_header, read_requests
-from genejury_app.predictions.idempotency.service import Attempt, once
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.errors import ConflictError
 from genejury_app.web.bodies import validated
+from genejury_app.web.idempotency import Attempt, once
 
 logger = logging.getLogger(__name__)
 

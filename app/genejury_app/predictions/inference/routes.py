@@ -13,7 +13,7 @@ from genejury_app.predictions.inference.schemas import (
     Ready,
     ServerMetadata,
 )
-from genejury_app.registry.routes import Name, Number
+from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.service import get_model, get_served
 from genejury_app.web.routing import Db, api_router
 

@@ -8,8 +8,7 @@ from contextlib import closing, contextmanager
 from joblib import parallel_config
 
 from genejury.errors import InputError
-from genejury_app.db.database import Database
-from genejury_app.runtime.errors import DatabaseUnavailableError
+from genejury_app.db.database import Database, DatabaseUnavailableError
 from genejury_app.runtime.settings import Settings
 from genejury_app.training.jobs.messages import Done, Ending, Failed, Interrupted, Progress, Released
 from genejury_app.training.schemas import Training

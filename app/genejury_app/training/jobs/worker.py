@@ -10,8 +10,8 @@ import sqlalchemy as sa
 
 import genejury
 from genejury.errors import InputError
+from genejury_app.db.database import DatabaseUnavailableError
 from genejury_app.runtime.context import Context
-from genejury_app.runtime.errors import DatabaseUnavailableError
 from genejury_app.training.jobs import leases
 from genejury_app.training.jobs.leases import Lease, LeaseLostError
 from genejury_app.training.jobs.messages import Done, Ending, Failed, Interrupted, Progress, Released

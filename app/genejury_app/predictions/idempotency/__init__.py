@@ -1,1 +1,0 @@
-"""`Idempotency-Key`: a request that creates something can be sent again, and creates it once."""

@@ -1,0 +1,119 @@
+"""`Idempotency-Key`: a request that creates something can be sent again, and creates it only once."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+from typing import Annotated, TypeVar
+
+import sqlalchemy as sa
+from anyio import to_thread
+from fastapi import Depends, Header, Request
+from pydantic import BaseModel
+from starlette.datastructures import FormData
+
+from genejury.errors import InputError
+from genejury_app.db.columns import Text, Timestamp, metadata, now
+from genejury_app.db.database import wait_for_turn
+from genejury_app.runtime.context import Context
+from genejury_app.web.uploads import is_upload
+
+Reply = TypeVar("Reply", bound=BaseModel)
+
+KEPT_FOR = timedelta(days=30)
+_FORGOTTEN_AT_ONCE = 1000
+_LONGEST_KEY = 255
+_CHUNK_BYTES = 2**20
+
+attempts = sa.Table(
+    "attempts",
+    metadata,
+    sa.Column("account", Text, primary_key=True),
+    sa.Column("key", Text, primary_key=True),
+    sa.Column("fingerprint", Text, nullable=False),
+    sa.Column("created_at", Timestamp, nullable=False, index=True),
+    sa.Column("reply", Text, nullable=False),
+)
+_EARLIER = attempts.select().filter_by(account=sa.bindparam("account"), key=sa.bindparam("key"))
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A request that its caller gave a key. Each account has its own keys."""
+
+    account: str
+    key: str
+    fingerprint: str
+
+
+def once(
+    connection: sa.Connection,
+    attempt: Attempt | None,
+    schema: type[Reply],
+    create: Callable[[], Reply],
+    *,
+    secrets: set[str] | None = None,
+) -> Reply:
+    """Return what `create` returns, or returned for the same attempt before. Fields in `secrets` are not kept.
+
+    The reply is stored in the transaction that creates, so a racing retry waits for it, and a failure leaves no trace.
+    """
+    if attempt is None:
+        return create()
+    wait_for_turn(connection)
+    if earlier := earlier_reply(connection, attempt, schema):
+        return earlier
+    reply = create()
+    row = {**asdict(attempt), "created_at": now(), "reply": reply.model_dump_json(exclude=secrets)}
+    connection.execute(attempts.insert(), row)
+    return reply
+
+
+def earlier_reply(connection: sa.Connection, attempt: Attempt, schema: type[Reply]) -> Reply | None:
+    earlier = connection.execute(_EARLIER, {"account": attempt.account, "key": attempt.key}).first()
+    if earlier and earlier.fingerprint != attempt.fingerprint:
+        raise InputError("This Idempotency-Key was used for a different request. Give each request a key of its own.")
+    return schema.model_validate_json(earlier.reply) if earlier else None
+
+
+def forget_old_attempts(context: Context) -> bool:
+    identity = (attempts.c.account, attempts.c.key)
+    old = sa.select(*identity).where(attempts.c.created_at < now() - KEPT_FOR).limit(_FORGOTTEN_AT_ONCE)
+    with context.database.write() as connection:
+        return connection.execute(attempts.delete().where(sa.tuple_(*identity).in_(old))).rowcount > 0
+
+
+async def attempt_of(request: Request) -> Attempt | None:
+    key = request.headers.get("idempotency-key")
+    if key is None:
+        return None
+    if not 0 < len(key) <= _LONGEST_KEY:
+        raise InputError(f"An Idempotency-Key has 1 to {_LONGEST_KEY} characters. A UUID will do.")
+    # A client picks a new multipart boundary for each try, so a form counts by its parts and not by its bytes.
+    content = await request.form() if is_upload(request.headers.get("content-type", "")) else await request.body()
+    target = (request.method, request.scope["path"], request.scope["query_string"])
+    return Attempt(request.state.caller.account, key, await to_thread.run_sync(_fingerprint, target, content))
+
+
+def _fingerprint(target: object, content: FormData | bytes) -> str:
+    digest = hashlib.sha256(ascii(target).encode())
+    if isinstance(content, bytes):
+        digest.update(content)
+        return digest.hexdigest()
+    for name, part in sorted(content.multi_items(), key=lambda field: field[0]):
+        digest.update(ascii((name, part) if isinstance(part, str) else (name, part.filename, part.size)).encode())
+        if not isinstance(part, str):
+            while chunk := part.file.read(_CHUNK_BYTES):
+                digest.update(chunk)
+            part.file.seek(0)
+    return digest.hexdigest()
+
+
+async def _documented_attempt(
+    request: Request,
+    idempotency_key: Annotated[str | None, Header(description="Send it again with a retry, to create once.")] = None,
+) -> Attempt | None:
+    return await attempt_of(request)
+
+
+Idempotent = Annotated[Attempt | None, Depends(_documented_attempt)]
