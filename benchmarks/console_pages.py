@@ -18,11 +18,11 @@ from fastapi.testclient import TestClient
 import genejury
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
-from genejury_app.accounts.signin.sessions import open_session
+from genejury_app.accounts.signin import open_session
 from genejury_app.app import create_app
 from genejury_app.cases.releases.signout import sign_out
 from genejury_app.cases.releases.tables import releases
-from genejury_app.console.cookies import SESSION
+from genejury_app.console.access import SESSION
 from genejury_app.db.columns import new_id
 from genejury_app.predictions.service import classify
 from genejury_app.predictions.tables import predictions

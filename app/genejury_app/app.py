@@ -9,8 +9,8 @@ from fastapi import FastAPI
 
 from genejury_app import background
 from genejury_app.accounts import routes as accounts
-from genejury_app.audit import routes as audit
 from genejury_app.cohorts import routes as cohorts
+from genejury_app.compliance import routes as compliance
 from genejury_app.console import routes as console
 from genejury_app.console.routing import respond_to_unknown_address
 from genejury_app.lims import routes as lims
@@ -38,7 +38,7 @@ ROUTERS = [
     training.router,
     *lims.ROUTERS,
     accounts.router,
-    audit.router,
+    compliance.router,
     monitoring.router,
     inference.router,
     reports.router,

@@ -1,7 +1,7 @@
 """What a laboratory does over HTTP to get a model, and a worker that does its jobs without a process of their own."""
 
-from genejury_app.training.jobs import leases
-from genejury_app.training.jobs.worker import record_ending
+from genejury_app.training import leases
+from genejury_app.training.worker import record_ending
 from tests.service.helpers import eventually
 
 ENDLESS = {"efunn": {"orders": 100, "passes": 100}, "decision": {"folds": 20}}
@@ -57,7 +57,7 @@ def claim(context, *, seconds=600):
 
 
 def work_in_process(context):
-    from genejury_app.training.jobs.attempt import attempt
+    from genejury_app.training.job import run_job
 
     lease = claim(context)
-    record_ending(context, lease, attempt(lease.training, context.settings, lambda _: None))
+    record_ending(context, lease, run_job(lease.training, context.settings, lambda _: None))

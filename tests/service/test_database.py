@@ -11,8 +11,8 @@ from alembic.migration import MigrationContext
 from genejury import InputError
 from genejury_app.accounts.service import create_account
 from genejury_app.accounts.tables import accounts
-from genejury_app.audit import service as audit
 from genejury_app.audit.tables import audit_entries
+from genejury_app.compliance.verification import verify_trail
 from genejury_app.db.columns import metadata, now
 from genejury_app.db.database import Database
 from genejury_app.db.inserts import ROWS_IN_A_STATEMENT
@@ -111,7 +111,7 @@ def test_writers_take_turns(database):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(create, range(40)))
     with database.read() as connection:
-        verification = audit.verify(connection)
+        verification = verify_trail(connection)
     assert (verification.intact, verification.entries) == (True, 40)
 
 

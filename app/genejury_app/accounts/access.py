@@ -7,7 +7,7 @@ from fastapi.openapi.models import HTTPBearer
 from fastapi.security.base import SecurityBase
 
 from genejury_app.accounts.keys import authenticate
-from genejury_app.accounts.roles import Caller, Role
+from genejury_app.accounts.roles import COHORT_READERS, Caller, Role
 from genejury_app.runtime.errors import UnauthenticatedError
 
 
@@ -37,6 +37,7 @@ def requires(*roles: Role) -> params.Security:
 
 AnyRole = Annotated[Caller, requires(*Role)]
 ResultReader = Annotated[Caller, requires(Role.READ, Role.PREDICT)]
+CohortReader = Annotated[Caller, requires(*COHORT_READERS)]
 Predictor = Annotated[Caller, requires(Role.PREDICT)]
 Trainer = Annotated[Caller, requires(Role.TRAIN)]
 Approver = Annotated[Caller, requires(Role.APPROVE)]

@@ -38,7 +38,7 @@ def create_key(
     secret = f"gj_{secrets.token_urlsafe(32)}"
     granted = sorted(set(roles or owner.roles))
     key = Key(id=new_id(), account=owner.name, roles=granted, created_at=now(), expires_at=expires_at, revoked_at=None)
-    connection.execute(api_keys.insert().values(**key.model_dump(), hash=_hash(secret)))
+    connection.execute(api_keys.insert().values(**key.model_dump(), hash=hash_secret(secret)))
     details = key.model_dump(include={"account", "roles", "expires_at"})
     audit.record(connection, "key.created", f"keys/{key.id}", by=by, reason=reason, **details)
     return IssuedKey(**key.model_dump(), key=secret)
@@ -64,7 +64,7 @@ def revoke_key(connection: sa.Connection, key_id: str, *, by: str, reason: str |
 def authenticate(connection: sa.Connection, secret: str) -> Caller:
     """The caller that a key stands for, with those of its roles that its account still has."""
     query = sa.select(api_keys, accounts.c.disabled, accounts.c.roles.label("account_roles")).join(accounts)
-    key = connection.execute(query.where(api_keys.c.hash == _hash(secret))).first()
+    key = connection.execute(query.where(api_keys.c.hash == hash_secret(secret))).first()
     if not key:
         raise UnauthenticatedError("The API key is not known. `genejury keys create` makes one.")
     if key.revoked_at:
@@ -77,5 +77,5 @@ def authenticate(connection: sa.Connection, secret: str) -> Caller:
     return Caller(key.account, frozenset(filter(holder.may, map(Role, key.roles))))
 
 
-def _hash(secret: str) -> str:
+def hash_secret(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()

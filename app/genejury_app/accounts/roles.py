@@ -13,6 +13,10 @@ class Role(StrEnum):
     ADMIN = "admin"
 
 
+COHORT_READERS = (Role.READ, Role.TRAIN, Role.APPROVE)
+"""What is known about a cohort names its samples, which a key that only predicts has no need of."""
+
+
 @dataclass(frozen=True)
 class Caller:
     """An account that has proved who it is, and the roles that it acts with."""

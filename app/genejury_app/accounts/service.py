@@ -6,8 +6,7 @@ import sqlalchemy as sa
 from genejury.errors import InputError
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.schemas import ACCOUNT_NAME, Account
-from genejury_app.accounts.signin.tables import sessions
-from genejury_app.accounts.tables import accounts
+from genejury_app.accounts.tables import accounts, sessions
 from genejury_app.audit import service as audit
 from genejury_app.db.columns import now
 from genejury_app.db.paging import Page, Paging, fetch_page

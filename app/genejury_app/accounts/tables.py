@@ -22,3 +22,30 @@ api_keys = sa.Table(
     sa.Column("expires_at", Timestamp),
     sa.Column("revoked_at", Timestamp),
 )
+
+
+passwords = sa.Table(
+    "passwords",
+    metadata,
+    sa.Column("account", Text, sa.ForeignKey(accounts.c.name), primary_key=True),
+    sa.Column("hash", Text, nullable=False),
+)
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("hash", Text, primary_key=True),
+    sa.Column("account", Text, sa.ForeignKey(accounts.c.name), nullable=False),
+    sa.Column("opened_at", Timestamp, nullable=False),
+    sa.Column("used_at", Timestamp, nullable=False),
+)
+
+# By whatever name was typed, so that an account that does not exist acts like one that does.
+# It is hashed because people sometimes type their password there.
+password_attempts = sa.Table(
+    "password_attempts",
+    metadata,
+    sa.Column("name_hash", Text, primary_key=True),
+    sa.Column("failures", sa.Integer, nullable=False),
+    sa.Column("tried_at", Timestamp, nullable=False, index=True),
+)

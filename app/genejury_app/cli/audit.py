@@ -14,11 +14,11 @@ def verify(
     head: Annotated[str | None, typer.Option(help="A head noted earlier, which the trail must still hold.")] = None,
 ) -> None:
     """Recompute the chain of hashes, and hold the records against it. Exits with status 1 on a fault."""
-    from genejury_app.audit import service
+    from genejury_app.compliance import verification
     from genejury_app.runtime.context import open_context
 
     with open_context() as context, context.database.read() as connection:
-        found = service.verify(connection, known_head=head)
+        found = verification.verify_trail(connection, known_head=head)
     if not found.intact:
         say(f"The audit trail is broken. {found.fault}", style="red", err=True)
         raise typer.Exit(1)

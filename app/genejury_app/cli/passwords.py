@@ -22,15 +22,15 @@ def set_password(
     reason: Reason = None,
 ) -> None:
     """Ask for a password, or read it from a pipe, and end the account's sessions."""
+    from genejury_app.accounts import signin
     from genejury_app.accounts.service import grant_roles
-    from genejury_app.accounts.signin import passwords
     from genejury_app.runtime.context import open_context
 
-    hashed = passwords.hash_password(_ask())
+    hashed = signin.hash_password(_ask())
     with open_context() as context, context.database.write() as connection:
         if added := [*(roles or ()), *(more_roles or ())]:
             grant_roles(connection, account, added, by=by, reason=reason)
-        passwords.set_password(connection, account, hashed, by=by, reason=reason)
+        signin.set_password(connection, account, hashed, by=by, reason=reason)
     say(f"{account} can now sign in to the console.")
 
 

@@ -12,8 +12,8 @@ from genejury.data.profiles import Reading
 from genejury.errors import InputError, listed
 from genejury.io.limits import MAX_VALUES
 from genejury.io.options import ReadOptions
-from genejury_app.cohorts.chunks import read_file
 from genejury_app.cohorts.schemas import CohortDetail
+from genejury_app.cohorts.service import read_file
 from genejury_app.db.database import Database
 
 if TYPE_CHECKING:

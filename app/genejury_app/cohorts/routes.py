@@ -6,13 +6,12 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field, model_validator
 
 from genejury.io.options import ReadOptions
-from genejury_app.accounts.access import Trainer, requires
-from genejury_app.accounts.roles import Caller, Role
+from genejury_app.accounts.access import CohortReader, Trainer
 from genejury_app.audit.schemas import Reason
 from genejury_app.cohorts import service, upload
-from genejury_app.cohorts.chunks import read_file
 from genejury_app.cohorts.contents import Source
 from genejury_app.cohorts.schemas import Cohort, CohortDetail
+from genejury_app.cohorts.service import read_file
 from genejury_app.db.paging import Page
 from genejury_app.runtime.errors import NotFoundError
 from genejury_app.web.idempotency import Idempotent
@@ -20,10 +19,6 @@ from genejury_app.web.routing import Config, Db, Paged, api_router
 from genejury_app.web.uploads import saved
 
 router = api_router("/v1/cohorts", tag="Cohorts")
-
-# What is known about a cohort names its samples, which is no business of a key that only predicts.
-COHORT_READERS = (Role.READ, Role.TRAIN, Role.APPROVE)
-CohortReader = Annotated[Caller, requires(*COHORT_READERS)]
 
 
 class CohortForm(ReadOptions):

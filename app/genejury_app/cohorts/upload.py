@@ -12,9 +12,9 @@ from genejury.data.units import infer_unit
 from genejury.errors import InputError
 from genejury.training.checks.findings import Findings
 from genejury_app.cohorts import service
-from genejury_app.cohorts.chunks import discard_unless_added, store_file
 from genejury_app.cohorts.contents import Contents, Source, read_source
 from genejury_app.cohorts.schemas import CohortDetail, CohortFile
+from genejury_app.cohorts.service import discard_unless_added, store_file
 from genejury_app.db.columns import new_id, now
 from genejury_app.db.database import Database, DatabaseUnavailableError
 from genejury_app.runtime.settings import Settings, hgnc_of

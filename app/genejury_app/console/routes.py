@@ -1,6 +1,7 @@
-from genejury_app.console import assets
 from genejury_app.console.pages import accounts, audit, classify, lims, models, results, sign_in, training, worklist
+from genejury_app.console.rendering import assets_router
 
 ROUTERS = [
-    page.router for page in (assets, sign_in, results, classify, worklist, models, training, accounts, lims, audit)
+    assets_router,
+    *(page.router for page in (sign_in, results, classify, worklist, models, training, accounts, lims, audit)),
 ]

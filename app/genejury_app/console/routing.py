@@ -7,9 +7,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 
 from genejury.errors import LimitError
-from genejury_app.accounts.signin.sessions import resume_session
-from genejury_app.console.access import SignedIn
-from genejury_app.console.cookies import SESSION, check_form
+from genejury_app.accounts.signin import resume_session
+from genejury_app.console.access import SESSION, SignedIn, check_form
 from genejury_app.console.rendering import page, redirect
 from genejury_app.runtime.errors import UnauthenticatedError
 from genejury_app.web import problems

@@ -16,7 +16,7 @@ from genejury.io.options import ReadOptions
 from genejury_app.accounts.keys import create_key
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
-from genejury_app.accounts.signin.passwords import hash_password, set_password
+from genejury_app.accounts.signin import hash_password, set_password
 from genejury_app.cli.result_view import show_results
 from genejury_app.cli.terminal import progress_bar, say
 from genejury_app.cohorts.contents import Source

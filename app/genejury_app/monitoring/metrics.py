@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+import sqlalchemy as sa
 from prometheus_client import REGISTRY, CollectorRegistry, Gauge, generate_latest
 
 from genejury_app.monitoring.schemas import Drift, Share
 from genejury_app.registry.schemas import Version
+from genejury_app.training.schemas import UNFINISHED
+from genejury_app.training.service import count_trainings
 
 
 def exposition(drifts: Sequence[tuple[Version, Drift | None]]) -> bytes:
@@ -37,6 +40,15 @@ def exposition(drifts: Sequence[tuple[Version, Drift | None]]) -> bytes:
         _set(missing, version, drift.missing_genes.value)
         _set(alerts, version, len(drift.alerts))
     return generate_latest(REGISTRY) + generate_latest(registry)
+
+
+def queue_exposition(connection: sa.Connection) -> bytes:
+    """The queue of trainings, so that a site with no live worker raises an alarm."""
+    registry = CollectorRegistry()
+    gauge = Gauge("genejury_trainings", "Trainings that are queued or running.", ["state"], registry=registry)
+    for state in UNFINISHED:
+        gauge.labels(state).set(count_trainings(connection, state))
+    return generate_latest(registry)
 
 
 def _set_share(gauge: Gauge, labels: tuple[object, ...], share: Share) -> None:

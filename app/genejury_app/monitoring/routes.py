@@ -8,14 +8,13 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from genejury_app.accounts.access import AnyRole
 from genejury_app.lims.backlog import backlog_exposition
 from genejury_app.monitoring.drift import WINDOW, measure_drift
-from genejury_app.monitoring.metrics import exposition
+from genejury_app.monitoring.metrics import exposition, queue_exposition
 from genejury_app.monitoring.schemas import Drift, Health
 from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.schemas import Version
 from genejury_app.registry.service import find_versions, get_served
 from genejury_app.registry.tables import versions
 from genejury_app.runtime.errors import ConflictError
-from genejury_app.training.metrics import queue_exposition
 from genejury_app.web.routing import Db, api_router
 
 router = api_router("", tag="Monitoring")

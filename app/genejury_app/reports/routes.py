@@ -4,7 +4,7 @@ from urllib.parse import quote
 from fastapi import Depends, Query, Request, Response
 
 from genejury_app.accounts.access import AnyRole, ResultReader
-from genejury_app.cohorts.routes import COHORT_READERS
+from genejury_app.accounts.roles import COHORT_READERS
 from genejury_app.registry.parameters import Name, Number
 from genejury_app.reports.documents import Format, Report, write_document
 from genejury_app.reports.stored import load_dossier, load_sample_report

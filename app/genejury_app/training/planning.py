@@ -47,7 +47,7 @@ def plan_training(connection: sa.Connection, request: TrainingRequest) -> Plan:
 
 
 def _check_options(request: TrainingRequest) -> None:
-    from_scratch, outside = request.from_scratch, request.validation_cohort is not None
+    from_scratch, external = request.from_scratch, request.validation_cohort is not None
     faults = {
         "Only an update or an adaptation has a `parent`, and each needs one.": (
             (request.kind == "train") != (request.parent is None)
@@ -58,11 +58,11 @@ def _check_options(request: TrainingRequest) -> None:
         ),
         "An adaptation or an incremental update needs a `validation_cohort` of other, labelled samples. Or set "
         "`validation` to false, for a version that cannot be approved.": (
-            not from_scratch and request.validation and not outside
+            not from_scratch and request.validation and not external
         ),
-        "A `validation_cohort` is of no use with `validation` false.": outside and not request.validation,
+        "A `validation_cohort` is of no use with `validation` false.": external and not request.validation,
         "The `shuffled_control` is part of cross-validation, which this training has none of.": (
-            request.shuffled_control and (outside or not request.validation)
+            request.shuffled_control and (external or not request.validation)
         ),
     }
     if found := [message for message, faulty in faults.items() if faulty]:

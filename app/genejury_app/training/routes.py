@@ -1,9 +1,8 @@
 from fastapi import Response
 
 from genejury.training.checks.findings import Findings
-from genejury_app.accounts.access import Trainer
+from genejury_app.accounts.access import CohortReader, Trainer
 from genejury_app.audit.schemas import Because
-from genejury_app.cohorts.routes import CohortReader
 from genejury_app.db.paging import Page
 from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.service import get_version

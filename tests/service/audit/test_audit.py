@@ -9,6 +9,7 @@ from genejury_app.accounts.service import change_account, create_account
 from genejury_app.accounts.tables import accounts, api_keys
 from genejury_app.audit import service as audit
 from genejury_app.audit.tables import audit_entries, audit_head
+from genejury_app.compliance.verification import verify_trail
 from genejury_app.registry.tables import versions
 from tests.service.helpers import on_sqlite_only, refusal
 
@@ -20,7 +21,7 @@ def head(database):
         for number in range(3):
             details = {"when": datetime.now(UTC), "share": 0.1 * number, "nested": {"é": [None, 1e300]}}
             audit.record(connection, "thing.made", f"things/{number}", by="alice", reason="Because.", **details)
-        return audit.verify(connection).head
+        return verify_trail(connection).head
 
 
 def tamper(database, statement):
@@ -36,7 +37,7 @@ def tamper(database, statement):
 
 def verify(database, **options):
     with database.read() as connection:
-        return audit.verify(connection, **options)
+        return verify_trail(connection, **options)
 
 
 def test_the_database_refuses_to_change_or_remove_an_entry(database, head):
@@ -105,7 +106,7 @@ def test_a_record_that_was_changed_without_an_entry_is_found(database, candidate
     ]:
         with database.write() as connection:
             connection.execute(statement)
-            assert fault in audit.verify(connection).fault
+            assert fault in verify_trail(connection).fault
             connection.rollback()
 
 

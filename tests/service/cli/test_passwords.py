@@ -1,6 +1,6 @@
 import io
 
-from genejury_app.accounts.signin.sessions import resume_session, sign_in
+from genejury_app.accounts.signin import resume_session, sign_in
 from tests.service.console.visitor import PASSWORD
 from tests.service.helpers import on_sqlite_only
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from genejury_app.cohorts import chunks as chunk_store
+from genejury_app.cohorts import service as chunk_store
 from genejury_app.cohorts import upload
 from genejury_app.cohorts.tables import chunks, cohorts
 from genejury_app.db.columns import now

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
-from genejury_app.accounts.signin.passwords import hash_password, set_password
+from genejury_app.accounts.signin import hash_password, set_password
 from tests.service.console.visitor import PASSWORD, pages_of
 from tests.service.helpers import on_sqlite_only
 from tests.service.laboratory import cohort_files

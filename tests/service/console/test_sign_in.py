@@ -5,12 +5,12 @@ import pytest
 import sqlalchemy as sa
 
 from genejury import InputError
+from genejury_app.accounts import signin, tables
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import change_account, grant_roles
-from genejury_app.accounts.signin import passwords, sessions, tables
-from genejury_app.accounts.signin.throttle import FREE_ATTEMPTS, count_attempt
+from genejury_app.accounts.signin import FREE_ATTEMPTS, count_attempt
 from genejury_app.audit.tables import audit_entries
-from genejury_app.console.cookies import SESSION
+from genejury_app.console.access import SESSION
 from genejury_app.db.columns import now
 from genejury_app.runtime.errors import ConflictError, ForbiddenError
 from tests.service.console.visitor import PASSWORD, text_of
@@ -19,14 +19,14 @@ from tests.service.helpers import count_rows, on_sqlite_only
 
 @pytest.fixture(scope="module")
 def hashed():
-    return passwords.hash_password(PASSWORD)
+    return signin.hash_password(PASSWORD)
 
 
 @pytest.fixture(autouse=True)
 def _ada(database, hashed):
     with database.write() as connection:
         grant_roles(connection, "ada", [Role.READ], by="tests")
-        passwords.set_password(connection, "ada", hashed, by="tests")
+        signin.set_password(connection, "ada", hashed, by="tests")
 
 
 def is_signed_in(visitor):
@@ -101,7 +101,7 @@ def test_guessing_is_throttled_until_the_wait_is_over(visitor, database):
 def test_guesses_sent_at_once_do_not_pass_the_limit(database):
     def guess(number):
         with pytest.raises(InputError) as refused:
-            sessions.sign_in(database, "ada", f"guess {number}")
+            signin.sign_in(database, "ada", f"guess {number}")
         return refused.type
 
     fail(database, "ada", FREE_ATTEMPTS - 2)
@@ -127,7 +127,7 @@ def test_use_keeps_a_session_alive(visitor, database):
 def test_logging_out_ends_the_session_on_the_server(visitor, context):
     secret = visitor.become("read").client.cookies[SESSION]
     assert "You have logged out." in visitor.submit("/log-out")
-    assert sessions.resume_session(context, secret) is None
+    assert signin.resume_session(context, secret) is None
 
 
 @on_sqlite_only
@@ -147,16 +147,16 @@ def test_a_session_follows_its_account(visitor, database):
 @on_sqlite_only
 def test_a_password_that_an_admin_replaces_while_it_is_checked_opens_nothing(database, monkeypatch):
     def check_then_lose_it(*arguments):
-        matched, hashed = passwords.check_password(*arguments), passwords.hash_password(PASSWORD)
+        matched, hashed = signin.check_password(*arguments), signin.hash_password(PASSWORD)
         with database.write() as connection:
-            passwords.set_password(connection, "ada", hashed, by="tests")
+            signin.set_password(connection, "ada", hashed, by="tests")
         return matched
 
-    monkeypatch.setattr(sessions, "check_password", check_then_lose_it)
+    monkeypatch.setattr(signin, "check_password", check_then_lose_it)
     with pytest.raises(ConflictError):
-        sessions.sign_in(database, "ada", PASSWORD)
+        signin.sign_in(database, "ada", PASSWORD)
     with pytest.raises(ConflictError):
-        sessions.change_password(database, "ada", current=PASSWORD, new="one that the admin never knew")
+        signin.change_password(database, "ada", current=PASSWORD, new="one that the admin never knew")
     assert count_rows(database, tables.sessions) == 0
 
 
@@ -169,5 +169,5 @@ def test_changing_ones_password_needs_the_old_one_and_ends_other_sessions(visito
     assert "differ" in visitor.attempt("/account/password", current=PASSWORD, **new | {"again": "other"}).text
     assert "12 to 256" in visitor.attempt("/account/password", current=PASSWORD, password="a", again="a").text
     assert "Your password is changed" in visitor.submit("/account/password", current=PASSWORD, **new)
-    assert sessions.resume_session(context, elsewhere) is None
+    assert signin.resume_session(context, elsewhere) is None
     assert visitor.sign_in("ada", "cafe\u0301 au lait, chaud").status_code == 303

@@ -8,8 +8,8 @@ from pypdf import PdfReader
 
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
-from genejury_app.accounts.signin.sessions import open_session
-from genejury_app.console.cookies import SESSION
+from genejury_app.accounts.signin import open_session
+from genejury_app.console.access import SESSION
 
 PASSWORD = "correct horse battery"
 

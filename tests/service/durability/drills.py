@@ -13,7 +13,7 @@ from genejury_app.accounts.keys import create_key
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
 from genejury_app.app import create_app
-from genejury_app.audit import service as audit
+from genejury_app.compliance.verification import verify_trail
 from genejury_app.db.database import Database
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version
@@ -78,7 +78,7 @@ class Site(ExitStack):
         ended = [self.lab.wait_for(training) for training in self.trainings]
         counts = load.tally(self.database) if load else Counter()
         with self.database.read() as connection:
-            counts["broken_audit"] = int(not audit.verify(connection).intact)
+            counts["broken_audit"] = int(not verify_trail(connection).intact)
         counts.update(
             trainings=len(ended),
             run_again=sum(each["interruptions"] for each in ended),

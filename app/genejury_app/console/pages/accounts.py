@@ -6,9 +6,8 @@ from typing import Annotated
 from fastapi import Form, Request, Response
 
 from genejury.errors import InputError
-from genejury_app.accounts import keys, service
+from genejury_app.accounts import keys, service, signin
 from genejury_app.accounts.roles import Role
-from genejury_app.accounts.signin import passwords
 from genejury_app.console.access import Admin
 from genejury_app.console.forms import OptionalText, Remark, Text, Ticked
 from genejury_app.console.rendering import page, redirect
@@ -26,18 +25,18 @@ Roles = Annotated[list[Role], Form(default_factory=list)]
 def show_accounts(_: Admin, request: Request, database: Db, paging: Paged) -> Response:
     with database.read() as connection:
         found = service.list_accounts(connection, paging)
-    return page(request, "accounts.html", found=found, shortest=passwords.SHORTEST)
+    return page(request, "accounts.html", found=found, shortest=signin.SHORTEST)
 
 
 @router.post("/accounts")
 def add_account(
     caller: Admin, request: Request, database: Db, *, name: Text, roles: Roles, password: OptionalText = None
 ) -> Response:
-    hashed = password and passwords.hash_password(password)
+    hashed = password and signin.hash_password(password)
     with database.write() as connection:
         account = service.create_account(connection, name.strip(), roles, by=caller.account)
         if hashed:
-            passwords.set_password(connection, account.name, hashed, by=caller.account)
+            signin.set_password(connection, account.name, hashed, by=caller.account)
     return redirect(request, f"/admin/accounts/{account.name}", f"The account {account.name} is made.")
 
 
@@ -45,7 +44,7 @@ def add_account(
 def show_account(_: Admin, request: Request, database: Db, paging: Paged, name: str) -> Response:
     with database.read() as connection:
         account, found = service.get_account(connection, name), keys.list_keys(connection, paging, account=name)
-    return page(request, "account.html", account=account, found=found, shortest=passwords.SHORTEST, now=now())
+    return page(request, "account.html", account=account, found=found, shortest=signin.SHORTEST, now=now())
 
 
 @router.post("/accounts/{name}")
@@ -68,9 +67,9 @@ def change_account(
 
 @router.post("/accounts/{name}/password")
 def set_password(caller: Admin, request: Request, database: Db, name: str, password: Text) -> Response:
-    hashed = passwords.hash_password(password)
+    hashed = signin.hash_password(password)
     with database.write() as connection:
-        passwords.set_password(connection, name, hashed, by=caller.account)
+        signin.set_password(connection, name, hashed, by=caller.account)
     return redirect(request, f"/admin/accounts/{name}", "The password is set, and the account's sessions have ended.")
 
 

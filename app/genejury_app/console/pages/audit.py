@@ -3,6 +3,7 @@
 from fastapi import Request, Response
 
 from genejury_app.audit import service
+from genejury_app.compliance.verification import verify_trail
 from genejury_app.console.access import Admin
 from genejury_app.console.rendering import page
 from genejury_app.console.routing import console_router
@@ -27,5 +28,5 @@ def show_audit_trail(
     filters = {name: text.strip() or None for name, text in wanted.items()}
     with database.read() as connection:
         found = service.list_entries(connection, paging, **filters)
-        verification = service.verify(connection) if verify else None
+        verification = verify_trail(connection) if verify else None
     return page(request, "audit.html", found=found, wanted=wanted, verification=verification)

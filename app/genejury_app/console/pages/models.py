@@ -4,12 +4,10 @@ from typing import Annotated, Literal
 
 from fastapi import Depends, Request, Response
 
-from genejury_app.accounts.roles import Caller, Role
-from genejury_app.cohorts.routes import COHORT_READERS
+from genejury_app.accounts.roles import COHORT_READERS, Caller, Role
 from genejury_app.console.access import AnyRole, Approver, SignedIn
-from genejury_app.console.figures import figure
 from genejury_app.console.forms import Remark
-from genejury_app.console.rendering import page, redirect
+from genejury_app.console.rendering import figure, page, redirect
 from genejury_app.console.routing import console_router
 from genejury_app.db.paging import Paging
 from genejury_app.monitoring.drift import measure_drift

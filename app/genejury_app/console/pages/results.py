@@ -5,12 +5,11 @@ from typing import Literal
 from fastapi import Request, Response
 
 from genejury.results import Outcome
+from genejury_app.accounts.roles import COHORT_READERS
 from genejury_app.cases.releases import cases, signout
-from genejury_app.cohorts.routes import COHORT_READERS
 from genejury_app.console.access import Approver, CohortReader, ResultReader
-from genejury_app.console.figures import figure
 from genejury_app.console.forms import Remark, Statement
-from genejury_app.console.rendering import page, redirect
+from genejury_app.console.rendering import figure, page, redirect
 from genejury_app.console.routing import console_router
 from genejury_app.db.paging import Paging
 from genejury_app.predictions.service import list_predictions

@@ -5,10 +5,9 @@ import re
 from fastapi import Request, Response
 
 from genejury.errors import InputError
+from genejury_app.accounts import signin
 from genejury_app.accounts.roles import Role
-from genejury_app.accounts.signin import passwords, sessions
-from genejury_app.console.access import Anyone
-from genejury_app.console.cookies import SESSION, form_token, set_cookie
+from genejury_app.console.access import SESSION, Anyone, form_token, set_cookie
 from genejury_app.console.forms import Text
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
@@ -27,7 +26,7 @@ def home(caller: Anyone, request: Request) -> Response:
 
 @router.get("/sign-in")
 def show_sign_in(request: Request, then: str = "/") -> Response:
-    secret = request.cookies.get(SESSION) or sessions.new_secret()
+    secret = request.cookies.get(SESSION) or signin.new_secret()
     response = page(request, "sign_in.html", token=form_token(secret), then=then, account="", refusal=None)
     if not request.cookies.get(SESSION):
         set_cookie(request, response, SESSION, secret)
@@ -37,7 +36,7 @@ def show_sign_in(request: Request, then: str = "/") -> Response:
 @router.post("/sign-in")
 def sign_in(request: Request, database: Db, account: Text, password: Text, then: Text = "/") -> Response:
     try:
-        secret = sessions.sign_in(database, account, password)
+        secret = signin.sign_in(database, account, password)
     except InputError as error:
         status = problem_of(error).status
         return page(request, "sign_in.html", status=status, then=then, account=account, refusal=str(error))
@@ -49,7 +48,7 @@ def sign_in(request: Request, database: Db, account: Text, password: Text, then:
 @router.post("/log-out")
 def log_out(caller: Anyone, request: Request, database: Db) -> Response:
     with database.write() as connection:
-        sessions.close_session(connection, request.cookies[SESSION], by=caller.account)
+        signin.close_session(connection, request.cookies[SESSION], by=caller.account)
     response = redirect(request, "/sign-in", "You have logged out.")
     response.delete_cookie(SESSION)
     return response
@@ -57,7 +56,7 @@ def log_out(caller: Anyone, request: Request, database: Db) -> Response:
 
 @router.get("/account")
 def show_own_account(_: Anyone, request: Request) -> Response:
-    return page(request, "own_account.html", shortest=passwords.SHORTEST)
+    return page(request, "own_account.html", shortest=signin.SHORTEST)
 
 
 @router.post("/account/password")
@@ -66,7 +65,7 @@ def change_own_password(
 ) -> Response:
     if password != again:
         raise InputError("The two new passwords differ.")
-    secret = sessions.change_password(database, caller.account, current=current, new=password)
+    secret = signin.change_password(database, caller.account, current=current, new=password)
     response = redirect(request, "/account", "Your password is changed, and your other sessions have ended.")
     set_cookie(request, response, SESSION, secret)
     return response

@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from genejury_app.registry.tables import versions
-from genejury_app.training.jobs import leases
-from genejury_app.training.jobs.leases import LeaseLostError
-from genejury_app.training.jobs.messages import Done, Failed, Interrupted, Progress, Released
-from genejury_app.training.jobs.worker import record_ending
+from genejury_app.training import leases
+from genejury_app.training.leases import LeaseLostError
+from genejury_app.training.messages import Done, Failed, Interrupted, Released, Status
+from genejury_app.training.worker import record_ending
 from tests.service.helpers import count_rows, on_sqlite_only, refusal
 from tests.service.laboratory import claim, expect
 from tests.synthetic import synthetic_cohort
@@ -26,7 +26,7 @@ def done(model):
 
 def renew(context, lease):
     with context.database.write() as connection:
-        leases.renew(connection, lease, Progress("Training", 0.5), seconds=600)
+        leases.renew(connection, lease, Status("Training", 0.5), seconds=600)
 
 
 def test_each_training_goes_to_one_of_many_workers_and_the_oldest_first(lab, context, training):

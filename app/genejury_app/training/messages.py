@@ -1,10 +1,10 @@
-"""What a training's process tells its worker: any number of `Progress`, then one `Ending`."""
+"""What a training's process tells its worker: any number of `Status`, then one `Ending`."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Progress:
+class Status:
     stage: str
     share: float
 

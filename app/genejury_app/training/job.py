@@ -1,8 +1,13 @@
-"""What each kind of training does, from stored cohorts to a model."""
+"""What each kind of training does, from stored cohorts to a model, and what each way of failing means."""
 
+import errno
 import logging
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+
+from joblib import parallel_config
 
 import genejury
 from genejury.data.cohort import Cohort
@@ -14,40 +19,41 @@ from genejury.training.checks.findings import Findings
 from genejury.training.train import assemble_cohort
 from genejury_app.cohorts.contents import Contents, read_stored
 from genejury_app.cohorts.service import get_cohort
-from genejury_app.db.database import Database
+from genejury_app.db.database import Database, DatabaseUnavailableError
 from genejury_app.registry.service import get_served
 from genejury_app.runtime.settings import Settings, hgnc_of
+from genejury_app.training.merging import merge_cohorts
+from genejury_app.training.messages import Done, Ending, Failed, Interrupted, Released, Status
 from genejury_app.training.overlap import refuse_overlap
-from genejury_app.training.pooling import pool
 from genejury_app.training.schemas import Training
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Made:
+class Trained:
     model: Model
     findings: Findings
     exploration: Exploration | None = None
 
 
-class Work:
+class Job:
     def __init__(self, training: Training, database: Database, settings: Settings, progress: Progress) -> None:
         self._training, self._plan, self._database, self._progress = training, training.plan, database, progress
         self._hgnc = hgnc_of(settings)
         self._read = cache(self._read_cohort)
 
-    def run(self) -> Made:
+    def run(self) -> Trained:
         training, plan = self._training, self._plan
         self._progress("Reading", 0)
         if not training.validation_cohort:
             return self._learn()
-        outside = self._read(training.validation_cohort)
+        external = self._read(training.validation_cohort)
         learned = [training.cohort, *plan.earlier_cohorts, *plan.earlier_references]
-        refuse_overlap(outside, [self._read(each) for each in learned], self._hgnc)
-        return self._validate(self._learn(), outside)
+        refuse_overlap(external, [self._read(each) for each in learned], self._hgnc)
+        return self._validate(self._learn(), external)
 
-    def _learn(self) -> Made:
+    def _learn(self) -> Trained:
         contents = self._read(self._training.cohort)
         if self._training.kind == "train":
             return self._train(contents)
@@ -55,9 +61,9 @@ class Work:
             return self._adapt(contents)
         return self._update(contents) if self._plan.incremental else self._retrain(contents)
 
-    def _train(self, contents: Contents) -> Made:
+    def _train(self, contents: Contents) -> Trained:
         plan = self._plan
-        trained = genejury.run_training(
+        run = genejury.run_training(
             contents.reading,
             contents.labels,
             **contents.options(self._hgnc),
@@ -67,8 +73,8 @@ class Work:
             shuffled_control=plan.shuffled_control,
             progress=self._progress,
         )
-        exploration = self._explore(contents, trained.findings) if plan.exploration else None
-        return Made(trained.model, trained.findings, exploration)
+        exploration = self._explore(contents, run.findings) if plan.exploration else None
+        return Trained(run.model, run.findings, exploration)
 
     def _explore(self, contents: Contents, findings: Findings) -> Exploration | None:
         """A sound model is not thrown away because its cohort cannot be drawn."""
@@ -88,19 +94,19 @@ class Work:
             findings.notes.append("The cohort could not be explored. The worker's log has the cause.")
         return None
 
-    def _retrain(self, cases: Contents) -> Made:
+    def _retrain(self, cases: Contents) -> Trained:
         """A case that the parent could not even judge, for its unit or its gaps, is not one to learn from."""
         profiles = self._parent.align(cases.reading, hgnc=self._hgnc)
         for sample, profile in zip(profiles.samples, profiles.values, strict=True):
             self._parent.quality.require_sound(sample, profile, profiles.unit)
-        return self._train(self._pool([*self._plan.earlier_cohorts, self._training.cohort]))
+        return self._train(self._merge([*self._plan.earlier_cohorts, self._training.cohort]))
 
-    def _update(self, cases: Contents) -> Made:
+    def _update(self, cases: Contents) -> Trained:
         self._progress("Updating", 0)
         model = genejury.update(self._parent, cases.reading, cases.labels, hgnc=self._hgnc)
-        return Made(model, Findings(notes=[*cases.reading.notes, *model.lineage.notes]))
+        return Trained(model, Findings(notes=[*cases.reading.notes, *model.lineage.notes]))
 
-    def _adapt(self, reference: Contents) -> Made:
+    def _adapt(self, reference: Contents) -> Trained:
         """The training samples let a model be refitted on the genes that the site has."""
         self._progress("Adapting", 0)
         plan = self._plan
@@ -108,19 +114,19 @@ class Work:
             self._parent,
             reference.reading,
             reference.labels,
-            cohort=self._assemble(self._pool(plan.earlier_cohorts)) if plan.earlier_complete else None,
+            cohort=self._assemble(self._merge(plan.earlier_cohorts)) if plan.earlier_complete else None,
             hgnc=self._hgnc,
         )
-        return Made(model, Findings(notes=[*reference.reading.notes, *model.lineage.notes]))
+        return Trained(model, Findings(notes=[*reference.reading.notes, *model.lineage.notes]))
 
-    def _validate(self, made: Made, outside: Contents) -> Made:
+    def _validate(self, trained: Trained, external: Contents) -> Trained:
         self._progress("Validating", 0)
-        validation = genejury.validate(made.model, outside.reading, outside.labels, hgnc=self._hgnc)
-        validation = validation.model_copy(update={"cautions": [*validation.cautions, *made.findings.cautions]})
-        return replace(made, model=made.model.with_validation(validation))
+        validation = genejury.validate(trained.model, external.reading, external.labels, hgnc=self._hgnc)
+        validation = validation.model_copy(update={"cautions": [*validation.cautions, *trained.findings.cautions]})
+        return replace(trained, model=trained.model.with_validation(validation))
 
-    def _pool(self, cohort_ids: list[str]) -> Contents:
-        return pool([self._read(each) for each in cohort_ids], self._hgnc)
+    def _merge(self, cohort_ids: list[str]) -> Contents:
+        return merge_cohorts([self._read(each) for each in cohort_ids], self._hgnc)
 
     def _assemble(self, contents: Contents) -> Cohort:
         patients = contents.sheet.get("patient")
@@ -135,3 +141,50 @@ class Work:
     def _parent(self) -> Model:
         with self._database.read() as connection:
             return get_served(connection, self._training.model, self._training.parent).model
+
+
+def run_job(training: Training, settings: Settings, tell: Callable[[Status], None]) -> Ending:
+    try:
+        with closing(Database(settings.database_url)) as database, _cluster(settings):
+            trained = Job(training, database, settings, lambda stage, share: tell(Status(stage, share))).run()
+        return Done(
+            bundle=trained.model.to_bytes(),
+            warnings=trained.findings.messages,
+            findings=trained.findings.model_dump_json(),
+            exploration=trained.exploration.model_dump_json() if trained.exploration else None,
+        )
+    except InputError as error:
+        return Failed(str(error))
+    except Exception as error:
+        logger.exception("training raised an error", extra={"training": training.id})
+        return _ending_of(error)
+
+
+def _ending_of(error: Exception) -> Ending:
+    match error:
+        case DatabaseUnavailableError():
+            return Released()
+        case MemoryError():
+            return Failed("The training ran out of memory. Give the worker more, or use a smaller cohort or recipe.")
+        case OSError():
+            return Interrupted(f"{error.strerror or 'The disk or the Dask cluster is unavailable'}.")
+        case _:
+            return Failed("The training failed in a way that it should not. The worker's log has the cause.")
+
+
+@contextmanager
+def _cluster(settings: Settings) -> Iterator[None]:
+    """The library runs its folds through joblib, and gives the same results wherever they run."""
+    if not settings.dask_scheduler:
+        yield
+        return
+    try:
+        from distributed import Client, KilledWorker
+        from distributed.client import FutureCancelledError
+    except ImportError:
+        raise InputError("GENEJURY_DASK_SCHEDULER is set, but the worker lacks GeneJury's `dask` extra.") from None
+    try:
+        with Client(settings.dask_scheduler), parallel_config("dask", n_jobs=-1):  # type: ignore[no-untyped-call]
+            yield
+    except (FutureCancelledError, KilledWorker) as error:
+        raise OSError(errno.ECONNABORTED, "Dask lost its scheduler or its workers") from error

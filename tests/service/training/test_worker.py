@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from genejury_app.training.jobs.worker import run_next_training
+from genejury_app.training.worker import run_next_training
 from tests.service.helpers import eventually, on_sqlite_only
 from tests.service.laboratory import ENDLESS, expect
 from tests.service.processes import Process

@@ -5,6 +5,7 @@ from fastapi import Query
 from genejury_app.accounts.access import Admin
 from genejury_app.audit import service
 from genejury_app.audit.schemas import AuditEntry, Verification
+from genejury_app.compliance.verification import verify_trail
 from genejury_app.db.paging import Page
 from genejury_app.web.routing import Db, Paged, api_router
 
@@ -34,4 +35,4 @@ def verify_audit_trail(
 ) -> Verification:
     """Recompute the chain of hashes, and hold the accounts, keys and versions against it."""
     with database.read() as connection:
-        return service.verify(connection, known_head=head)
+        return verify_trail(connection, known_head=head)

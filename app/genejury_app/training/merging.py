@@ -18,7 +18,7 @@ from genejury_app.cohorts.contents import Contents
 _UPLOAD_COLUMN = "uploaded cohort"
 
 
-def pool(cohorts: list[Contents], hgnc: Hgnc | None) -> Contents:
+def merge_cohorts(cohorts: list[Contents], hgnc: Hgnc | None) -> Contents:
     """The first cohort gives the genes and the scale."""
     if len(cohorts) == 1:
         return cohorts[0]
@@ -35,11 +35,11 @@ def pool(cohorts: list[Contents], hgnc: Hgnc | None) -> Contents:
         first,
         samples=samples,
         values=np.vstack([first.values, *(_on_scale(index.align(each), scale) for each in later)], dtype=np.float32),
-        present=_pool_calls([first, *later], index),
+        present=_merge_calls([first, *later], index),
         notes=tuple(dict.fromkeys(note for each in (first, *later) for note in each.notes)),
         format="table",
     )
-    return Contents(reading, _pool_sheets(cohorts), cohorts[0].batch)
+    return Contents(reading, _merge_sheets(cohorts), cohorts[0].batch)
 
 
 def _on_scale(cases: Profiles, scale: Scale) -> Floats:
@@ -54,13 +54,13 @@ def _on_scale(cases: Profiles, scale: Scale) -> Floats:
     return np.array(admitted)
 
 
-def _pool_calls(readings: list[Reading], index: GeneIndex) -> Bools | None:
+def _merge_calls(readings: list[Reading], index: GeneIndex) -> Bools | None:
     """Present and absent calls are of use only if every sample has them."""
     calls = [replace(each, values=each.present.astype(np.float32)) for each in readings if each.present is not None]
     return np.vstack([index.align(each).values == 1 for each in calls]) if len(calls) == len(readings) else None
 
 
-def _pool_sheets(cohorts: list[Contents]) -> pd.DataFrame:
+def _merge_sheets(cohorts: list[Contents]) -> pd.DataFrame:
     """A sample of a cohort that names no patients is a patient of its own. Each upload counts as a batch."""
     sheets = [each.sheet.loc[list(each.reading.samples)] for each in cohorts]
     return pd.concat(

@@ -14,7 +14,7 @@ from genejury_app.audit import service as audit
 from genejury_app.db.columns import new_id, now
 from genejury_app.registry.schemas import Lineage
 from genejury_app.registry.service import add_version
-from genejury_app.training.jobs.messages import Done, Progress
+from genejury_app.training.messages import Done, Status
 from genejury_app.training.schemas import Training
 from genejury_app.training.service import find_training, move
 from genejury_app.training.tables import trainings
@@ -52,7 +52,7 @@ def claim(connection: sa.Connection, *, seconds: float) -> Lease | None:
     return Lease(move(connection, training, "running", lease=token, lease_ends_at=ends_at, started_at=now()), token)
 
 
-def renew(connection: sa.Connection, lease: Lease, progress: Progress, *, seconds: float) -> None:
+def renew(connection: sa.Connection, lease: Lease, progress: Status, *, seconds: float) -> None:
     _check_held(connection, lease)
     ends_at = _clock(connection) + timedelta(seconds=seconds)
     changes = {"lease_ends_at": ends_at, "stage": progress.stage, "progress": progress.share}

@@ -1,1 +1,0 @@
-"""How people prove who they are: passwords, the limit on guessing them, and sessions."""

@@ -1,0 +1,1 @@
+"""What reaches across all records: verifying and searching the audit trail, erasure and retention."""
