@@ -55,6 +55,32 @@ class MELMVerdict(Verdict):
     panel_call: str | None = Field(description="What the panel's genes say on their own.")
 
 
+class GeneEvidence(BaseModel):
+    """One gene's part in the result. Levels are on the model's normalised scale."""
+
+    gene: str = Field(description="The model's ID for the gene.")
+    name: str = Field(description="Its display name, or its ID where the model knows no name.")
+    effect: float = Field(description="What it adds to the log odds of `for_class` over `against_class`.")
+    level: float = Field(description="In this sample.")
+    class_level: float = Field(description="The mean of the training samples of `for_class`.")
+    rival_level: float = Field(description="The mean of the training samples of `against_class`.")
+
+
+class Evidence(BaseModel):
+    """The genes that did most to decide between the two most probable classes."""
+
+    for_class: str
+    against_class: str
+    genes: list[GeneEvidence] = Field(description="By effect, from the most positive to the most negative.")
+
+
+class Composition(BaseModel):
+    """How much of the sample is tumour, and what the rest is."""
+
+    tumour_share: float = Field(description="The estimated share of the RNA that is from the tumour, from 0 to 1.")
+    background: str | None = Field(description="The background tissue that best explains the rest.")
+
+
 class InputSummary(BaseModel):
     genes_matched: int
     genes_missing: int
@@ -68,6 +94,10 @@ class Result(BaseModel):
     sample: str
     outcome: Outcome
     call: str | None = Field(description="The class. Null unless the outcome is `called`.")
+    family: str | None = Field(None, description="The narrowest family that is sure enough, with or without a call.")
+    differential: list[str] = Field([], description="The classes that cannot be ruled out, the most probable first.")
+    evidence: Evidence | None = None
+    composition: Composition | None = Field(None, description="Null unless the model was given background tissue.")
     probabilities: dict[str, float] | None
     reasons: list[Reason]
     novelty: float | None = Field(description="How unlike the training cohort the sample is. Above 1 is unfamiliar.")
