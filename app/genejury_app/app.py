@@ -9,6 +9,7 @@ from fastapi import FastAPI
 
 from genejury_app import background
 from genejury_app.accounts import routes as accounts
+from genejury_app.cases import routes as cases
 from genejury_app.cohorts import routes as cohorts
 from genejury_app.compliance import routes as compliance
 from genejury_app.console import routes as console
@@ -36,6 +37,7 @@ ROUTERS = [
     registry.router,
     cohorts.router,
     training.router,
+    *cases.ROUTERS,
     *lims.ROUTERS,
     accounts.router,
     compliance.router,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from genejury_app.cases.matching import classify_ready_orders
 from genejury_app.cases.profiles.inbox import watch_inbox
 from genejury_app.cohorts.service import discard_abandoned_uploads
-from genejury_app.lims.delivery.courier import deliver_due_messages
+from genejury_app.lims.dispatcher import deliver_due_messages
 from genejury_app.runtime.context import Context
 from genejury_app.training.worker import run_next_training
 from genejury_app.web.idempotency import forget_old_attempts

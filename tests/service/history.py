@@ -8,7 +8,7 @@ from genejury_app.audit.tables import audit_entries
 from genejury_app.cases.orders.tables import orders
 from genejury_app.cases.profiles.tables import inbox_files, profiles
 from genejury_app.cases.releases.tables import releases
-from genejury_app.lims.delivery.tables import deliveries
+from genejury_app.lims.tables import deliveries
 from genejury_app.predictions.tables import predictions
 
 

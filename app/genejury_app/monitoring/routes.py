@@ -6,7 +6,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from genejury_app.accounts.access import AnyRole
-from genejury_app.lims.backlog import backlog_exposition
+from genejury_app.lims.metrics import backlog_exposition
 from genejury_app.monitoring.drift import WINDOW, measure_drift
 from genejury_app.monitoring.metrics import exposition, queue_exposition
 from genejury_app.monitoring.schemas import Drift, Health

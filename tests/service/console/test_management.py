@@ -5,8 +5,8 @@ import re
 from genejury_app.audit.service import list_entries
 from genejury_app.cases.profiles.inbox_files import record_file
 from genejury_app.db.paging import Paging
-from genejury_app.lims.delivery import outbox
-from genejury_app.lims.delivery.destinations import get_target
+from genejury_app.lims import outbox
+from genejury_app.lims.destinations import get_target
 from genejury_app.registry.service import add_version
 from tests.service.console.visitor import PASSWORD, text_of
 from tests.service.helpers import on_sqlite_only

@@ -4,7 +4,7 @@ import base64
 from dataclasses import replace
 
 from genejury_app.cases.matching import classify_ready_orders
-from genejury_app.lims.delivery.courier import deliver_due_messages
+from genejury_app.lims.dispatcher import deliver_due_messages
 from tests.service.helpers import body_of
 
 WEBHOOK_SECRET = "whsec_" + base64.b64encode(b"only for the tests, and 32 bytes").decode()

@@ -9,7 +9,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from genejury_app.db.columns import now
-from genejury_app.lims.delivery.tables import deliveries
+from genejury_app.lims.tables import deliveries
 from genejury_app.runtime.logs import JsonFormatter
 from tests.service.helpers import body_of, eventually, on_sqlite_only, refusal
 from tests.service.lims.lab import WEBHOOK_SECRET

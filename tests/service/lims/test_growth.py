@@ -14,10 +14,10 @@ from genejury_app.cases.profiles.service import list_profiles
 from genejury_app.cases.releases.service import poll
 from genejury_app.cases.releases.worklist import list_results_to_sign
 from genejury_app.db.paging import Paging, matching
-from genejury_app.lims.backlog import backlog_exposition
-from genejury_app.lims.delivery.courier import deliver_due_messages
-from genejury_app.lims.delivery.outbox import list_deliveries
-from genejury_app.lims.delivery.tables import deliveries
+from genejury_app.lims.dispatcher import deliver_due_messages
+from genejury_app.lims.metrics import backlog_exposition
+from genejury_app.lims.outbox import list_deliveries
+from genejury_app.lims.tables import deliveries
 from genejury_app.predictions.service import list_predictions
 from genejury_app.registry.service import add_version
 from tests.service.helpers import refusal

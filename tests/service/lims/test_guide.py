@@ -7,8 +7,8 @@ from pathlib import Path
 
 from genejury_app.cases.releases.schemas import Release
 from genejury_app.lims.formats.fhir import write_fhir
+from genejury_app.lims.formats.files import write_csv, write_senaite
 from genejury_app.lims.formats.oru import write_oru
-from genejury_app.lims.formats.tables import write_csv, write_senaite
 from genejury_app.lims.formats.webhook import write_webhook
 from genejury_app.lims.hl7.intake import answer
 from genejury_app.registry.service import add_version

@@ -4,7 +4,7 @@ import pytest
 
 from genejury_app.cases.releases import signout
 from genejury_app.cases.releases.tables import releases
-from genejury_app.lims.delivery.tables import deliveries
+from genejury_app.lims.tables import deliveries
 from tests.service.helpers import body_of, count_rows, on_sqlite_only, refusal
 from tests.synthetic import synthetic_cohort
 

@@ -11,7 +11,7 @@ from hl7apy.consts import VALIDATION_LEVEL
 from hl7apy.parser import parse_message
 from hl7types import decode_er7
 
-_JAVASCRIPT = Path(__file__).with_name("fhir_validator")
+_JAVASCRIPT = Path(__file__).with_name("medplum")
 
 
 def check_hl7(message):

@@ -1,32 +1,20 @@
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
-from fastapi import Body, Query, Response
+from fastapi import Body
 from pydantic import BaseModel
 
-from genejury.errors import InputError
 from genejury_app.accounts.access import Approver
 from genejury_app.cases.access import WorklistReader
-from genejury_app.cases.catalogue.schemas import TEST_CODE
 from genejury_app.cases.releases import cases, service, signout, worklist
 from genejury_app.cases.releases.schemas import Correction, Feed, Release, ResultToSign, SignOut, Standing, Withdrawal
 from genejury_app.db.database import Database
 from genejury_app.db.paging import Page
-from genejury_app.lims.formats.fhir import write_fhir
-from genejury_app.lims.formats.findings import marked_if_superseded
-from genejury_app.lims.formats.oru import write_oru
-from genejury_app.lims.formats.tables import write_csv, write_senaite
 from genejury_app.web.idempotency import Attempt, Idempotent, once
-from genejury_app.web.routing import Config, Db, Paged, api_router
+from genejury_app.web.routing import Db, Paged, api_router
 
 router = api_router("/v1", tag="Sign-out and results")
-
-_HL7, _FHIR, _CSV = "x-application/hl7-v2+er7; charset=utf-8", "application/fhir+json", "text/csv"
-
-
-def _gives(media_type: str) -> dict[str, Any]:
-    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
 def _release(database: Database, attempt: Attempt | None, act: Callable[..., Release], body: BaseModel) -> Release:
@@ -69,22 +57,6 @@ def get_standing(_: WorklistReader, database: Db, prediction_id: str) -> Standin
         return cases.standing(connection, prediction_id)
 
 
-@router.get("/predictions/{prediction_id}/hl7", **_gives(_HL7))
-def get_prediction_as_hl7(_: WorklistReader, database: Db, settings: Config, prediction_id: str) -> Response:
-    """Any stored result as an ORU^R01, with its status and any research use marked."""
-    with database.read() as connection:
-        release = marked_if_superseded(cases.as_release(connection, prediction_id))
-    return Response(write_oru(release, processing_id=settings.hl7_processing_id), media_type=_HL7)
-
-
-@router.get("/predictions/{prediction_id}/fhir", **_gives(_FHIR))
-def get_prediction_as_fhir(_: WorklistReader, database: Db, prediction_id: str) -> Response:
-    """Any stored result as a FHIR R4 Bundle, with its status and any research use marked."""
-    with database.read() as connection:
-        release = marked_if_superseded(cases.as_release(connection, prediction_id))
-    return Response(write_fhir(release), media_type=_FHIR)
-
-
 @router.get("/results-to-sign")
 def list_results_to_sign(_: WorklistReader, database: Db, paging: Paged, *, ordered: bool = True) -> Page[ResultToSign]:
     """The results that orders wait for or, with `ordered=false`, the unsigned clinical results that have no order."""
@@ -99,30 +71,6 @@ def poll_releases(
     """What has been released since the cursor, oldest first. Following the cursor misses nothing."""
     with database.read() as connection:
         return service.poll(connection, paging, preliminary=preliminary, test_code=test_code)
-
-
-@router.get("/releases.csv", **_gives(_CSV))
-def poll_releases_as_csv(
-    _: WorklistReader,
-    database: Db,
-    paging: Paged,
-    *,
-    layout: Literal["plain", "senaite"] = "plain",
-    preliminary: bool = False,
-    test_code: Annotated[str | None, Query(pattern=TEST_CODE)] = None,
-) -> Response:
-    """Like /v1/releases. The cursor comes in the header `Next-Cursor`."""
-    with database.read() as connection:
-        feed = service.poll(connection, paging, preliminary=preliminary, test_code=test_code)
-    if layout == "plain":
-        table = write_csv(feed.releases)
-    elif preliminary or not test_code:
-        raise InputError(
-            "SENAITE's layout holds the signed results of one test. Give `test_code`, and no `preliminary`."
-        )
-    else:
-        table = write_senaite(feed.releases, test_code)
-    return Response(table, headers={"Next-Cursor": feed.cursor}, media_type=_CSV)
 
 
 @router.get("/releases/{release_id}")

@@ -12,7 +12,7 @@ from genejury_app.cases.releases.schemas import UNSIGNED, Feed, OrderReference, 
 from genejury_app.cases.releases.tables import releases
 from genejury_app.db.columns import now
 from genejury_app.db.paging import Paging, along_index, screening
-from genejury_app.lims.delivery.outbox import enqueue
+from genejury_app.lims.outbox import enqueue
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.runtime.errors import ConflictError, NotFoundError
 

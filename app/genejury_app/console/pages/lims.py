@@ -10,8 +10,8 @@ from genejury_app.console.access import Admin
 from genejury_app.console.forms import OptionalText, Text, Ticked
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
-from genejury_app.lims.delivery import destinations
-from genejury_app.lims.delivery.schemas import DestinationChange, NewDestination
+from genejury_app.lims import destinations
+from genejury_app.lims.schemas import DestinationChange, NewDestination
 from genejury_app.web.bodies import validated
 from genejury_app.web.routing import Db, Paged
 

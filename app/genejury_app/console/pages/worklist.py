@@ -17,7 +17,7 @@ from genejury_app.console.forms import Remark
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
 from genejury_app.db.paging import Page, Paging
-from genejury_app.lims.delivery import outbox
+from genejury_app.lims import outbox
 from genejury_app.web.routing import Db
 
 router = console_router("/worklist")

@@ -10,12 +10,12 @@ import sqlalchemy as sa
 from genejury_app.audit import service as audit
 from genejury_app.cases.releases.service import get_release
 from genejury_app.db.columns import now
-from genejury_app.lims.delivery.destinations import get_target
-from genejury_app.lims.delivery.outbox import OWED, get_delivery, update_delivery
-from genejury_app.lims.delivery.replies import Setback
-from genejury_app.lims.delivery.schemas import Delivery
-from genejury_app.lims.delivery.senders import Consignment
-from genejury_app.lims.delivery.tables import deliveries, destinations
+from genejury_app.lims.destinations import get_target
+from genejury_app.lims.formats.senders import Consignment
+from genejury_app.lims.formats.transport import Setback
+from genejury_app.lims.outbox import OWED, get_delivery, update_delivery
+from genejury_app.lims.schemas import Delivery
+from genejury_app.lims.tables import deliveries, destinations
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.settings import Settings
 

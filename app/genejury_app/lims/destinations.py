@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from genejury.errors import InputError
 from genejury_app.audit import service as audit
 from genejury_app.db.paging import Page, Paging, fetch_page
-from genejury_app.lims.delivery.schemas import Destination, DestinationChange, Format, NewDestination
-from genejury_app.lims.delivery.tables import destinations
+from genejury_app.lims.schemas import Destination, DestinationChange, Format, NewDestination
+from genejury_app.lims.tables import destinations
 from genejury_app.runtime.errors import ConflictError, NotFoundError
 
 _SCHEMES = {"hl7": ("mllp", "mllps"), "fhir": ("https", "http"), "webhook": ("https", "http")}

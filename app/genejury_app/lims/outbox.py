@@ -7,9 +7,9 @@ from genejury_app.cases.releases.schemas import Release
 from genejury_app.cases.releases.tables import releases
 from genejury_app.db.columns import new_id, now
 from genejury_app.db.paging import Page, Paging, fetch_page, matching, screening
-from genejury_app.lims.delivery.destinations import get_destination
-from genejury_app.lims.delivery.schemas import Delivery, DeliveryState, Resent
-from genejury_app.lims.delivery.tables import IS_TROUBLED, deliveries, destinations
+from genejury_app.lims.destinations import get_destination
+from genejury_app.lims.schemas import Delivery, DeliveryState, Resent
+from genejury_app.lims.tables import IS_TROUBLED, deliveries, destinations
 from genejury_app.runtime.errors import ConflictError, NotFoundError
 
 OWED: tuple[DeliveryState, ...] = ("pending", "failed")

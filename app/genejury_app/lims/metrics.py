@@ -6,8 +6,8 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from genejury_app.cases.orders.tables import orders
 from genejury_app.cases.profiles.tables import inbox_files, profiles
 from genejury_app.db.columns import now
-from genejury_app.lims.delivery.outbox import OWED
-from genejury_app.lims.delivery.tables import deliveries
+from genejury_app.lims.outbox import OWED
+from genejury_app.lims.tables import deliveries
 
 _WORKLISTS = {
     "orders": orders.c.state == "waiting",

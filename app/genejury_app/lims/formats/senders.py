@@ -13,19 +13,19 @@ import httpx
 from genejury.errors import InputError
 from genejury_app.cases.releases.schemas import Release
 from genejury_app.db.columns import now
-from genejury_app.lims.delivery.replies import (
+from genejury_app.lims.formats.fhir import write_fhir
+from genejury_app.lims.formats.files import write_csv, write_senaite
+from genejury_app.lims.formats.oru import write_oru
+from genejury_app.lims.formats.transport import (
     Setback,
     explain_failure,
     judge_acknowledgement,
     judge_fhir_response,
     judge_response,
 )
-from genejury_app.lims.delivery.schemas import NewDestination
-from genejury_app.lims.formats.fhir import write_fhir
-from genejury_app.lims.formats.oru import write_oru
-from genejury_app.lims.formats.tables import write_csv, write_senaite
 from genejury_app.lims.formats.webhook import signing_headers, write_webhook
 from genejury_app.lims.hl7 import mllp
+from genejury_app.lims.schemas import NewDestination
 from genejury_app.runtime.settings import MIB, Settings
 
 

@@ -1,1 +1,0 @@
-"""Where releases go, and the outbox that gets them there."""
