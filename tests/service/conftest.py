@@ -25,6 +25,14 @@ from tests.service.processes import Server
 from tests.synthetic import synthetic_cohort
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _secret_key_file(tmp_path_factory):
+    """Keeps the tests, and the processes that they start, away from the developer's own key."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GENEJURY_SECRET_KEY_FILE", str(tmp_path_factory.mktemp("key") / "secret.key"))
+        yield
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def backend(request):
     return request.param

@@ -46,6 +46,8 @@ class Settings(BaseSettings):
     database_password_file: FilePath | None = None
     """A file that holds PostgreSQL's password, to keep it out of the URL."""
     database_url: str = Field(default_factory=_default_database_url, repr=False)
+    secret_key_file: Path = Field(default_factory=lambda: user_data_path("genejury") / "secret.key")
+    """The key that encrypts destinations' secrets. It is made on first use, and every process needs the same one."""
     hgnc: FilePath | None = None
     """HGNC's table, to match genes across symbols, aliases and IDs."""
     embedded_worker: bool = True

@@ -146,8 +146,10 @@ def test_a_session_follows_its_account(visitor, database):
 
 @on_sqlite_only
 def test_a_password_that_an_admin_replaces_while_it_is_checked_opens_nothing(database, monkeypatch):
+    check_password = signin.check_password
+
     def check_then_lose_it(*arguments):
-        matched, hashed = signin.check_password(*arguments), signin.hash_password(PASSWORD)
+        matched, hashed = check_password(*arguments), signin.hash_password(PASSWORD)
         with database.write() as connection:
             signin.set_password(connection, "ada", hashed, by="tests")
         return matched
