@@ -7,8 +7,7 @@ import typer
 
 import genejury
 from genejury.errors import InputError
-from genejury_app.cli.files import LabelColumn, LabelsFile, ModelFile, check_output
-from genejury_app.cli.inputs import Inputs, takes_inputs
+from genejury_app.cli.arguments import Inputs, LabelColumn, LabelsFile, ModelFile, check_output, takes_inputs
 from genejury_app.cli.terminal import note, progress_bar, say
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import typer
 import genejury
 from genejury.data.units import infer_unit
 from genejury.errors import listed
-from genejury_app.cli.inputs import Inputs, takes_inputs
+from genejury_app.cli.arguments import Inputs, takes_inputs
 from genejury_app.cli.terminal import say
 
 _NAMES_SHOWN = 8

@@ -7,26 +7,7 @@ import sys
 import typer
 
 from genejury.errors import InputError
-from genejury_app.cli import (
-    adapt,
-    audit,
-    backup,
-    demo,
-    explore,
-    inspect,
-    keys,
-    migrate,
-    models,
-    panels,
-    passwords,
-    predict,
-    report,
-    rules,
-    serve,
-    train,
-    validate,
-    worker,
-)
+from genejury_app.cli import adapt, administration, explore, inspect, panels, predict, report, service, train, validate
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
@@ -38,25 +19,25 @@ def genejury() -> None:
     """Tell tumour types apart from gene expression."""
 
 
-app.command()(demo.demo)
+app.command()(service.demo)
 app.command()(inspect.inspect)
 app.command()(train.train)
 app.command()(predict.predict)
 app.command()(validate.validate)
 app.command()(adapt.adapt)
 app.command()(adapt.update)
-app.command()(rules.rules)
+app.command()(explore.rules)
 app.command()(panels.panels)
 app.command()(explore.explore)
 app.command()(report.report)
-app.command()(serve.serve)
-app.command()(worker.worker)
-app.command()(migrate.migrate)
-app.command()(backup.backup)
-app.add_typer(models.app, name="models")
-app.add_typer(keys.app, name="keys")
-app.add_typer(passwords.app, name="passwords")
-app.add_typer(audit.app, name="audit")
+app.command()(service.serve)
+app.command()(service.worker)
+app.command()(service.migrate)
+app.command()(service.backup)
+app.add_typer(administration.models_app, name="models")
+app.add_typer(administration.keys_app, name="keys")
+app.add_typer(administration.passwords_app, name="passwords")
+app.add_typer(administration.audit_app, name="audit")
 
 
 def main() -> None:

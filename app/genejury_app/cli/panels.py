@@ -1,4 +1,6 @@
-"""`genejury panels`"""
+"""`genejury panels`: search for the smallest gene panels, and print the report."""
+
+from __future__ import annotations
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,13 +9,12 @@ import typer
 
 import genejury
 from genejury.errors import InputError
-from genejury_app.cli.files import LabelColumn, LabelsFile, check_output
-from genejury_app.cli.images import check_image
-from genejury_app.cli.inputs import Inputs, takes_inputs
-from genejury_app.cli.terminal import note, progress_bar, say, warn
+from genejury_app.cli.arguments import Inputs, LabelColumn, LabelsFile, check_image, check_output, takes_inputs
+from genejury_app.cli.terminal import note, progress_bar, say, show_table, warn
 
 if TYPE_CHECKING:
     from genejury.panels import Panel, Panels
+    from genejury.panels.report import Nested, PanelReport
 
 
 def _search(text: str, *names: str, **settings: Any) -> Any:
@@ -76,8 +77,6 @@ def panels(
     if as_json:
         typer.echo(found.report.model_dump_json())
     else:
-        from genejury_app.cli.panels_view import show_panels
-
         show_panels(found.report)
     if figure:
         from genejury.figures import panel_figure
@@ -97,9 +96,80 @@ def _reference_genes(text: str | None) -> list[str] | None:
     return [] if text.lower() == "none" else [gene.strip() for gene in text.split(",") if gene.strip()]
 
 
-def _numbered(found: "Panels", number: int | None) -> "Panel":
+def _numbered(found: Panels, number: int | None) -> Panel:
     if number is None:
         return found.report.recommended
     if not 1 <= number <= len(found):
         raise InputError(f"There is no panel {number}. They are numbered from 1 to {len(found)}.")
     return found[number - 1]
+
+
+_RECURRING_GENES = 5
+
+
+def show_panels(report: PanelReport) -> None:
+    _show_list(report)
+    _show_sizes(report)
+    if report.outer_folds:
+        _show_recurrence(report)
+        show_table(
+            ["Genes", "Added", *_nested_cells(report.curve[0].nested)],
+            [(point.genes, point.added, *_nested_cells(point.nested).values()) for point in report.curve],
+            title="As genes are added in rank order",
+        )
+    say()
+    say(f"Recommended: panel {report.panels.index(report.recommended) + 1}, {', '.join(report.recommended.genes)}")
+    say(f"Reference genes, to normalise each sample: {', '.join(report.reference_genes) or 'none'}")
+    if nested := report.sizes[len(report.recommended.genes) - 1].nested:
+        say(f"Expect {nested.accuracy} right. Always naming the commonest class gives {report.majority.value:.1%}.")
+    else:
+        say("These samples chose the panels, so new samples will do worse. Leave out --no-nested to learn by how much.")
+
+
+def _show_list(report: PanelReport) -> None:
+    with_svm = report.recommended.svm_accuracy is not None
+    show_table(
+        ["Panel", "Size", "Genes", "Optimistic accuracy", *["SVM"] * with_svm],
+        [
+            (number, len(panel.genes), ", ".join(panel.genes), f"{panel.accuracy:.1%}")
+            + ((f"{panel.svm_accuracy:.1%}",) if with_svm else ())
+            for number, panel in sorted(enumerate(report.panels, start=1), key=lambda pair: len(pair[1].genes))
+        ],
+        title="The best panels of each size",
+    )
+
+
+def _show_sizes(report: PanelReport) -> None:
+    show_table(
+        ["Size", "Tried", "Best of all (optimistic)", "Reached by", *_nested_cells(report.sizes[0].nested)],
+        [
+            (
+                each.size,
+                each.tried,
+                f"{each.best_accuracy:.1%}",
+                f"{each.tied} of {each.validated}",
+                *_nested_cells(each.nested).values(),
+            )
+            for each in report.sizes
+        ],
+        title="What each size can do",
+    )
+
+
+def _show_recurrence(report: PanelReport) -> None:
+    show_table(
+        ["Size", "Genes (folds)"],
+        [
+            (each.size, ", ".join(f"{gene} ({folds})" for gene, folds in [*each.recurrence.items()][:_RECURRING_GENES]))
+            for each in report.sizes
+        ],
+        title=f"Genes that recur in the best panels of the {report.outer_folds} outer folds",
+    )
+
+
+def _nested_cells(nested: Nested | None) -> dict[str, object]:
+    """A row's cells, by their headers."""
+    if nested is None:
+        return {}
+    cells = {"Nested": nested.accuracy, "Balanced": f"{nested.balanced_accuracy:.1%}", "SVM": nested.svm_accuracy}
+    return {header: cell for header, cell in cells.items() if cell}

@@ -10,8 +10,7 @@ import typer
 
 import genejury
 from genejury.errors import InputError, listed
-from genejury_app.cli.files import check_output
-from genejury_app.cli.inputs import Inputs, takes_inputs
+from genejury_app.cli.arguments import Inputs, check_output, takes_inputs
 from genejury_app.cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:

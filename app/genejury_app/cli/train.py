@@ -7,8 +7,7 @@ import typer
 
 import genejury
 from genejury.errors import InputError, listed
-from genejury_app.cli.files import LabelColumn, LabelsFile, check_output
-from genejury_app.cli.inputs import Inputs, takes_inputs
+from genejury_app.cli.arguments import Inputs, LabelColumn, LabelsFile, check_output, takes_inputs
 from genejury_app.cli.terminal import note, progress_bar, say, warn
 
 if TYPE_CHECKING:
@@ -68,7 +67,7 @@ def _print_json(training: "Training") -> None:
 
 
 def _print_report(training: "Training", out: Path) -> None:
-    from genejury_app.cli.validation_view import show_validation
+    from genejury_app.cli.validate import show_validation
 
     model = training.model
     if model.validation:

@@ -1,14 +1,19 @@
-"""`genejury validate`"""
+"""`genejury validate`, and how a validation report is printed."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import genejury
-from genejury_app.cli.files import LabelColumn, LabelsFile, ModelFile, check_output
-from genejury_app.cli.inputs import Inputs, takes_inputs
-from genejury_app.cli.terminal import note, progress_bar, say, warn
+from genejury_app.cli.arguments import Inputs, LabelColumn, LabelsFile, ModelFile, check_output, takes_inputs
+from genejury_app.cli.terminal import note, progress_bar, say, show_table, warn, width
+
+if TYPE_CHECKING:
+    from genejury.validation.report import Rate, Validation
 
 
 @takes_inputs
@@ -26,7 +31,6 @@ def validate(
     A sample of a class that the model does not know should get no class.
     """
     from genejury.io import label_notes
-    from genejury_app.cli.validation_view import show_validation
 
     if out:
         check_output(out, inputs=[model_file, labels, *inputs.files])
@@ -44,3 +48,96 @@ def validate(
     if out:
         model.with_validation(validation).save(out)
         say(f"Wrote {out}.", err=True)
+
+
+_METHODS = {"committee": "Committee", "efunn": "EFuNN", "melm": "MELM", "melm_panel": "MELM's panel alone"}
+_SURENESS_SHOWN = {0.99, 0.95, 0.9, 0.8, 0.7, 0.5, 0.0}
+
+
+def show_validation(validation: Validation) -> None:
+    design = "Outside cohort"
+    if validation.design == "nested":
+        design = f"Nested {validation.folds}-fold cross-validation, grouped into {validation.patients:,} patients"
+    say(f"{design}: {validation.samples:,} samples. Brackets give 95% intervals.")
+    show_table(["Overall", "Samples", "Rate"], ((name, _fraction(rate), rate) for name, rate in _overall(validation)))
+    _show_confusion(validation)
+    _show_classes(validation)
+    _show_voters(validation)
+    _show_probabilities(validation)
+
+
+def _overall(validation: Validation) -> Iterator[tuple[str, Rate]]:
+    for outcome, rate in validation.outcomes.items():
+        yield f"Outcome {outcome}", rate
+    yield "Right, of those called", validation.call_accuracy
+    yield "Wrong calls, of all", validation.wrong_calls
+    if validation.strangers_called.total:
+        yield "Called, of those with a label unknown to the model", validation.strangers_called
+    yield "Right if forced to answer", validation.forced_accuracy
+    if linear := validation.baselines.linear:
+        yield "  logistic regression", linear
+    yield "  the commonest class", validation.baselines.majority
+    if shuffled := validation.shuffled:
+        yield "Shuffled labels: called", shuffled.called
+        yield "Shuffled labels: right if forced", shuffled.forced_accuracy
+
+
+def _show_confusion(validation: Validation) -> None:
+    """Where the classes' names do not fit side by side, number them."""
+    columns, labels = validation.classes, list(validation.confusion)
+    if sum(len(name) + 2 for name in columns) + max(map(len, labels)) + len("  No call") > width():
+        labels = [f"{number} {label}" for number, label in enumerate(labels, 1)]
+        columns = [str(number) for number, _ in enumerate(columns, 1)]
+    rows = (
+        [label, *row.calls.values(), sum(row.refusals.values())]
+        for label, row in zip(labels, validation.confusion.values(), strict=True)
+    )
+    show_table(["Label", *columns, "No call"], rows, title="Calls by label")
+
+
+def _show_classes(validation: Validation) -> None:
+    rows = (
+        [
+            name,
+            _fraction(figures.called),
+            _brief(figures.sensitivity),
+            _brief(figures.specificity),
+            _brief(figures.positive_predictive_value),
+            _brief(figures.negative_predictive_value),
+        ]
+        for name, figures in validation.per_class.items()
+    )
+    headers = ["Class", "Called", "Sensitivity", "Specificity", "PPV", "NPV"]
+    show_table(headers, rows, title="Each class, in percent of called samples")
+
+
+def _show_voters(validation: Validation) -> None:
+    rows = [[_METHODS[name], _fraction(voter.answered), voter.accuracy] for name, voter in validation.methods.items()]
+    show_table(["Method", "Answered", "Right"], rows, title="Each method alone")
+    if accuracies := [member.accuracy.value for member in validation.members]:
+        say(f"Committee members, % right: {' '.join('-' if a is None else f'{100 * a:.0f}' for a in accuracies)}")
+
+
+def _show_probabilities(validation: Validation) -> None:
+    points = [point for point in validation.coverage if point.sureness in _SURENESS_SHOWN]
+    show_table(
+        ["Sureness", "Would be called", "Wrong, of those"],
+        ([f"{point.sureness:.2f}", f"{point.coverage:.1%}", point.error] for point in points),
+        title="Error against coverage",
+    )
+    calibration = validation.calibration
+    if calibration.bins:
+        show_table(
+            ["Probability", "Samples", "Right"],
+            ([f"{group.probability:.2f}", group.accuracy.total, group.accuracy] for group in calibration.bins),
+            title=f"Calibration: mean gap {calibration.expected_error:.3f}, Brier score {calibration.brier_score:.3f}",
+        )
+
+
+def _fraction(rate: Rate) -> str:
+    return f"{rate.count}/{rate.total}"
+
+
+def _brief(rate: Rate) -> str:
+    value, low, high = (f"{100 * (share or 0):.0f}" for share in (rate.value, rate.low, rate.high))
+    return f"{value} ({low}-{high})" if rate.total else "n/a"

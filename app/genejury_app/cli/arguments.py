@@ -1,21 +1,50 @@
-"""The expression files and reading options that several commands take, declared once."""
+"""The arguments that several commands share: expression files, labels, bundles and outputs."""
 
 import inspect
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import typer
 
 import genejury
 from genejury.data.units import Unit
+from genejury.errors import InputError
 from genejury.io.options import DecimalMark, Orientation, ReadOptions
 
 if TYPE_CHECKING:
     from genejury.data.genes import Hgnc
     from genejury.io.context import Trained
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A bundle, as `genejury train` writes it.")]
+LabelsFile = Annotated[
+    Path, typer.Option("--labels", metavar="FILE", help="A table of `sample`, `label` and maybe `patient`; or CLS.")
+]
+LabelColumn = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The labels table's column of classes, if it is not `label`.")
+]
+
+
+def check_output(out: Path, *, inputs: list[Path | None]) -> None:
+    """Refuse before the work what would fail after it, or would write over what it was made from."""
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Name a file to write.")
+    if not out.parent.is_dir() or not os.access(out if out.exists() else out.parent, os.W_OK):
+        raise InputError(f"Cannot write {out}: its folder is missing, or you may not write there.")
+    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out} is also an input, and would be lost. Name another file to write.")
+
+
+ImageFormat = Literal["png", "svg", "pdf"]
+
+
+def check_image(path: Path, *, inputs: list[Path | None]) -> None:
+    if path.suffix[1:].lower() not in get_args(ImageFormat):
+        raise InputError(f"Cannot tell which format to write {path} in. End its name with .png, .svg or .pdf.")
+    check_output(path, inputs=inputs)
 
 
 def _option(name: str, text: str, **settings: Any) -> Any:

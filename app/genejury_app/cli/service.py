@@ -1,0 +1,107 @@
+"""The commands that run the service and look after its database."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from genejury.errors import InputError
+from genejury_app.cli.arguments import check_output
+from genejury_app.cli.terminal import say
+
+if TYPE_CHECKING:
+    from genejury_app.runtime.context import Context
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 is every address.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+) -> None:
+    """Run the API, the console and a worker, on the database that GENEJURY_DATABASE_URL names."""
+    from genejury_app.runtime.context import open_context
+    from genejury_app.server import run_server
+
+    with open_context() as context:
+        run_server(context, host=host, port=port)
+
+
+_ALIVE_SECONDS = 10
+
+
+def worker(
+    alive_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="For a health check: touched every 10 seconds while the database answers."),
+    ] = None,
+) -> None:
+    """Run trainings and deliveries. Any number of workers, on any machines, can share one database."""
+    import logging
+
+    from genejury_app.background import running
+    from genejury_app.runtime.context import open_context
+    from genejury_app.runtime.logs import configure_logs
+    from genejury_app.runtime.settings import hgnc_of, load_settings
+
+    settings = load_settings()
+    hgnc_of(settings)  # Now, or a wrong table would fail each job that this worker takes.
+    configure_logs()
+    # Like Ctrl-C: a training in hand goes back to the queue at once, without waiting for its lease to lapse.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), open_context(settings) as context, running(context):
+        logging.getLogger(__name__).info("worker started")
+        while True:
+            if alive_file:
+                _touch_if_connected(alive_file, context)
+            context.stopping.wait(_ALIVE_SECONDS)
+
+
+def _touch_if_connected(file: Path, context: "Context") -> None:
+    from genejury_app.db.database import DatabaseUnavailableError
+
+    with suppress(DatabaseUnavailableError), context.database.read():
+        file.touch()
+
+
+def migrate() -> None:
+    """Make the database's tables, or bring them up to date. Every command that uses them does so too."""
+    from genejury_app.runtime.context import open_context
+
+    with open_context():
+        say("The database is up to date.", err=True)
+
+
+def backup(out: Annotated[Path, typer.Argument(metavar="FILE", help="The copy to write. It must be new.")]) -> None:
+    """Copy an SQLite database as it is at one moment. The service can go on running."""
+    from contextlib import closing
+
+    import sqlalchemy as sa
+
+    from genejury_app.db.database import Database
+    from genejury_app.runtime.settings import load_settings
+
+    check_output(out, inputs=[])
+    if out.exists():
+        raise InputError(f"{out} exists already. Name a new file.")
+    # Not `open_context`, which migrates: a backup before an upgrade must be of the database as it was.
+    with closing(Database(load_settings().database_url)) as database:
+        if database.engine.dialect.name != "sqlite":
+            raise InputError("Back PostgreSQL up with its own tool: pg_dump --format=custom --file=FILE DATABASE_URL")
+        with database.read() as connection, TemporaryDirectory(dir=out.parent) as scratch:
+            if not sa.inspect(connection).has_table("alembic_version"):
+                raise InputError(f"{database.engine.url.database} is empty. Check GENEJURY_DATABASE_URL.")
+            connection.rollback()  # SQLite vacuums outside transactions only.
+            copy = Path(scratch, "copy")
+            copy.touch(mode=0o600)
+            connection.exec_driver_sql("VACUUM INTO ?", (str(copy),))
+            copy.rename(out)
+    say(f"Wrote {out}.", err=True)
+
+
+def demo(port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000) -> None:
+    """Train on real leukaemia samples, and serve the model from a scratch database."""
+    from genejury_app.cli.demo import run_demo
+
+    run_demo(port)

@@ -1,1 +1,0 @@
-"""The whole main job on real samples, with nothing to set up."""
