@@ -1,5 +1,4 @@
 from .bundle.packing import load as load
-from .data.genes import read_hgnc as read_hgnc
 from .data.profiles import Reading as Reading
 from .errors import BundleError as BundleError
 from .errors import InputError as InputError
@@ -8,9 +7,12 @@ from .estimators import CommitteeClassifier as CommitteeClassifier
 from .estimators import EFuNNClassifier as EFuNNClassifier
 from .estimators import MELMClassifier as MELMClassifier
 from .exploration import explore as explore
+from .io import NamedFile as NamedFile
 from .io import ReadOptions as ReadOptions
+from .io import drop_unlabelled as drop_unlabelled
 from .io import read as read
 from .io import read_expression as read_expression
+from .io import read_hgnc as read_hgnc
 from .io import read_labels as read_labels
 from .model import Model as Model
 from .panels import find_panels as find_panels

@@ -127,7 +127,10 @@ class Model:
         return Clerk(self.jury, self.method_genes, self.classes)
 
     def _judge_block(self, profiles: Profiles, rows: slice) -> Iterator[Result]:
-        examined = [self.quality.examine(profile, profiles.unit, profiles.notes) for profile in profiles.values[rows]]
+        examined = [
+            self.quality.examine(profile, profiles.unit, details.notes)
+            for profile, details in zip(profiles.values[rows], profiles.details[rows], strict=True)
+        ]
         opinions = self._hear([values for values, faults, _ in examined if not faults])
         for sample, (_, faults, summary) in zip(profiles.samples[rows], examined, strict=True):
             yield _failed(sample, faults, summary) if faults else self._decided(sample, next(opinions), summary)

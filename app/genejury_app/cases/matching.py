@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -94,9 +93,7 @@ def _classify(context: Context, first: _Match, matches: list[_Match]) -> None:
 def _pick(readings: list[Reading], accession: str) -> Reading:
     for reading in readings:
         if accession in reading.samples:
-            rows = [reading.samples.index(accession)]
-            present = None if reading.present is None else reading.present[rows]
-            return replace(reading, samples=(accession,), values=reading.values[rows], present=present)
+            return reading.take([reading.samples.index(accession)])
     raise InputError("Read with the model's genes in mind, the file has other samples than it seemed to.")
 
 

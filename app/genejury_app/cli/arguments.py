@@ -17,7 +17,7 @@ from genejury.io.options import DecimalMark, Orientation, ReadOptions
 
 if TYPE_CHECKING:
     from genejury.data.genes import Hgnc
-    from genejury.io.context import Trained
+    from genejury.io import Trained
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A bundle, as `genejury train` writes it.")]
 LabelsFile = Annotated[
@@ -25,6 +25,9 @@ LabelsFile = Annotated[
 ]
 LabelColumn = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The labels table's column of classes, if it is not `label`.")
+]
+DropUnlabelled = Annotated[
+    bool, typer.Option("--drop-unlabelled", help="Leave out the samples whose label is empty, NA or the like.")
 ]
 
 
@@ -62,6 +65,7 @@ class Inputs:
     columns: Annotated[list[str] | None, _option("--columns", "The columns that hold values, with commas.")] = None
     id_column: Annotated[str | None, _option("--id-column", "The column that names the rows.")] = None
     decimal: Annotated[DecimalMark | None, _option("--decimal", "The decimal mark.")] = None
+    sample_id: Annotated[str | None, _option("--sample-id", "The ID of a file's one sample.")] = None
     hgnc_path: Annotated[
         Path | None, _option("--hgnc", "An HGNC table, to match aliases and other IDs.", envvar="GENEJURY_HGNC")
     ] = None

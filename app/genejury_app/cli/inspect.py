@@ -30,6 +30,8 @@ def inspect(
     trained = genejury.load(model) if model else None
     reading = inputs.read(trained)
     used = GeneIndex(trained.genes, inputs.hgnc).align(reading) if trained else tidy_genes(reading, inputs.hgnc)
+    file_notes = used.notes if isinstance(used, genejury.Reading) else reading.notes
+    notes = list(dict.fromkeys([*file_notes, *(note for sample in used.details for note in sample.notes)]))
     unit = reading.unit or infer_unit(reading.values)
     gene_ids = kind_of(reading.genes)
     missing = int(np.isnan(reading.values).sum())
@@ -44,7 +46,7 @@ def inspect(
             "missing_values": missing,
             "unit": unit,
             "unit_inferred": reading.unit is None,
-            "notes": used.notes,
+            "notes": notes,
         }
         typer.echo(json.dumps(summary, indent=2))
         return
@@ -55,5 +57,5 @@ def inspect(
         say(f"Matched  {matched:,} of the model's {len(trained.genes):,} genes")
     say(f"Missing  {missing:,} of {reading.values.size:,} values")
     say(f"Unit     {unit} ({'stated' if reading.unit else 'inferred from the values'})")
-    for note in used.notes:
+    for note in notes:
         say(f"Note     {note}")

@@ -31,7 +31,10 @@ def predict(
         check_output(out, inputs=[model_file, *inputs.files])
     model = genejury.load(model_file)
     with progress_bar("Classifying"):
-        results = model.predict(inputs.read(model), hgnc=inputs.hgnc)
+        reading = inputs.read(model)
+        results = model.predict(reading, hgnc=inputs.hgnc)
+    own_notes = {text for result in results for text in result.input.notes}
+    note(text for text in reading.notes if text not in own_notes)
     if form is None:
         show_results(results)
         return

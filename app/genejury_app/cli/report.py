@@ -2,7 +2,6 @@
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -61,11 +60,7 @@ def _from_bundle(bundle: Path, inputs: Inputs | None, only: str | None) -> "list
     profiles = model.align(inputs.read(model), hgnc=inputs.hgnc)
     if only is not None and only not in profiles.samples:
         raise InputError(f"There is no sample {only!r}. The files hold {listed(profiles.samples)}.")
-    singles = (
-        replace(profiles, samples=(sample,), values=profiles.values[row : row + 1])
-        for row, sample in enumerate(profiles.samples)
-        if only in {None, sample}
-    )
+    singles = (profiles.take([row]) for row, sample in enumerate(profiles.samples) if only in {None, sample})
     return [
         SampleReport(result=model.judge(profile)[0], profile=profile, model=model, model_name=bundle.name)
         for profile in singles

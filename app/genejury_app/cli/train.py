@@ -7,7 +7,7 @@ import typer
 
 import genejury
 from genejury.errors import InputError, listed
-from genejury_app.cli.arguments import Inputs, LabelColumn, LabelsFile, check_output, takes_inputs
+from genejury_app.cli.arguments import DropUnlabelled, Inputs, LabelColumn, LabelsFile, check_output, takes_inputs
 from genejury_app.cli.terminal import note, progress_bar, say, warn
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ def train(
     labels: LabelsFile,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The bundle to write.")],
     label_column: LabelColumn = None,
+    drop_unlabelled: DropUnlabelled = False,
     recipe: Annotated[str, typer.Option(help="jury, committee, efunn, melm, or a TOML file.")] = "jury",
     seed: Annotated[int, typer.Option(help="The same seed and data give the same model.")] = 0,
     sureness: Annotated[float | None, typer.Option(help="The probability that a call needs, such as 0.95.")] = None,
@@ -37,6 +38,8 @@ def train(
         chosen = genejury.load_recipe(recipe)
         reading = inputs.read()
         sheet = genejury.read_labels(labels, samples=reading, column=label_column)
+        if drop_unlabelled:
+            reading = genejury.drop_unlabelled(reading, sheet["label"])
         if batch is not None and batch not in sheet:
             raise InputError(f"{labels} has no column {batch!r}. It has {listed(sheet.columns, most=20)}.")
         training = genejury.run_training(

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import genejury
-from genejury_app.cli.arguments import Inputs, LabelColumn, LabelsFile, ModelFile, check_output, takes_inputs
+from genejury_app.cli.arguments import (
+    DropUnlabelled,
+    Inputs,
+    LabelColumn,
+    LabelsFile,
+    ModelFile,
+    check_output,
+    takes_inputs,
+)
 from genejury_app.cli.terminal import note, progress_bar, say, show_table, warn, width
 
 if TYPE_CHECKING:
@@ -23,6 +31,7 @@ def validate(
     *,
     labels: LabelsFile,
     label_column: LabelColumn = None,
+    drop_unlabelled: DropUnlabelled = False,
     out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Write a new bundle with this report.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the full report as JSON.")] = False,
 ) -> None:
@@ -38,6 +47,8 @@ def validate(
     with progress_bar("Validating"):
         reading = inputs.read(model)
         truth = genejury.read_labels(labels, samples=reading, column=label_column)["label"]
+        if drop_unlabelled:
+            reading = genejury.drop_unlabelled(reading, truth)
         validation = genejury.validate(model, reading, truth, hgnc=inputs.hgnc)
     if as_json:
         typer.echo(validation.model_dump_json())

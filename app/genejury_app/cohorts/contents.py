@@ -32,6 +32,7 @@ class Source:
     label_column: str | None = None
     batch: str | None = None
     """The labels table's batch column. If none is named, every column is looked at."""
+    drop_unlabelled: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Contents:
 def read_source(source: Source, hgnc: Hgnc | None, *, max_values: int = MAX_VALUES) -> Contents:
     reading = genejury.read(source.files, options=source.options, hgnc=hgnc, max_values=max_values)
     sheet = genejury.read_labels(source.labels, samples=reading, column=source.label_column)
+    if source.drop_unlabelled:
+        reading = genejury.drop_unlabelled(reading, sheet["label"])
     if source.batch is not None and source.batch not in sheet:
         raise InputError(f"The labels table has no column {source.batch!r}. It has {listed(sheet.columns, most=20)}.")
     return Contents(reading, sheet, source.batch)
@@ -67,6 +70,11 @@ def read_stored(database: Database, cohort: CohortDetail, hgnc: Hgnc | None) -> 
                 copy.writelines(read_file(database, cohort, number))
         *files, labels = paths
         source = Source(
-            files=files, labels=labels, options=cohort.options, label_column=cohort.label_column, batch=cohort.batch
+            files=files,
+            labels=labels,
+            options=cohort.options,
+            label_column=cohort.label_column,
+            batch=cohort.batch,
+            drop_unlabelled=True,  # Otherwise the upload would have been refused.
         )
         return read_source(source, hgnc)

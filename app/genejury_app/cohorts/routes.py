@@ -29,6 +29,7 @@ class CohortForm(ReadOptions):
     name: str | None = Field(None, description="Left out, it is the first file's name.")
     label_column: str | None = Field(None, description="The labels table's column of classes, if that is not plain.")
     batch: str | None = Field(None, description="The labels table's batch column.")
+    drop_unlabelled: bool = Field(default=False, description="Leave out the samples whose label is missing.")
     reason: Reason = None
 
     @model_validator(mode="before")
@@ -55,6 +56,7 @@ def upload_cohort(
             options=options,
             label_column=form.label_column,
             batch=form.batch,
+            drop_unlabelled=form.drop_unlabelled,
         )
         return upload.upload_cohort(
             database, settings, source, name=form.name, by=caller.account, reason=form.reason, attempt=attempt

@@ -3,10 +3,8 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby, islice
-
-import numpy as np
 
 from genejury.data.profiles import Profiles
 from genejury_app.predictions.answers import Answer, settle
@@ -110,8 +108,7 @@ def _judge_together(batch: Iterable[Submission]) -> dict[Submission, list[Judged
     answers: dict[Submission, list[Judged]] = {}
     for _, alike in groupby(((submission, part) for submission in batch for part in submission.parts), _likeness):
         submissions, parts = zip(*alike, strict=True)
-        samples = tuple(sample for part in parts for sample in part.samples)
-        merged = replace(parts[0], samples=samples, values=np.concatenate([part.values for part in parts]))
+        merged = Profiles.concatenate(parts)
         results = iter(judge(submissions[0].served, merged, by=submissions[0].account))
         for submission, part in zip(submissions, parts, strict=True):
             answers.setdefault(submission, []).extend(islice(results, len(part.samples)))
@@ -120,4 +117,4 @@ def _judge_together(batch: Iterable[Submission]) -> dict[Submission, list[Judged
 
 def _likeness(submitted: tuple[Submission, Profiles]) -> object:
     submission, part = submitted
-    return submission.served.version, submission.account, part.unit, part.notes
+    return submission.served.version, submission.account, part.unit

@@ -11,11 +11,10 @@ from pydantic import BaseModel, Field, Tag, ValidateAs
 from starlette.datastructures import FormData, UploadFile
 
 from genejury.data.arrays import Floats
-from genejury.data.profiles import Reading
+from genejury.data.profiles import Reading, check_sample_ids
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
 from genejury.io.options import ReadOptions
-from genejury.io.soundness import check_sample_ids
 from genejury_app.predictions.inputs import check_sample_count, genes_in_order, read_files
 from genejury_app.registry.service import Served
 from genejury_app.runtime.settings import Settings

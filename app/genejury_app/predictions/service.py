@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from genejury.data.profiles import Profiles
+from genejury.data.profiles import Profiles, SampleDetails
 from genejury.results import Outcome
 from genejury_app.db.columns import new_id, now
 from genejury_app.db.paging import Page, Paging, fetch_page
@@ -56,10 +56,10 @@ def judge(served: Served, profiles: Profiles, *, by: str) -> list[Judged]:
             "genes_missing": prediction.input.genes_missing,
             "document": prediction.document,
             "input_unit": profiles.unit,
-            "input_notes": profiles.notes,
+            "input_notes": details.notes,
             "input_values": np.ascontiguousarray(values, _STORED_FLOAT).data,
         }
-        for prediction, values in zip(made, profiles.values, strict=True)
+        for prediction, values, details in zip(made, profiles.values, profiles.details, strict=True)
     ]
     return list(map(Judged, made, rows))
 
@@ -72,7 +72,8 @@ def get_input(connection: sa.Connection, prediction_id: str) -> Profiles:
     """The one profile that a result was judged on, in the gene order of its version."""
     row = _get_row(connection, prediction_id, *predictions.c["sample", "input_unit", "input_notes", "input_values"])
     values = np.frombuffer(row["input_values"], _STORED_FLOAT).astype(np.float32)[np.newaxis]
-    return Profiles(samples=(row["sample"],), values=values, unit=row["input_unit"], notes=tuple(row["input_notes"]))
+    details = SampleDetails(notes=tuple(row["input_notes"]))
+    return Profiles(samples=(row["sample"],), values=values, unit=row["input_unit"], details=(details,))
 
 
 def list_predictions(

@@ -19,6 +19,8 @@ def approve(connection: sa.Connection, name: str, number: int, *, by: str, reaso
         if by.lower() == copy.created_by.lower():
             origin = "was trained or added" if copy == version else f"has the bundle of {copy}, trained or added"
             raise ForbiddenError(f"{version} {origin} by {by}, so another account must approve it.")
+    if version.unit == "zscore":
+        raise ConflictError(f"{version} was trained on z-scores, which depend on their batch. It is for research only.")
     if not version.validated:
         raise ConflictError(f"{version} has no validation report. Train it with validation, and add that bundle.")
     audit.record(connection, "version.approved", version.subject, by=by, reason=reason, digest=version.digest)

@@ -34,6 +34,7 @@ def merge_cohorts(cohorts: list[Contents], hgnc: Hgnc | None) -> Contents:
     reading = replace(
         first,
         samples=samples,
+        details=(),
         values=np.vstack([first.values, *(_on_scale(index.align(each), scale) for each in later)], dtype=np.float32),
         present=_merge_calls([first, *later], index),
         notes=tuple(dict.fromkeys(note for each in (first, *later) for note in each.notes)),

@@ -22,10 +22,14 @@ Unit = Literal[
     "log2_intensity",
     "log_ratio",
     "log2",
+    "zscore",
 ]
-"""`linear` and `log2` leave open what was measured. Logs of sequencing units are log2(value + 1)."""
+"""`linear` and `log2` leave open what was measured. Logs of sequencing units are log2(value + 1).
 
-Quantity = Literal["reads", "transcripts", "intensity", "ratio"]
+`zscore` is never inferred. It states that each gene was standardised across a batch of samples.
+"""
+
+Quantity = Literal["reads", "transcripts", "intensity", "ratio", "zscore"]
 
 # Units of one quantity differ by a factor per sample or by a logarithm. Reads and transcripts differ by gene length.
 _QUANTITIES: dict[Unit, Quantity] = {
@@ -41,6 +45,7 @@ _QUANTITIES: dict[Unit, Quantity] = {
     "log2_intensity": "intensity",
     "ratio": "ratio",
     "log_ratio": "ratio",
+    "zscore": "zscore",
 }
 
 LOG_UNITS: dict[Unit, Unit] = {
@@ -56,6 +61,8 @@ LARGEST_LOG = 26.0
 """No logged expression value is larger."""
 
 _SAMPLES_TO_POLL = 5
+_GENES_TO_POLL = 500
+_FEWEST_GENES_TO_TELL = 6
 _LOG_ROUNDING = 0.004  # what a log2 written to two decimals can be off by, once undone
 
 
@@ -65,7 +72,8 @@ def quantity_of(unit: Unit) -> Quantity | None:
 
 
 def is_logged(unit: Unit) -> bool:
-    return unit.startswith("log")
+    """Z-scores count as logs: they are small, have either sign, and must not be logged again."""
+    return unit.startswith("log") or unit == "zscore"
 
 
 def pseudocount(unit: Unit) -> float:
@@ -79,6 +87,25 @@ def infer_unit(values: Floats) -> Unit:
     measured = (profile[np.isfinite(profile)] for profile in polled)
     votes = Counter(_apparent_unit(profile) for profile in measured if profile.any())
     return votes.most_common(1)[0][0] if votes else "linear"
+
+
+def are_zscores(values: Floats, *, exactly: bool) -> bool:
+    """Whether each gene (column) has mean 0 and standard deviation 1 across the samples.
+
+    Unless `exactly`, also whether these could be some of the samples of a cohort that has. Log ratios differ from
+    those in that some genes vary much more than others.
+    """
+    polled = values[:, :: max(1, values.shape[1] // _GENES_TO_POLL)].astype(np.float64)
+    polled = polled[:, np.fmax.reduce(polled) > np.fmin.reduce(polled)]
+    samples, genes = polled.shape
+    if genes < _FEWEST_GENES_TO_TELL:
+        return False
+    offset = np.median(np.abs(np.nanmean(polled, axis=0)))
+    low, middle, high = np.log(np.quantile(np.nanstd(polled, axis=0), [0.25, 0.5, 0.75]))
+    if offset < 0.02 and high - low < 0.02 and abs(middle) < 0.02 + 1 / samples:
+        return True
+    chance = 1.2 / np.sqrt(samples)
+    return not exactly and bool(offset < 0.3 + chance and abs(middle) < 0.16 and high - low < 0.15 + chance)
 
 
 def rival_unit(profile: Floats, expected: Unit) -> Unit | None:

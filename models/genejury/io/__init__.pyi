@@ -1,8 +1,13 @@
 from .frames import as_reading as as_reading
 from .frames import read_expression as read_expression
+from .gene_tables import read_hgnc as read_hgnc
+from .joining import drop_unlabelled as drop_unlabelled
 from .joining import join_column as join_column
 from .joining import join_labels as join_labels
 from .joining import label_notes as label_notes
+from .joining import missing_labels as missing_labels
 from .labels import read_labels as read_labels
 from .options import ReadOptions as ReadOptions
+from .options import Trained as Trained
+from .sources import NamedFile as NamedFile
 from .sources import read as read

@@ -3,23 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 from genejury.data.genes.hgnc import Hgnc
 from genejury.data.genes.ids import stable_id
 from genejury.data.genes.memory import remembered
-from genejury.data.units import Unit
-from genejury.io.options import ReadOptions
-
-
-class Trained(Protocol):
-    """The part of a model that guides reading."""
-
-    @property
-    def genes(self) -> Sequence[str]: ...
-
-    @property
-    def unit(self) -> Unit | None: ...
+from genejury.io.options import ReadOptions, Trained
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from genejury.data.genes.ids import look_like_genes
 from genejury.data.genes.memory import remembered
-from genejury.data.profiles import Reading
-from genejury.data.units import Unit, quantity_of
+from genejury.data.profiles import Reading, check_reading
 from genejury.errors import InputError
 from genejury.io.context import Context
-from genejury.io.folders import sample_id_of
+from genejury.io.folders import sample_id_of, telling_name
 from genejury.io.formats.cls import is_cls
 from genejury.io.formats.genepattern import is_gct, is_res, read_gct, read_res
 from genejury.io.formats.geo import is_geo, read_geo
@@ -23,7 +22,7 @@ from genejury.io.grids.grid import Row, head
 from genejury.io.headings import names_genes
 from genejury.io.limits import check_size
 from genejury.io.numbers import is_numberish
-from genejury.io.soundness import check_decoded, check_reading
+from genejury.io.soundness import check_decoded
 
 _MOST_REPEATED = 0.9
 
@@ -37,9 +36,18 @@ def read_file(path: Path, context: Context) -> Reading:
     check_decoded(reading.samples + reading.genes)
     if reading.samples == ("",):
         note = "The file names no sample, so the ID is the name of the file or its folder."
-        reading = replace(reading, samples=(sample_id_of(path),), notes=(*reading.notes, note))
+        if context.options.sample_id:
+            reading = replace(reading, samples=(context.options.sample_id,))
+        elif sample_id := sample_id_of(path):
+            reading = replace(reading, samples=(sample_id,)).with_notes(note)
+        else:
+            raise InputError(
+                "Neither the file nor its name says which sample it holds. State the sample's ID (--sample-id, or "
+                "the field sample_id), or name the file or its folder after the sample."
+            )
     check_reading(reading)
-    return _in_unit(reading, context.options.unit) if context.options.unit else reading
+    reading = replace(reading, details=tuple(replace(each, file=telling_name(path)) for each in reading.details))
+    return reading.in_unit(context.options.unit) if context.options.unit else reading
 
 
 def _check_not_stacked(reading: Reading) -> None:
@@ -55,18 +63,6 @@ def _check_not_stacked(reading: Reading) -> None:
 def _are_stacked(genes: Sequence[str]) -> bool:
     counts = Counter(genes)
     return len(counts) > 2 and sum(count > 1 for count in counts.values()) > _MOST_REPEATED * len(counts)
-
-
-def _in_unit(reading: Reading, stated: Unit) -> Reading:
-    """Values may have been scaled or logged since the tool wrote them, but counts cannot have become TPM."""
-    if reading.unit is None or reading.unit == stated:
-        return replace(reading, unit=stated)
-    if quantity_of(stated) not in {None, quantity_of(reading.unit)}:
-        raise InputError(
-            f"The stated unit is {stated}, but the file holds {reading.unit}. Correct it, or leave it out."
-        )
-    note = f"The format's own unit is {reading.unit}, but the values were read as the stated {stated}."
-    return replace(reading, unit=stated, notes=(*reading.notes, note))
 
 
 def _read_cells(path: Path, context: Context) -> Reading:

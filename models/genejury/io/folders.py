@@ -21,13 +21,15 @@ _SIDE_FILE = re.compile(
     r"|(.*[._-])?(labels|sample_?sheet)\.\w+(\.gz)?|samples\.\w+|.*SJ\.out\.tab|~\$.*",
     re.IGNORECASE,
 )
+_COMMON_FOLDER = re.compile(r"uploads?|inbox|fakepath|downloads?|desktop|documents|te?mp|data|results?", re.IGNORECASE)
 _SIDE_FOLDERS = frozenset({"aux_info", "libParams", "logs", "__MACOSX"})
 _GENE_LEVEL = {"quant.sf": "quant.genes.sf", "isoforms.results": "genes.results"}
 
 
 def sample_id_of(path: Path) -> str:
     """The file's name without its extension and the tool's own ending; if that leaves nothing, the folder's name."""
-    return _ENDING.sub("", path.name, count=1).strip() or Path(os.path.abspath(path)).parent.name  # noqa: PTH100
+    folder = Path(os.path.abspath(path)).parent.name  # noqa: PTH100
+    return _ENDING.sub("", path.name, count=1).strip() or ("" if _COMMON_FOLDER.fullmatch(folder) else folder)
 
 
 def telling_name(path: Path) -> str:

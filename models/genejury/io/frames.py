@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from genejury.data.arrays import Floats
-from genejury.data.profiles import Reading
+from genejury.data.profiles import Reading, check_reading
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
 from genejury.io.options import ReadOptions
-from genejury.io.soundness import check_reading
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,9 +39,9 @@ def read_expression(source: Source, **options: object) -> pd.DataFrame:
 
 
 def as_reading(data: pd.DataFrame | Reading, *, unit: Unit | None = None) -> Reading:
-    """Take samples x genes as a reading. A stated unit replaces the reading's own."""
+    """Take samples x genes as a reading. A stated unit must not contradict the file's own."""
     reading = data if isinstance(data, Reading) else _from_frame(data)
-    return reading if unit is None else replace(reading, unit=ReadOptions.of(unit=unit).unit)
+    return reading if unit is None else reading.in_unit(ReadOptions.of(unit=unit).unit or unit)
 
 
 def as_text(names: Iterable[object]) -> tuple[str, ...]:

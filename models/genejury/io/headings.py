@@ -13,7 +13,10 @@ _GENE = re.compile(
     r"|symbol|idref|(target|tracking|clone|spot)id|compositeelementref"
 )
 _SAMPLE = re.compile(rf"(samples?|specimens?|(tumou?r)?(sample)?barcode|geoaccession|sampletitle){_TAIL}")
-_PATIENT = re.compile(rf"(patients?|subject|donor|individual|participant){_TAIL}|case(submitter)?id")
+_PATIENT = re.compile(
+    rf"(patients?|subject|donor|individual|participant|person|pt|pat){_TAIL}|case(submitter)?id"
+    r"|(patient)?(mrn|medicalrecord|hospital(?=n)|nhs(?=n)|chi(?=n))(number|no|id)?|u?subjid|pid|bcrpatient(barcode|uuid)"
+)
 _NEUTRAL = re.compile(r"id|names?|identifier|accession|index|rownames?|unnamed0|hybridizationref")
 _IDS = re.compile("|".join(pattern.pattern for pattern in (_GENE, _SAMPLE, _PATIENT, _NEUTRAL)))
 _ABOUT_GENES = (

@@ -3,16 +3,15 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
 import pandas as pd
 
-from genejury.data.profiles import Reading
+from genejury.data.profiles import Reading, check_sample_ids
 from genejury.errors import InputError, listed
-from genejury.io.frames import as_text
+from genejury.io.frames import as_reading, as_text
 from genejury.io.pooling import POOLED
-from genejury.io.soundness import check_sample_ids
 
 BY_POSITION = "position in the CLS file"
 """The name of an index that holds no IDs."""
@@ -20,14 +19,66 @@ BY_POSITION = "position in the CLS file"
 Samples = Reading | Sequence[str]
 Column = pd.Series | Mapping[str, str]
 
+# In lower case and without punctuation, so that `#N/A`, `n.a.` and `[Not Available]` need no entries of their own.
+_MISSING = re.compile(
+    r"|na|nan|nat|nd|null|nil|none|blank|empty|missing(data|value)?|unk|unknown|tbd|pending|value|ref|name|num|div0"
+    r"|un(labell?ed|determined|defined|specified|available|assigned|reported)|no(data|label|value)"
+    r"|not(available|applicable|known|reported|evaluated|determined|specified|provided|collected|recorded|done)"
+)
 _SUGGESTIONS = 5
 _LONGEST_ID_COMPARED = 200
 
 
+def missing_labels(labels: Iterable[str]) -> set[str]:
+    """Those of the labels with which people, R, Excel or a data portal write that there is no value."""
+    distinct = set(labels)
+    missing = {label for label in distinct if _MISSING.fullmatch(re.sub(r"[^\w+]|_", "", label.casefold()))}
+    # Beside a plus, a minus is a marker's status.
+    return missing - {"-", "\N{MINUS SIGN}"} if "+" in distinct else missing
+
+
+def drop_unlabelled(expression: pd.DataFrame | Reading, labels: Column) -> Reading:
+    """Leave out the samples whose label is missing: empty, `NA`, `unknown` and the like.
+
+    Parameters
+    ----------
+    expression : DataFrame or Reading
+        Samples x genes.
+    labels : Series or mapping
+        Each sample's class, by sample ID.
+
+    Returns
+    -------
+    Reading
+        The other samples, with a note that names those left out.
+
+    Examples
+    --------
+    >>> expression = pd.DataFrame({"TP53": [4, 9]}, index=["S1", "S2"])
+    >>> drop_unlabelled(expression, {"S1": "AML", "S2": "NA"}).samples
+    ('S1',)
+    """
+    reading = as_reading(expression)
+    if not (dropped := _unlabelled(reading, _by_sample(reading, labels, "label"))):
+        return reading
+    if len(dropped) == len(reading.samples):
+        raise InputError("Every sample's label is missing. Check which column holds the classes.")
+    kept = [row for row, sample in enumerate(reading.samples) if sample not in dropped]
+    return reading.take(kept).with_notes(f"Left out the samples whose label is missing: {listed(dropped, most=20)}.")
+
+
 def join_labels(samples: Samples, labels: Column) -> pd.Series:
     """Each sample's label as text, in the samples' order. Labels of other samples are passed over."""
+    entries = _by_sample(samples, labels, "label")
+    if missing := _unlabelled(samples, entries):
+        spelled = listed(dict.fromkeys(missing.values()))
+        raise InputError(
+            f"The label of these samples is missing ({spelled}): {listed(missing, most=20)}. Fill it in, or leave them "
+            "out (--drop-unlabelled, the field drop_unlabelled, or genejury.drop_unlabelled). "
+            "If it really is a class, give it another name."
+        )
     joined = join_column(samples, labels, what="label")
-    _check_no_mangled_twins(joined, _by_sample(samples, labels, "label"))
+    _check_no_mangled_twins(joined, entries)
     spellings = defaultdict(list)
     for label in joined.unique():
         spellings["".join(unicodedata.normalize("NFKC", label).casefold().split())].append(label)
@@ -71,6 +122,11 @@ def ids_by_position(samples: Samples, count: int) -> Sequence[str]:
             "It joins by position, so it must be the one made for this expression file."
         )
     return ids
+
+
+def _unlabelled(samples: Samples, labels: Mapping[str, str]) -> dict[str, str]:
+    missing = missing_labels(labels.values())
+    return {sample: labels[sample] for sample in _ids(samples) if labels.get(sample) in missing}
 
 
 def _ids(samples: Samples) -> Sequence[str]:

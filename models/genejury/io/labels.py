@@ -7,16 +7,23 @@ from pathlib import Path
 
 import pandas as pd
 
+from genejury.data.profiles import check_sample_ids
 from genejury.errors import InputError, listed
 from genejury.io.formats.cls import is_cls, read_cls
 from genejury.io.grids.containers import blamed_on, open_grid
 from genejury.io.grids.grid import Row, filled, whole
 from genejury.io.headings import bare, heads_ids, names_genes, names_patients, names_samples, resembles
-from genejury.io.joining import BY_POSITION, Samples, ids_by_position
+from genejury.io.joining import BY_POSITION, Samples, ids_by_position, missing_labels
 from genejury.io.options import ReadOptions
-from genejury.io.soundness import check_decoded, check_sample_ids
+from genejury.io.soundness import check_decoded
 
 _CLASS = re.compile(r"(class)?labels?|class(name)?|(tumou?r|cancer)?(sub)?type|diagnosis|group|condition|phenotype")
+_OPTIONAL_COLUMNS: dict[str, Callable[[str], bool]] = {
+    "patient": names_patients,
+    "family": lambda name: bare(name) == "parent",
+    "background": lambda _name: False,
+    "site": lambda name: bare(name) == "study",
+}
 _ROWS_TO_SEARCH = 40
 
 
@@ -55,12 +62,14 @@ def _read_table(rows: list[Row], column: str | None) -> pd.DataFrame:
     others = ["" if at == sample else name for at, name in enumerate(names)]
     label = _label_column(others, column)
     others[label] = ""
-    patient = _find(others, "patient", names_patients)
-
-    kept = {label: "label"} | ({} if patient is None else {patient: "patient"})
+    kept = {label: "label"}
+    for own, fits in _OPTIONAL_COLUMNS.items():
+        if (found := _find(others, own, fits)) is not None:
+            kept[found] = own
+            table[found] = table[found].mask(table[found].isin(missing_labels(table[found])), "")
     kept |= {at: name for at, name in enumerate(others) if name and at not in kept and name not in kept.values()}
     ids = table[sample].tolist()
-    check_decoded([*ids, *table[label], *([] if patient is None else table[patient])])
+    check_decoded([*ids, *table[label]])
     check_sample_ids(ids)
     return table[list(kept)].rename(columns=kept).set_axis(pd.Index(ids, name="sample"))
 

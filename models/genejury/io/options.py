@@ -1,6 +1,7 @@
 """What a caller may state about a file, where the file alone leaves it open."""
 
-from typing import Literal, Self
+from collections.abc import Sequence
+from typing import Literal, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -9,6 +10,16 @@ from genejury.errors import InputError
 
 Orientation = Literal["genes-in-rows", "samples-in-rows"]
 DecimalMark = Literal["point", "comma"]
+
+
+class Trained(Protocol):
+    """The part of a model that guides reading."""
+
+    @property
+    def genes(self) -> Sequence[str]: ...
+
+    @property
+    def unit(self) -> Unit | None: ...
 
 
 class ReadOptions(BaseModel):
@@ -22,6 +33,7 @@ class ReadOptions(BaseModel):
     columns: tuple[str, ...] = Field(default=(), description="The columns that hold the values, by name.")
     id_column: str | None = Field(default=None, description="The column that names the rows.")
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark.")
+    sample_id: str | None = Field(default=None, description="The sample's ID, for a file that holds one sample.")
 
     @classmethod
     def of(cls, **options: object) -> Self:

@@ -54,7 +54,9 @@ def _stacked(parts: Sequence[Reading], max_values: int) -> Reading:
         if present is not None and part.present is not None:
             present[rows, columns] = part.present
         start = rows.stop
-    return Reading(samples=samples, genes=tuple(gene for gene, _ in union), values=values, present=present)
+    details = tuple(each for part in parts for each in part.details)
+    genes = tuple(gene for gene, _ in union)
+    return Reading(samples=samples, genes=genes, values=values, present=present, details=details)
 
 
 def _place(genes: Sequence[str], union: dict[tuple[str, int], int]) -> Ints:
@@ -69,7 +71,7 @@ def _place(genes: Sequence[str], union: dict[tuple[str, int], int]) -> Ints:
 
 def _on_model_genes(part: Reading, index: GeneIndex) -> Reading:
     profiles = index.align(part)
-    return replace(part, genes=index.genes, values=profiles.values, present=None, notes=profiles.notes)
+    return replace(part, genes=index.genes, values=profiles.values, present=None, details=profiles.details)
 
 
 def _check_distinct_samples(readings: Mapping[Path, Reading]) -> None:

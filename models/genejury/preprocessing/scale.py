@@ -59,7 +59,12 @@ class Scale:
             return fault
         if unit and (fault := self.bounds.contradiction(low, high, unit)):
             return fault
-        if unit := unit or self._recognise(profile, low, high):
+        unit = unit or self._recognise(profile, low, high)
+        if unit == self.unit == "zscore":
+            return Admitted(profile, "For research use only: z-scores depend on the batch that they were scaled in.")
+        if unit and "zscore" in {unit, self.unit}:
+            return self._wrong_unit(f"The values are {unit}, which cannot be converted.")
+        if unit:
             return self._convert(profile, unit, low, ranked=ranked)
         seen = "are too large to be logs" if self.logged else "look logged, or are nearly empty"
         return self._wrong_unit(f"The values {seen}, and their unit is not stated.")

@@ -35,7 +35,7 @@ def aligned(genes, *rows, hgnc=None):
     """The values in the model's order, with None for a missing one, and the notes. Both for either row order."""
     profiles, backwards = (GeneIndex(genes, hgnc).align(sample(*order)) for order in (rows, rows[::-1]))
     np.testing.assert_array_equal(profiles.values, backwards.values)
-    return [None if np.isnan(value) else value for value in profiles.values[0]], " ".join(profiles.notes)
+    return [None if np.isnan(value) else value for value in profiles.values[0]], " ".join(profiles.details[0].notes)
 
 
 @pytest.mark.parametrize(

@@ -55,9 +55,10 @@ def assert_same(result, expected):
 def test_a_pipelines_file_gives_the_clean_tables_result_and_says_how(
     model, profile, write, top, template, bottom, note
 ):
-    (result,) = predict(model, write(top + lines(profile[::-1], template) + bottom, "S1.csv"))
+    reading = genejury.read(write(top + lines(profile[::-1], template) + bottom, "S1.csv"), model=model)
+    (result,) = model.predict(reading)
     assert result.sample == "S1"
-    assert note in " ".join(result.input.notes)
+    assert note in " ".join([*reading.notes, *result.input.notes])
     assert_same(result, model.predict(profile.to_frame().T)[0])
 
 
@@ -96,3 +97,40 @@ def test_a_folder_and_shuffled_labels_train_the_model_that_the_clean_table_does(
     trained = genejury.train(genejury.read(tmp_path / "cohort"), sheet["label"], validate=False)
     assert trained.genes == model.genes
     assert_same(trained.predict(profile.to_frame().T)[0], model.predict(profile.to_frame().T)[0])
+
+
+def test_a_result_quotes_nothing_of_its_file_but_its_own_sample(model, profile, write, tmp_path):
+    table = pd.DataFrame({"S1": profile, "Smith_failed": "poor RNA"}).rename_axis("gene").to_csv()
+    write(table + "Jones was relabelled\n", "run/a.csv")
+    write("gene,S2\n" + lines(profile, "{gene}.3,{count}") + f"{GENES[0]},1\n", "run/b.csv")
+    write("", "run/Brown.bam")
+    reading = genejury.read(tmp_path / "run", model=model)
+    first, second = model.predict(reading)
+    assert all(name in " ".join(reading.notes) for name in ("Smith", "Jones", "Brown"))
+    assert first.input.notes == []
+    assert "duplicate genes" in " ".join(second.input.notes)
+    assert second.input == predict(model, tmp_path / "run/b.csv")[0].input
+
+
+def test_a_unit_stated_to_predict_may_not_contradict_the_file(model, profile, write):
+    path = write(lines(profile, "{gene}\t{count}") + "__no_feature\t9\n", "S1.txt")
+    for data in (genejury.read(path), genejury.read_expression(path)):
+        with pytest.raises(genejury.InputError, match="stated unit is tpm, but the file holds counts"):
+            model.predict(data, unit="tpm")
+
+
+def test_zscores_train_only_when_stated_and_then_for_research_alone():
+    expression, labels = synthetic_cohort(per_class=20)
+    scaled = np.log2(expression).apply(lambda gene: (gene - gene.mean()) / gene.std()).round(2)
+    for cohort, unit in [(scaled, None), (scaled, "log_ratio"), (scaled[::2], None)]:
+        with pytest.raises(genejury.InputError, match="look like z-scores"):
+            genejury.train(cohort, labels, unit=unit)
+    model = genejury.train(scaled, labels, unit="zscore", validate=False)
+    assert "research use only" in " ".join(model.predict(scaled[:1])[0].input.notes)
+    assert model.predict(np.log2(expression[:1]), unit="log2")[0].outcome == "qc_failed"
+
+
+def test_centred_log_ratios_are_not_taken_for_zscores():
+    rng = np.random.default_rng(0)
+    ratios = pd.DataFrame(rng.normal(size=(40, 300)) * rng.lognormal(0, 0.4, 300), columns=GENES)
+    assert genejury.train(ratios - ratios.mean(), ["A", "B"] * 20, validate=False).unit == "log_ratio"

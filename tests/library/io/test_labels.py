@@ -1,10 +1,12 @@
+import subprocess
+import sys
 import unicodedata
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from genejury import InputError, read, read_expression, read_labels
+from genejury import InputError, drop_unlabelled, read, read_expression, read_labels
 from genejury.io import as_reading, join_column, join_labels, label_notes
 from tests.library.io.helpers import save_workbook
 
@@ -115,7 +117,7 @@ def test_an_accent_joins_however_it_is_encoded():
         (["X007", "/run/s2.bam"], {"7": "x", "S2": "y"}, "Near matches: 'X007' and '7', '/run/s2.bam' and 'S2'"),
         (["TCGA-A1-01A"], {"TCGA-A1-01": "x"}, "Near matches"),
         (["7"], {"7": "x", "007": "y"}, "near match '007'"),
-        (["a", "b"], {"a": "x", "b": " "}, "empty label: 'b'"),
+        (["a", "b"], {"a": "x", "b": " "}, "label of these samples is missing.*'b'"),
         (["a", "b"], {"a": "AML", "b": "aml"}, "case or spacing: 'AML' and 'aml'"),
         (["a", "b"], {"a": "Lum A", "b": "LumA"}, "case or spacing"),
         (["a"], ["x"], "joined by sample ID"),
@@ -124,3 +126,39 @@ def test_an_accent_joins_however_it_is_encoded():
 def test_a_doubtful_join_is_refused(samples, labels, message):
     with pytest.raises(InputError, match=message):
         join_labels(samples, labels)
+
+
+@pytest.mark.parametrize("missing", ["NA", "#N/A", "n.a.", "Unknown", "[Not Available]", "'--", "?", "-", None, np.nan])
+def test_a_missing_label_is_never_a_class_and_its_sample_can_be_left_out(missing):
+    expression = pd.DataFrame({"TP53": [1, 2, 3]}, index=["a", "b", "c"])
+    labels = pd.Series({"a": "AML", "b": missing, "c": "ALL"})
+    with pytest.raises(InputError, match=r"is missing.*: 'b'\..*--drop-unlabelled"):
+        join_labels(expression.index, labels)
+    kept = drop_unlabelled(expression, labels)
+    assert (kept.values.tolist(), join_labels(kept, labels).tolist()) == ([[1], [3]], ["AML", "ALL"])
+    assert "label is missing: 'b'" in kept.notes[-1]
+
+
+@pytest.mark.parametrize("classes", [["+", "-"], ["0", "1"], ["NE", "NOS"], ["Normal", "NK"]])
+def test_short_class_names_are_not_missing_values(classes):
+    assert join_labels(["a", "b"], dict(zip("ab", classes, strict=True))).tolist() == classes
+
+
+@pytest.mark.parametrize("heading", ["MRN", "Medical Record Number", "NHS number", "USUBJID", "Pt ID"])
+def test_a_patient_column_is_known_under_a_hospitals_names(write, heading):
+    assert read_labels(write(f"sample,label,{heading}\nS1,A,007\n"))["patient"].tolist() == ["007"]
+
+
+def test_families_background_and_sites_come_under_their_own_names(write):
+    table = read_labels(write("sample,label,Parent,Background,Study\nS1,LUAD,lung,,a\nS2,liver,NA,yes,b\n"))
+    assert table.to_dict("list") == {
+        "label": ["LUAD", "liver"],
+        "family": ["lung", ""],
+        "background": ["", "yes"],
+        "site": ["a", "b"],
+    }
+
+
+def test_reading_labels_can_be_a_programs_first_call(write):
+    script = "import sys, genejury; print(len(genejury.read_labels(sys.argv[1])))"
+    assert subprocess.check_output([sys.executable, "-c", script, write("sample,label\nS1,A\n")], text=True) == "1\n"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from genejury import InputError, read, read_expression
+from genejury import InputError, NamedFile, ReadOptions, read, read_expression
 from genejury.data.genes import GeneIndex
 from genejury.io.folders import sample_id_of
 from tests.library.io.helpers import cells, model_of, notes
@@ -136,3 +136,16 @@ def test_what_is_remembered_of_one_files_genes_is_not_taken_for_anothers(write):
             reading = read_with(last)
             assert reading.genes == (*genes, *[last] * kept)
             assert reading.values.tolist() == [list(range(600 + kept))]
+
+
+@pytest.mark.parametrize("name", ["counts.txt", "quant.sf", "C:\\fakepath\\counts.txt", "Downloads/counts.txt"])
+def test_a_lone_file_that_names_no_sample_needs_its_id(name):
+    file = NamedFile(name, HTSEQ.encode())
+    with pytest.raises(InputError, match="State the sample's ID"):
+        read(file)
+    assert read(file, options=ReadOptions(sample_id="A40")).samples == ("A40",)
+
+
+def test_one_id_is_never_given_to_several_samples(write):
+    with pytest.raises(InputError, match="there are 2 samples"):
+        read(write("gene,S1,S2\nTP53,1,2\n"), options=ReadOptions(sample_id="A40"))

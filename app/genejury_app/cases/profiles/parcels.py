@@ -13,10 +13,9 @@ import numpy as np
 import sqlalchemy as sa
 
 import genejury
-from genejury.data.profiles import Reading
+from genejury.data.profiles import Reading, check_reading, check_sample_ids
 from genejury.errors import InputError, LimitError
 from genejury.io.options import ReadOptions
-from genejury.io.soundness import check_reading, check_sample_ids
 from genejury.model import Model
 from genejury_app.cases.catalogue.tables import test_codes
 from genejury_app.cases.profiles.tables import parcels

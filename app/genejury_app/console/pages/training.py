@@ -53,9 +53,17 @@ def add_cohort(
     name: OptionalText = None,
     label_column: OptionalText = None,
     batch: OptionalText = None,
+    drop_unlabelled: Ticked = False,
 ) -> Response:
     with saved(file) as paths, saved([labels]) as [sheet]:
-        source = Source(files=paths, labels=sheet, options=options, label_column=label_column, batch=batch)
+        source = Source(
+            files=paths,
+            labels=sheet,
+            options=options,
+            label_column=label_column,
+            batch=batch,
+            drop_unlabelled=drop_unlabelled,
+        )
         cohort = upload_cohort(database, settings, source, name=name, by=caller.account)
     return redirect(request, f"/train/{cohort.subject}")
 

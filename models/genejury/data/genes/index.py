@@ -6,13 +6,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from genejury.data.arrays import Floats
 from genejury.data.genes.columns import Gather, columns_by_gene, repeats_note
 from genejury.data.genes.hgnc import Hgnc
-from genejury.data.genes.ids import kind_of
+from genejury.data.genes.ids import kind_of, look_like_genes
 from genejury.data.genes.matching import Names, pair_renamed
-from genejury.data.profiles import Profiles, Reading
+from genejury.data.profiles import Profiles, Reading, check_reading
 from genejury.errors import InputError, listed
-from genejury.io.soundness import check_reading
 
 _GENE_LISTS_REMEMBERED = 8
 _RENAMINGS_SHOWN = 20
@@ -38,13 +38,20 @@ class GeneIndex:
         check_reading(reading)
         same_genes = reading.genes is self.genes or reading.genes == self.genes
         if same_genes and reading.values.flags.c_contiguous:
-            values, notes = reading.values.astype(np.float32), reading.notes
+            values, details = reading.values.astype(np.float32), reading.details
         else:
             plan = self._unchanged if same_genes else self._plan(reading.genes)
             if len(plan.gather.absent) == len(self.genes):
                 self._refuse_transposed(reading)
-            values, notes = plan.gather(reading.values, np.float32), reading.notes + plan.notes
-        return Profiles(samples=reading.samples, values=values, unit=reading.unit, notes=notes)
+            values = plan.gather(reading.values, np.float32)
+            details = tuple(each.with_notes(*plan.notes) for each in reading.details)
+        return Profiles(samples=reading.samples, values=values, unit=reading.unit, details=details)
+
+    def lengths(self, reading: Reading) -> Floats | None:
+        """The lengths that the reading gives for the model's genes, with NaN where it gives none."""
+        if reading.gene_lengths is None:
+            return None
+        return self._plan(reading.genes).gather(reading.gene_lengths[np.newaxis], np.float64).ravel()
 
     def _refuse_transposed(self, reading: Reading) -> None:
         genes = sorted(set(self.genes).intersection(reading.samples))
@@ -79,9 +86,11 @@ class GeneIndex:
 
     def _mismatch(self, genes: list[str], matched: int) -> str:
         ours, theirs = kind_of(self.genes), kind_of(genes)
+        # What is not recognisably a gene may be another sample's ID, which must stay out of this one's result.
+        examples = f" ({listed(genes, most=3)})" if look_like_genes(genes) else ""
         note = (
             f"Only {matched:,} of the model's {len(self.genes):,} genes were found. "
-            f"The model has {ours} ({listed(self.genes, most=3)}); the input has {theirs} ({listed(genes, most=3)})."
+            f"The model has {ours} ({listed(self.genes, most=3)}); the input has {theirs}{examples}."
         )
         if ours != theirs and self._names.hgnc is None:
             note += " An HGNC table translates between symbols, Ensembl gene IDs and Entrez IDs."

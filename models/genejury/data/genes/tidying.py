@@ -9,9 +9,8 @@ from genejury.data.arrays import Floats
 from genejury.data.genes.columns import Gather, columns_by_gene, repeats_note
 from genejury.data.genes.hgnc import Hgnc
 from genejury.data.genes.ids import are_tidy
-from genejury.data.profiles import Reading
+from genejury.data.profiles import Reading, check_reading
 from genejury.errors import listed
-from genejury.io.soundness import check_reading
 
 
 def tidy_genes(reading: Reading, hgnc: Hgnc | None = None) -> Reading:
@@ -28,7 +27,13 @@ def tidy_genes(reading: Reading, hgnc: Hgnc | None = None) -> Reading:
         return tidy
     gather = Gather.of(list(columns.values()))
     present = None if reading.present is None else gather(reading.present, np.bool_)
-    return replace(tidy, values=gather(reading.values, reading.values.dtype.type), present=present)
+    return replace(
+        tidy,
+        values=gather(reading.values, reading.values.dtype.type),
+        present=present,
+        gene_names=reading.gene_names and tuple(reading.gene_names[column] for column in gather.first),
+        gene_lengths=None if reading.gene_lengths is None else reading.gene_lengths[gather.first],
+    )
 
 
 def _unite_renamed(columns: dict[str, list[int]], values: Floats, hgnc: Hgnc) -> list[str]:

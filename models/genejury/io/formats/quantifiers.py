@@ -48,9 +48,10 @@ def read_quantifier(grid: Grid, header: Header, context: Context, tool: str) -> 
         raise InputError(f"Several columns are headed {name!r}. Head each with its sample's ID.")
     columns = Columns(ids=id_columns(header, context.options), values=[column])
     body, notes = read_body(grid, header, columns, context)
-    matrix = name_body(body, header, columns, context, (*notes, f"Took the values from column {name!r}{why}."))
+    matrix = name_body(body, header, columns, context, notes)
     matrix = replace(matrix, columns=[""]).without_margins("genes-in-rows")
-    return replace(matrix.to_reading("genes-in-rows", tool), unit=unit_of(name))
+    reading = replace(matrix.to_reading("genes-in-rows", tool), unit=unit_of(name))
+    return reading.with_sample_notes(f"Took the values from column {name!r}{why}.")
 
 
 def choose_measure(names: Sequence[str], context: Context, *, default: str) -> tuple[int, str]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from genejury.data.arrays import Floats
 from genejury.data.cohort import Cohort
-from genejury.data.units import LARGEST_LOG, Unit, is_logged, pseudocount
+from genejury.data.units import LARGEST_LOG, Unit, are_zscores, is_logged, pseudocount
 from genejury.errors import InputError, listed
 
 SMALLEST_CLASS = 4
@@ -41,6 +41,12 @@ def refuse_mixed_scales(samples: tuple[str, ...], values: Floats) -> None:
 
 def refuse_misstated_unit(values: Floats, unit: Unit | None) -> None:
     """The model would record the wrong unit, and convert later samples by it."""
+    if unit != "zscore" and are_zscores(values, exactly=unit is not None):
+        raise InputError(
+            "The values look like z-scores: each gene has mean 0 and standard deviation 1. A z-score depends on the "
+            "other samples in its batch, so a batch that is mostly one class would get wrong calls. Train on the "
+            "values as measured, or state the unit zscore for a model that is for research use only."
+        )
     if unit is None:
         return
     low, high = float(np.fmin.reduce(values, axis=None)), float(np.fmax.reduce(values, axis=None))

@@ -1,0 +1,57 @@
+"""Read the tables that say how genes are named."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+
+from genejury.data.genes import Hgnc
+from genejury.errors import InputError
+from genejury.io.grids.containers import blamed_on, open_grid
+from genejury.io.grids.grid import Row
+from genejury.io.headings import bare
+from genejury.io.numbers import is_missing
+from genejury.io.options import ReadOptions
+
+# As the complete set, the custom downloads and BioMart spell them, in lower case and without punctuation.
+_SYMBOL = re.compile(r"(approved)?symbol")
+_IDS = re.compile(r"(hgnc|source)id|ensembl(gene)?id.*|(entrez|ncbi)(gene)?id.*")
+_ALIASES = re.compile(r"(prev|previous|alias)symbols?|synonyms")
+_STATUS = re.compile(r"status")
+_ROWS_TO_SEARCH = 10
+
+
+def read_hgnc(path: str | PathLike[str]) -> Hgnc:
+    """Read the HGNC's complete set, or a custom download, from genenames.org."""
+    with blamed_on(Path(path).name), open_grid(Path(path), ReadOptions(), len) as grid:
+        rows = grid.rows()
+        header = next((row for row in islice(rows, _ROWS_TO_SEARCH) if _columns(row, _SYMBOL)), None)
+        if header is None:
+            raise InputError(
+                "This is not an HGNC table: it has no column 'symbol' or 'Approved symbol'. "
+                "Use hgnc_complete_set.txt from genenames.org."
+            )
+        symbol_at, ids_at, aliases_at, status_at = (
+            _columns(header, kind) for kind in (_SYMBOL, _IDS, _ALIASES, _STATUS)
+        )
+        official, aliases = defaultdict(set), defaultdict(set)
+        for row in rows:
+            symbol = row.cell(symbol_at[0])
+            if symbol and not any("WITHDRAWN" in status for status in _names(row, status_at)):
+                for name in _names(row, symbol_at + ids_at):
+                    official[name].add(symbol)
+                for name in _names(row, aliases_at):
+                    aliases[name].add(symbol)
+    return Hgnc(official=dict(official), aliases=dict(aliases))
+
+
+def _columns(header: Row, kind: re.Pattern[str]) -> list[int]:
+    return [column for column, name in enumerate(header.cells) if kind.fullmatch(bare(name))]
+
+
+def _names(row: Row, columns: list[int]) -> Iterator[str]:
+    for column in columns:
+        names = row.cell(column).upper().replace(",", "|").split("|")
+        yield from (name for name in map(str.strip, names) if not is_missing(name))
