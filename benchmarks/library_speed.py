@@ -29,7 +29,7 @@ from sklearn.preprocessing import StandardScaler
 from tuned_peers import analysts_logs, tuned_peer
 
 import genejury
-from genejury.parallel import one_blas_thread
+from genejury.runtime.parallel import one_blas_thread
 
 TRAINED_ON = ("golub", "breast_scanb", "pancancer_tcga_11types", "chen", "yeoh")
 BATCH = 10_000

@@ -24,9 +24,9 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 import genejury
-from genejury.methods.committee.fitting import gene_groups, untrained_stacks
+from genejury.methods.committee import gene_groups, untrained_stacks
 from genejury.methods.levenberg_marquardt import LMSettings
-from genejury.parallel import one_blas_thread
+from genejury.runtime.parallel import one_blas_thread
 
 Layers = list[np.ndarray]
 

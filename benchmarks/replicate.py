@@ -21,8 +21,8 @@ from genejury.exploration.projection import project
 from genejury.exploration.steps import accuracy_by_step
 from genejury.panels.comparator import Comparator
 from genejury.panels.finding import plan_search
-from genejury.parallel import one_blas_thread
 from genejury.preprocessing.levels import Levels
+from genejury.runtime.parallel import one_blas_thread
 from genejury.training.train import assemble_cohort
 
 SPLITS = 20
@@ -200,7 +200,7 @@ def panel_figures(cohort: Cohort, split: Split, recipe: genejury.Recipe, seed: i
     search, unseen = found.search, found.candidates.take(test)
     svm = Comparator.tuned(search)
     chosen = max(search.sizes, key=lambda standings: standings.accuracy[0])
-    alone = search.train(chosen.panels[:1]).scores(unseen.values).argmax(axis=1)
+    alone = search.train(chosen.panels[:1]).predict(unseen.values).scores.argmax(axis=1)
     seen = found.candidates.take(training)
     plain = genejury.MELMClassifier(**recipe.melm.model_dump() | {"start": "random", "panels": 1}, random_state=seed)
     pairs = np.transpose(np.triu_indices(len(unseen.genes), 1))

@@ -1,4 +1,4 @@
-from .bundle.packing import load as load
+from .bundle.validation import Validation as Validation
 from .data.profiles import Reading as Reading
 from .errors import BundleError as BundleError
 from .errors import InputError as InputError
@@ -15,6 +15,7 @@ from .io import read_expression as read_expression
 from .io import read_hgnc as read_hgnc
 from .io import read_labels as read_labels
 from .model import Model as Model
+from .model import load as load
 from .panels import find_panels as find_panels
 from .recipes import Recipe as Recipe
 from .recipes import load_recipe as load_recipe
@@ -27,4 +28,3 @@ from .training.train import run_training as run_training
 from .training.train import train as train
 from .training.updating import update as update
 from .validation.outside import validate as validate
-from .validation.report import Validation as Validation

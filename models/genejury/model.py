@@ -6,38 +6,67 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache, partial
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from genejury.collector import collector_paused
+import numpy as np
+
+from genejury import io
+from genejury.bundle.archive import Archive, read_file
+from genejury.bundle.lineage import Lineage
+from genejury.bundle.packing import pack, probes_agree, unpack
+from genejury.bundle.schema import Manifest, ProbeResult
+from genejury.bundle.validation import Validation
 from genejury.data.arrays import Floats, row_blocks
 from genejury.data.genes import GeneIndex, Hgnc
+from genejury.data.labels import LabelSet
 from genejury.data.profiles import Profiles, Reading
 from genejury.data.units import Unit
-from genejury.ensemble.jury import Jury
-from genejury.ensemble.outcomes import Opinion, decide_outcome
-from genejury.ensemble.verdicts import Clerk
-from genejury.errors import InputError
-from genejury.io import as_reading
-from genejury.lineage import Lineage
-from genejury.methods.efunn.rules import MAX_CONDITIONS, MIN_DEGREE, Rule, extract_rules
+from genejury.ensemble.classifier import Classifier
+from genejury.ensemble.decision import Block, decide
+from genejury.ensemble.verdicts import Verdicts
+from genejury.errors import BundleError, InputError
+from genejury.methods.efunn import EFuNN
+from genejury.methods.rules import MAX_CONDITIONS, MIN_DEGREE, Rule, extract_rules
 from genejury.preprocessing.normaliser import Normaliser
+from genejury.preprocessing.quality import QualityControl
 from genejury.preprocessing.scale import Scale
-from genejury.quality import QualityControl
 from genejury.recipes import Recipe
-from genejury.results import InputSummary, Reason, Result
-from genejury.validation.report import Validation
+from genejury.results import Result
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from genejury.bundle.archive import Archive
+_NOT_SCORED: dict[str, Any] = dict.fromkeys(["call", "probabilities", "novelty", "committee", "efunn", "melm"])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Model:
-    """Immutable, and safe to share between threads. Its fields, and theirs in turn, are the bundle format."""
+    """A trained classifier with its preprocessing and limits. Get one from `train` or `load`.
 
-    classes: tuple[str, ...]
+    A model never changes, so threads can share it.
+
+    Attributes
+    ----------
+    label_set : LabelSet
+        Its classes, their families, and any background tissues.
+    genes : tuple of str
+        The genes that it expects, as they were named in training.
+    recipe : Recipe
+        Every setting of its training.
+    lineage : Lineage
+        Whether it was trained, updated or adapted, and from what.
+    validation : Validation or None
+        How it did on samples that it had not seen.
+
+    Examples
+    --------
+    >>> model = genejury.train(expression, labels)
+    >>> model.classes
+    ('A', 'B', 'C')
+    """
+
+    label_set: LabelSet
     genes: tuple[str, ...]
     recipe: Recipe
     seed: int
@@ -45,7 +74,7 @@ class Model:
     validation: Validation | None = None
     scale: Scale
     normaliser: Normaliser
-    jury: Jury
+    classifier: Classifier
     probes: Floats
     """Synthetic profiles. A bundle holds their results, and is refused if it no longer gives them."""
 
@@ -53,7 +82,13 @@ class Model:
         return f"<Model {self.recipe.name!r}: {len(self.genes):,} genes in {self.unit}, classes {self.classes}>"
 
     @property
+    def classes(self) -> tuple[str, ...]:
+        """The classes that the model can call."""
+        return self.label_set.classes
+
+    @property
     def unit(self) -> Unit:
+        """The unit of the training values."""
         return self.scale.unit
 
     @cached_property
@@ -62,48 +97,87 @@ class Model:
         return f"sha256:{hashlib.sha256(json.dumps(self.genes, separators=(',', ':')).encode()).hexdigest()}"
 
     @cached_property
+    def level_genes(self) -> list[str]:
+        """The gene of each column of the normalised levels."""
+        return [self.genes[column] for column in self.normaliser.columns.tolist()]
+
+    @cached_property
     def method_genes(self) -> list[str]:
-        """The names of the columns that the methods are given."""
-        return [self.genes[column] for column in self.normaliser.columns[self.jury.bench.chosen]]
+        """The gene of each column that the members are given."""
+        return [self.level_genes[column] for column in self.classifier.ensemble.selected.tolist()]
 
     def predict(
         self, data: "pd.DataFrame | Reading", *, unit: Unit | None = None, hgnc: Hgnc | None = None
     ) -> list[Result]:
-        """Classify samples x genes. The genes may be in any order. Each result depends on its sample alone."""
+        """Classify samples. Each result depends on its sample and the model alone.
+
+        Parameters
+        ----------
+        data : DataFrame of shape (samples, genes), or Reading
+            The values as measured. The genes may be in any order, and those that the model does not know are ignored.
+        unit : str, optional
+            The unit of the values, if it is not the model's.
+        hgnc : Hgnc, optional
+            From `read_hgnc`. Translates the gene IDs, if they are of another kind than the model's.
+
+        Returns
+        -------
+        list of Result
+            One for each sample, in order. A sample that cannot be classified gets a result with the reasons.
+
+        Examples
+        --------
+        >>> [result] = model.predict(expression[:1])
+        >>> result.outcome, result.call
+        ('called', 'A')
+        """
         return self.judge(self.align(data, unit=unit, hgnc=hgnc))
 
     def align(self, data: "pd.DataFrame | Reading", *, unit: Unit | None = None, hgnc: Hgnc | None = None) -> Profiles:
-        """Line the data's genes up with the model's."""
-        return self._gene_index(hgnc).align(as_reading(data, unit=unit))
+        """The first half of `predict`: put the data's genes in the model's order."""
+        return self._gene_index(hgnc).align(io.as_reading(data, unit=unit))
 
     def judge(self, profiles: Profiles) -> list[Result]:
-        blocks = row_blocks(*profiles.values.shape)
-        with collector_paused():
-            return [result for rows in blocks for result in self._judge_block(profiles, rows)]
+        """The second half of `predict`: classify samples whose genes are in the model's order."""
+        return [result for rows in row_blocks(*profiles.values.shape) for result in self._results(profiles, rows)]
 
     def rules(self, *, min_degree: float = MIN_DEGREE, max_conditions: int | None = MAX_CONDITIONS) -> list[Rule]:
-        """EFuNN's rules, each with its first `max_conditions` conditions of at least `min_degree`."""
-        if (network := self.jury.bench.efunn) is None:
+        """List EFuNN's rules.
+
+        Parameters
+        ----------
+        min_degree : float
+            Leave out the conditions of a lower degree, from 0 to 1.
+        max_conditions : int or None
+            The most conditions that a rule shows. None shows them all.
+
+        Examples
+        --------
+        >>> [rule.label for rule in model.rules()]
+        ['A', 'B', 'C']
+        """
+        if (network := self.classifier.ensemble.find(EFuNN)) is None:
             raise InputError(f"This model has no rules, as its recipe, {self.recipe.name!r}, has no EFuNN.")
         return extract_rules(
             network, self.method_genes, self.classes, min_degree=min_degree, max_conditions=max_conditions
         )
 
     def with_validation(self, validation: Validation) -> Self:
+        """A copy of the model that holds this validation report."""
         return replace(self, validation=validation)
 
     @cached_property
-    def archive(self) -> "Archive":
+    def archive(self) -> Archive:
         """The model as a bundle. A loaded model keeps the one that it came from."""
-        from genejury.bundle.packing import pack
-
-        return pack(self)
+        return pack(Manifest(model=self, probe_results=self._probe_results()))
 
     @property
     def digest(self) -> str:
+        """The SHA-256 digest of the bundle, which identifies the model."""
         return self.archive.digest
 
     def to_bytes(self) -> bytes:
+        """The bundle's bytes, which `load` takes."""
         return self.archive.content
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -112,62 +186,91 @@ class Model:
 
     @cached_property
     def quality(self) -> QualityControl:
-        return QualityControl(self.genes, self.scale, self.normaliser, self.jury)
-
-    @cached_property
-    def _gene_index(self) -> Callable[[Hgnc | None], GeneIndex]:
-        return lru_cache(maxsize=2)(partial(GeneIndex, self.genes))
+        key_genes, limit = self.classifier.ensemble.key_genes, self.classifier.missing_limit
+        return QualityControl(self.genes, self.scale, self.normaliser, key_genes=key_genes, missing_limit=limit)
 
     def __getstate__(self) -> dict[str, Any]:
         """A cluster's workers send models back. What is cached is left behind."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
-    def _clerk(self) -> Clerk:
-        return Clerk(self.jury, self.method_genes, self.classes)
+    def _gene_index(self) -> Callable[[Hgnc | None], GeneIndex]:
+        return lru_cache(maxsize=2)(partial(GeneIndex, self.genes))
 
-    def _judge_block(self, profiles: Profiles, rows: slice) -> Iterator[Result]:
+    @cached_property
+    def _verdicts(self) -> Verdicts:
+        return Verdicts(self.classifier, self.method_genes, self.classes)
+
+    def _results(self, profiles: Profiles, rows: slice) -> Iterator[Result]:
         examined = [
             self.quality.examine(profile, profiles.unit, details.notes)
             for profile, details in zip(profiles.values[rows], profiles.details[rows], strict=True)
         ]
-        opinions = self._hear([values for values, faults, _ in examined if not faults])
+        scored = self._classify(self.normaliser.apply([values for values, faults, _ in examined if not faults]))
         for sample, (_, faults, summary) in zip(profiles.samples[rows], examined, strict=True):
-            yield _failed(sample, faults, summary) if faults else self._decided(sample, next(opinions), summary)
+            found = {"outcome": "qc_failed", "reasons": faults} if faults else next(scored)
+            yield Result(sample=sample, input=summary, **_NOT_SCORED | found)
 
-    def _hear(self, profiles: list[Floats]) -> Iterator[Opinion]:
-        hearing = self.jury.hear(self.normaliser.apply(profiles))
-        probabilities = (dict(zip(self.classes, shares, strict=True)) for shares in hearing.probabilities.tolist())
-        verdicts = self._clerk.verdicts(hearing.testimony)
-        yield from map(Opinion, probabilities, hearing.novelty.tolist(), hearing.hangs_on_gaps.tolist(), verdicts)
-
-    def _decided(self, sample: str, opinion: Opinion, summary: InputSummary) -> Result:
-        outcome, call, reasons = decide_outcome(self.jury, opinion, sureness=self.recipe.sureness)
-        committee, efunn, melm = opinion.verdicts
-        return Result(
-            sample=sample,
-            outcome=outcome,
-            call=call,
-            probabilities=opinion.probabilities,
-            reasons=reasons,
-            novelty=opinion.novelty,
-            committee=committee,
-            efunn=efunn,
-            melm=melm,
-            input=summary,
+    def _classify(self, normalised: Floats) -> Iterator[dict[str, Any]]:
+        """The fields of each sample's result, for samples that passed quality control."""
+        scores = self.classifier.score(normalised)
+        block = Block(
+            classifier=self.classifier,
+            label_set=self.label_set,
+            genes=self.level_genes,
+            sureness=self.recipe.sureness,
+            scores=scores,
+            method_calls=self._verdicts.calls(scores),
         )
+        columns: dict[str, Any] = {
+            "probabilities": [dict(zip(self.classes, row, strict=True)) for row in scores.probabilities.tolist()],
+            "novelty": scores.novelty.tolist(),
+            **self._verdicts.blocks(scores, block.method_calls),
+        }
+        for row, decision in enumerate(decide(block)):
+            yield decision._asdict() | {name: column[row] for name, column in columns.items()}
+
+    def _probe_results(self) -> tuple[ProbeResult, ...]:
+        """The probes skip quality control, which a mean profile may well fail.
+
+        They are seldom called, so the first class's centroid, and a blend of it with the second's, are probed too.
+        """
+        first, second = self.classifier.ensemble.profiles.statistics.centroids[:2]
+        normalised = np.vstack([self.normaliser.apply(self.probes), first, 0.55 * first + 0.45 * second])
+        return tuple(ProbeResult(**found) for found in self._classify(normalised))
 
 
-def _failed(sample: str, faults: list[Reason], summary: InputSummary) -> Result:
-    return Result(
-        sample=sample,
-        outcome="qc_failed",
-        call=None,
-        probabilities=None,
-        reasons=faults,
-        novelty=None,
-        committee=None,
-        efunn=None,
-        melm=None,
-        input=summary,
-    )
+def load(source: str | PathLike[str] | bytes) -> Model:
+    """Open a bundle that this or any earlier release wrote. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    source : path or bytes
+        The `.gjb` file, or its contents.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    BundleError
+        If the file is damaged, is from a later release, or no longer gives the results that are stored in it.
+
+    Examples
+    --------
+    >>> model.save("model.gjb")
+    >>> genejury.load("model.gjb").digest == model.digest
+    True
+    """
+    name, content = ("The bundle", source) if isinstance(source, bytes) else (str(source), read_file(Path(source)))
+    archive, manifest = unpack(content, Model, name=name)
+    model: Model = manifest.model
+    try:
+        agrees = probes_agree(model._probe_results(), manifest.probe_results)
+    except (ValueError, LookupError, TypeError, ArithmeticError) as error:
+        raise BundleError(f"{name} is damaged: it does not describe a working model.") from error
+    if not agrees:
+        raise BundleError(f"{name} failed its self-check: its probe profiles no longer give their stored results.")
+    vars(model)["archive"] = archive  # so that its digest stays the stored one in every later release
+    return model

@@ -1,4 +1,3 @@
-import gc
 import subprocess
 import sys
 
@@ -57,13 +56,3 @@ def test_folds_hold_each_patient_out_once_and_train_on_every_class(patients_per_
     for training, held_out in folds:
         assert set(patients[training]).isdisjoint(patients[held_out])
         assert set(labels[training]) == set(labels)
-
-
-@pytest.mark.parametrize("switch", [gc.enable, gc.disable])
-def test_predicting_leaves_the_garbage_collector_as_it_was(jury_model, switch):
-    switch()
-    before = gc.isenabled()
-    jury_model.predict(synthetic_cohort()[0])
-    after = gc.isenabled()
-    gc.enable()
-    assert after == before

@@ -4,7 +4,7 @@ import joblib
 import pytest
 
 import genejury
-from genejury.parallel import run_fits
+from genejury.runtime.parallel import run_fits
 from tests.synthetic import synthetic_cohort
 
 MIB = 2**20
@@ -12,7 +12,7 @@ MIB = 2**20
 
 @pytest.fixture(autouse=True)
 def _two_cores(monkeypatch):
-    monkeypatch.setattr("genejury.parallel.cpu_count", lambda: 2)
+    monkeypatch.setattr("genejury.runtime.parallel.cpu_count", lambda: 2)
 
 
 def test_a_middling_cohorts_fits_run_side_by_side_unasked():
@@ -33,5 +33,5 @@ def test_fits_side_by_side_give_the_same_bundle_and_panels(monkeypatch):
         return genejury.train(*synthetic_cohort()).to_bytes(), panels.report
 
     in_turn = outcome()
-    monkeypatch.setattr("genejury.parallel._SMALL_COHORT_BYTES", 1)
+    monkeypatch.setattr("genejury.runtime.parallel._SMALL_COHORT_BYTES", 1)
     assert outcome() == in_turn

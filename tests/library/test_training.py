@@ -187,6 +187,6 @@ def test_an_outside_label_spelt_another_way_is_refused(training):
 
 def test_a_large_cohorts_parts_run_side_by_side_to_the_same_bundle(monkeypatch):
     small = genejury.train(*synthetic_cohort())
-    monkeypatch.setattr("genejury.parallel._LARGE_COHORT_BYTES", 1)
+    monkeypatch.setattr("genejury.runtime.parallel._LARGE_COHORT_BYTES", 1)
     with joblib.parallel_config(n_jobs=3):
         assert genejury.train(*synthetic_cohort()).digest == small.digest

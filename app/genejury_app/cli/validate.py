@@ -21,7 +21,7 @@ from genejury_app.cli.arguments import (
 from genejury_app.cli.terminal import note, progress_bar, say, show_table, warn, width
 
 if TYPE_CHECKING:
-    from genejury.validation.report import Rate, Validation
+    from genejury.bundle.validation import Rate, Validation
 
 
 @takes_inputs

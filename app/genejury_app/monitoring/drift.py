@@ -7,8 +7,8 @@ from typing import get_args
 
 import sqlalchemy as sa
 
+from genejury.bundle.validation import Distribution, Rate, Validation
 from genejury.results import Outcome
-from genejury.validation.report import Distribution, Rate, Validation
 from genejury_app.db.paging import along_index
 from genejury_app.monitoring.schemas import Drift, Share
 from genejury_app.predictions.tables import predictions

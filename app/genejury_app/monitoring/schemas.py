@@ -2,8 +2,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from genejury.bundle.validation import Rate
 from genejury.results import Outcome
-from genejury.validation.report import Rate
 
 
 class Health(BaseModel):

@@ -5,7 +5,7 @@ from fastapi import Form, Query, Response, UploadFile
 import genejury
 from genejury.bundle.archive import LARGEST_BUNDLE
 from genejury.errors import LimitError
-from genejury.methods.efunn.rules import MAX_CONDITIONS, MIN_DEGREE
+from genejury.methods.rules import MAX_CONDITIONS, MIN_DEGREE
 from genejury_app.accounts.access import AnyRole, Approver, Trainer
 from genejury_app.audit.schemas import Because, Reason
 from genejury_app.db.paging import Page

@@ -3,11 +3,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from genejury.bundle.lineage import Lineage as BundleLineage
+from genejury.bundle.validation import Validation
 from genejury.data.units import Unit
-from genejury.lineage import Lineage as BundleLineage
-from genejury.methods.efunn.rules import Rule
+from genejury.methods.rules import Rule
 from genejury.recipes import Recipe
-from genejury.validation.report import Validation
 
 MODEL_NAME = r"^[a-zA-Z0-9][a-zA-Z0-9._-]{0,63}$"
 

@@ -9,6 +9,7 @@ from genejury.results import Result
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.registry.schemas import Version
 from genejury_app.reports.standing import UNREGISTERED, Standing
+from genejury_app.reports.summary import ModelSummary
 
 if TYPE_CHECKING:
     from genejury.exploration.projection import Projection
@@ -26,6 +27,10 @@ class SampleReport:
     standing: Standing = UNREGISTERED
     stored: Prediction | None = None
     version: Version | None = None
+
+    @property
+    def summary(self) -> ModelSummary:
+        return ModelSummary.of(self.model)
 
     @property
     def file_stem(self) -> str:

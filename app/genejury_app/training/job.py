@@ -14,7 +14,7 @@ from genejury.data.cohort import Cohort
 from genejury.errors import InputError
 from genejury.exploration import Exploration, explore_cohort
 from genejury.model import Model
-from genejury.progress import Progress
+from genejury.runtime.progress import Progress
 from genejury.training.checks.findings import Findings
 from genejury.training.train import assemble_cohort
 from genejury_app.cohorts.contents import Contents, read_stored

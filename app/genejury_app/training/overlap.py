@@ -4,6 +4,7 @@ import numpy as np
 
 from genejury.data.cohort import Cohort
 from genejury.data.genes import GeneIndex, Hgnc, tidy_genes
+from genejury.data.labels import LabelSet
 from genejury.errors import InputError, listed
 from genejury.training.checks.copies import merge_copies
 from genejury_app.cohorts.contents import Contents
@@ -40,7 +41,7 @@ def _copies(outside: Contents, learned: Contents, hgnc: Hgnc | None) -> list[str
         samples=reading.samples + learned.reading.samples,
         genes=tuple(reading.genes[column] for column in shared),
         values=np.vstack([reading.values[:, shared], theirs[:, shared]], dtype=np.float32),
-        classes=("outside", "learned"),
+        label_set=LabelSet(classes=("outside", "learned")),
         labels=sides,
         patients=np.arange(len(sides)),
     )

@@ -5,7 +5,7 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -15,12 +15,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from genejury.data.records import Arrays
 from genejury.errors import BundleError
 
-FORMAT_VERSION = 1
 LARGEST_BUNDLE = 2**30
-
-Arrays = dict[str, NDArray[Any]]
 
 _MANIFEST = "manifest.json"
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OSError)
@@ -35,7 +33,6 @@ class Archive:
     def write(cls, manifest: Mapping[str, Any], arrays: Arrays) -> Self:
         """The same manifest and arrays always give the same bytes."""
         members = {name: _npy(array) for name, array in arrays.items()}
-        manifest = {"format_version": FORMAT_VERSION, **manifest}
         digest = _digest(manifest, members)
         members[_MANIFEST] = json.dumps({"digest": digest, **manifest}, allow_nan=False).encode()
         content = io.BytesIO()
@@ -45,7 +42,7 @@ class Archive:
         return cls(content.getvalue(), digest)
 
     @classmethod
-    def read(cls, content: bytes, *, name: str) -> tuple[Self, dict[str, Any], Arrays]:
+    def read(cls, content: bytes, *, name: str, versions: Sequence[int]) -> tuple[Self, dict[str, Any], Arrays]:
         """Return the archive, its manifest and its arrays, once the version and the digest are checked."""
         try:
             members = _unzip(content, name)
@@ -55,9 +52,9 @@ class Archive:
             raise
         except (*_ZIP_FAULTS, TypeError) as error:
             raise BundleError(f"{name} is damaged, or is not a GeneJury bundle ({error}).") from error
-        if version != FORMAT_VERSION:
+        if version not in versions:
             raise BundleError(
-                f"{name} has bundle format version {version!r}, and this release reads version {FORMAT_VERSION}. "
+                f"{name} has bundle format version {version!r}, and this release reads up to {max(versions)}. "
                 "Upgrade GeneJury to open it."
             )
         if digest != _digest(manifest, members):
@@ -76,6 +73,16 @@ class Archive:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            if path.stat().st_size > LARGEST_BUNDLE:
+                raise BundleError(f"{path} is larger than the {LARGEST_BUNDLE >> 30} GiB that a bundle may hold.")
+            return file.read()
+    except OSError as error:
+        raise BundleError(f"The bundle {path} cannot be opened: {error.strerror}.") from error
 
 
 def _unzip(content: bytes, name: str) -> dict[str, bytes]:

@@ -1,61 +1,56 @@
-"""Turn a model into a bundle, and a bundle back into a model that has shown that it still gives the same results."""
+"""Write a model into an archive, and read one back from an archive of any released format."""
 
-from os import PathLike
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import ValidationError
 
-from genejury.bundle.archive import LARGEST_BUNDLE, Archive, Arrays
-from genejury.errors import BundleError
-from genejury.model import Model
+from genejury.bundle import format1
+from genejury.bundle.archive import Archive
+from genejury.bundle.schema import FORMAT_VERSION, Manifest, ProbeResult, manifest_schema
+from genejury.data.records import Arrays
+from genejury.errors import BundleError, listed
 
-_MODEL = TypeAdapter(Model)
+_UPGRADES = {1: format1.upgrade, FORMAT_VERSION: dict}
 _PROBE_TOLERANCE = 1e-4
 
 
-def pack(model: Model) -> Archive:
+def pack(manifest: Manifest) -> Archive:
     arrays: Arrays = {}
-    stored = _MODEL.dump_python(model, mode="json", context=arrays)
-    return Archive.write({"model": stored, "probe_results": _probe_results(model)}, arrays)
+    model_class: type = type(manifest.model)
+    stored = manifest_schema(model_class).dump_python(manifest, mode="json", context=arrays)
+    return Archive.write({"format_version": FORMAT_VERSION, **stored}, arrays)
 
 
-def load(source: str | PathLike[str] | bytes) -> Model:
-    """Open a bundle, from its path or its bytes. Raises `BundleError` unless it is whole and passes its self-check."""
-    name, content = ("The bundle", source) if isinstance(source, bytes) else (str(source), _read(Path(source)))
-    archive, manifest, arrays = Archive.read(content, name=name)
+def unpack(content: bytes, model_class: type, *, name: str) -> tuple[Archive, Manifest]:
+    """Raises `BundleError` unless the bundle is whole and this release knows its format and all of its keys."""
+    archive, stored, arrays = Archive.read(content, name=name, versions=list(_UPGRADES))
     try:
-        model = _MODEL.validate_python(manifest["model"], context=arrays)
-        agrees = all(map(_agree, _probe_results(model), manifest["probe_results"]))
-        agrees &= len(model.probes) == len(manifest["probe_results"]) > 0
-    except (ValueError, LookupError, TypeError, ArithmeticError) as error:
+        stored = _UPGRADES[stored.pop("format_version")](stored)  # type: ignore[operator]
+        return archive, manifest_schema(model_class).validate_python(stored, context=arrays, extra="forbid")
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        if unknown := _unknown_keys(error):
+            raise BundleError(
+                f"{name} has keys that this release does not know: {listed(unknown)}. Upgrade GeneJury to open it."
+            ) from error
         raise BundleError(f"{name} is damaged: it does not describe a working model.") from error
-    if not agrees:
-        raise BundleError(f"{name} failed its self-check: its probe profiles no longer give their stored results.")
-    vars(model)["archive"] = archive  # so that its digest stays the stored one in every later release
-    return model
 
 
-def _read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            if path.stat().st_size > LARGEST_BUNDLE:
-                raise BundleError(f"{path} is larger than the {LARGEST_BUNDLE >> 30} GiB that a bundle may hold.")
-            return file.read()
-    except OSError as error:
-        raise BundleError(f"The bundle {path} cannot be opened: {error.strerror}.") from error
+def probes_agree(found: Sequence[ProbeResult], stored: Sequence[ProbeResult]) -> bool:
+    """Whether the probes give their stored results. Format 1 stored only those of the first probes."""
+    return 0 < len(stored) <= len(found) and all(map(_agree, found, stored))
 
 
-def _probe_results(model: Model) -> list[dict[str, Any]]:
-    """The probes pass by quality control. A mean profile may well fail it, and would then check nothing."""
-    hearing = model.jury.hear(model.normaliser.apply(model.probes))
-    return [
-        {"probabilities": dict(zip(model.classes, shares, strict=True)), "novelty": novelty}
-        for shares, novelty in zip(hearing.probabilities.tolist(), hearing.novelty.tolist(), strict=True)
-    ]
-
-
-def _agree(found: dict[str, Any], stored: dict[str, Any]) -> bool:
-    now, then = ([each["novelty"], *map(each["probabilities"].get, found["probabilities"])] for each in (found, stored))
+def _agree(found: ProbeResult, stored: ProbeResult) -> bool:
+    if stored.outcome not in {None, found.outcome} or found.probabilities.keys() != stored.probabilities.keys():
+        return False
+    now, then = (
+        [each.novelty, *(each.probabilities[name] for name in found.probabilities)] for each in (found, stored)
+    )
     return np.allclose(now, then, rtol=_PROBE_TOLERANCE, atol=_PROBE_TOLERANCE)
+
+
+def _unknown_keys(error: Exception) -> list[str]:
+    faults: list[Any] = error.errors() if isinstance(error, ValidationError) else []
+    return [".".join(map(str, fault["loc"])) for fault in faults if fault["type"] == "extra_forbidden"]

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from genejury.data.arrays import Bools, Floats, Ints
+from genejury.data.labels import LabelSet
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
 
@@ -15,7 +18,7 @@ class Cohort:
     genes: tuple[str, ...]
     values: Floats
     """Samples x genes, float32, as measured. NaN is a missing value."""
-    classes: tuple[str, ...]
+    label_set: LabelSet
     labels: Ints
     """Each sample's index in `classes`."""
     patients: Ints
@@ -23,6 +26,14 @@ class Cohort:
     unit: Unit | None = None
     """Set only where it was stated."""
     present: Bools | None = None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.label_set.classes
+
+    @property
+    def classes_of_one_patient(self) -> list[str]:
+        return [name for label, name in enumerate(self.classes) if np.ptp(self.patients[self.labels == label]) == 0]
 
     @property
     def label_names(self) -> list[str]:

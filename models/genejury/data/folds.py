@@ -21,3 +21,19 @@ def split_folds(labels: Ints, patients: Ints, count: int, rng: np.random.Generat
     queue = np.lexsort((rng.random(len(stratum)), stratum))
     fold_of = (queue.argsort() % count)[patient_of]
     return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
+
+
+def inner_folds(labels: Ints, patients: Ints | None, count: int, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
+    """Pairs of (training rows, held-out rows) for a method's own choices. Every training set has every class.
+
+    A class's only patient is never held out. Where that leaves nobody, the training samples judge themselves.
+    """
+    rows = np.arange(len(labels))
+    patients = rows if patients is None else patients
+    folds: list[tuple[Ints, Ints]] = []
+    for training, held_out in split_folds(labels, patients, count, rng):
+        needed = patients[~np.isin(labels, labels[training])]
+        spared = held_out[~np.isin(patients[held_out], needed)]
+        if len(spared):
+            folds.append((np.delete(rows, spared), spared))
+    return folds or [(rows, rows)]

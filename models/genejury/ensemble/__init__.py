@@ -1,1 +1,1 @@
-"""The methods sitting together: how they are heard, pooled and held to limits."""
+"""The members as one classifier: fitted out of fold, calibrated, and held to limits that can refuse a sample."""

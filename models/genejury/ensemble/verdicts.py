@@ -1,84 +1,94 @@
-"""Each method's own opinion, in the words of a result."""
+"""The `committee`, `efunn` and `melm` blocks of a result: what each of the three methods says on its own."""
 
-from collections.abc import Iterator, Sequence
-from itertools import repeat
+from collections.abc import Sequence
 
 import numpy as np
 
-from genejury.ensemble.bench import Testimony
-from genejury.ensemble.jury import Jury
-from genejury.methods.committee import count_votes, decide
-from genejury.methods.efunn import LEVELS, UNCLASSIFIED, extract_rules
-from genejury.methods.efunn.rules import shown_genes
-from genejury.results import CommitteeVerdict, Condition, EFuNNVerdict, FiredRule, MELMVerdict
+from genejury.data.arrays import Ints
+from genejury.ensemble.classifier import Classifier, Scores
+from genejury.methods.base import NO_CALL
+from genejury.methods.committee import Committee, count_votes
+from genejury.methods.efunn import LEVELS, EFuNN
+from genejury.methods.melm import MELM
+from genejury.methods.ridge import Ridge
+from genejury.methods.rules import extract_rules, shown_genes
+from genejury.results import CommitteeVerdict, Condition, EFuNNVerdict, FiredRule, MELMVerdict, Verdict
 
-Verdicts = tuple[CommitteeVerdict | None, EFuNNVerdict | None, MELMVerdict | None]
 
+class Verdicts:
+    """Writes one classifier's verdicts. What is the same for every sample, such as a rule's text, is made once."""
 
-class Clerk:
-    """Writes the verdicts of one jury. What is the same for every sample is worded once."""
+    def __init__(self, classifier: Classifier, genes: Sequence[str], classes: Sequence[str]) -> None:
+        """`genes` names the columns that the members are given."""
+        self._ensemble, self._pooling, self._classes = classifier.ensemble, classifier.pooling, classes
+        self._names: dict[int, str | None] = {NO_CALL: None, **dict(enumerate(classes))}
+        self._ridges = list(self._ensemble.of_kind(Ridge))
+        if efunn := self._ensemble.find(EFuNN):
+            self._rules = extract_rules(efunn, genes, classes)
+            self._shown = [
+                (np.array([LEVELS.index(condition.level) for condition in rule.conditions], np.intp), places)
+                for rule, places in zip(self._rules, shown_genes(efunn.nodes), strict=True)
+            ]
+        if melm := self._ensemble.find(MELM):
+            self._panel = [genes[column] for column in melm.panel]
 
-    def __init__(self, jury: Jury, genes: Sequence[str], classes: Sequence[str]) -> None:
-        """`genes` names the columns that the methods are given."""
-        self._bench, self._weights, self._classes = jury.bench, jury.pooling.weights, classes
-        self._pooling = jury.pooling
-        self._calls = [*classes, None]  # the methods' code for no class is -1
-        efunn, melm = jury.bench.efunn, jury.bench.melm
-        self._rules = extract_rules(efunn, genes, classes) if efunn else []
-        self._cells = [
-            (np.array([LEVELS.index(condition.level) for condition in rule.conditions], np.intp), places)
-            for rule, places in zip(self._rules, shown_genes(efunn.nodes) if efunn else [], strict=True)
-        ]
-        self._panel = [genes[column] for column in melm.panel] if melm else []
+    def calls(self, scores: Scores) -> dict[str, Ints]:
+        """The class that each method names by its own rule. The ridges, MELM's wide form, count as MELM."""
+        calls = {name: member.calls for name, member in scores.members.items() if name not in self._ridges}
+        if self._ridges:
+            forms = {name: scores.members[name].scores for name in ("melm", *self._ridges)}
+            calls["melm"] = self._pooling.pooled(forms).argmax(axis=1)
+        return calls
 
-    def verdicts(self, testimony: Testimony) -> Iterator[Verdicts]:
-        """One triple for each sample."""
-        return zip(self._committee(testimony), self._efunn(testimony), self._melm(testimony), strict=False)
+    def blocks(self, scores: Scores, calls: dict[str, Ints]) -> dict[str, Sequence[Verdict]]:
+        """By the name of the result's field, one verdict for each sample."""
+        blocks: dict[str, Sequence[Verdict]] = {}
+        if committee := self._ensemble.find(Committee):
+            blocks["committee"] = self._committee(committee, scores, calls["committee"])
+        if efunn := self._ensemble.find(EFuNN):
+            blocks["efunn"] = self._efunn(efunn, scores, calls["efunn"])
+        if "melm" in calls:
+            blocks["melm"] = self._melm(scores, calls["melm"])
+        return blocks
 
-    def _committee(self, testimony: Testimony) -> Iterator[CommitteeVerdict | None]:
-        if self._bench.committee is None or testimony.members is None:
-            yield from repeat(None)
-            return
-        votes = self._bench.committee.votes(testimony.members)
+    def _committee(self, committee: Committee, scores: Scores, calls: Ints) -> list[CommitteeVerdict]:
+        votes = committee.votes(scores.members["committee"].outputs)
         counts = count_votes(votes, len(self._classes))
-        for members, tally, call in zip(votes.T.tolist(), counts.tolist(), decide(counts).tolist(), strict=True):
-            yield CommitteeVerdict(
-                call=self._calls[call],
-                weight=self._weights["committee"],
+        return [
+            CommitteeVerdict(
+                call=self._names[call],
+                weight=self._pooling.weights["committee"],
                 votes=dict(zip(self._classes, tally, strict=True)),
                 abstained=len(members) - sum(tally),
-                members=[self._calls[vote] for vote in members],
+                members=[self._names[vote] for vote in members],
             )
+            for members, tally, call in zip(votes.T.tolist(), counts.tolist(), calls.tolist(), strict=True)
+        ]
 
-    def _efunn(self, testimony: Testimony) -> Iterator[EFuNNVerdict | None]:
-        if self._bench.efunn is None or testimony.activations is None or testimony.memberships is None:
-            yield from repeat(None)
-            return
-        winners = testimony.activations.argmax(axis=1).tolist()
-        held = (self._bench.efunn.fired(testimony.activations) != UNCLASSIFIED).tolist()
-        for row, (winner, within_field) in enumerate(zip(winners, held, strict=True)):
-            rule, degrees = self._rules[winner], testimony.memberships[row][self._cells[winner]].tolist()
+    def _efunn(self, efunn: EFuNN, scores: Scores, calls: Ints) -> list[EFuNNVerdict]:
+        activations = scores.members["efunn"].outputs
+        memberships = efunn.memberships(scores.levels.take(self._ensemble.selected, axis=1))
+        verdicts = []
+        for row, (winner, call) in enumerate(zip(activations.argmax(axis=1).tolist(), calls.tolist(), strict=True)):
+            rule, degrees = self._rules[winner], memberships[row][self._shown[winner]].tolist()
             fired = FiredRule(
                 rule=rule.number,
-                activation=testimony.activations.item(row, winner),
-                within_field=within_field,
+                activation=activations.item(row, winner),
+                within_field=call != NO_CALL,
                 text=rule.text,
                 conditions=[
                     Condition(gene=shown.gene, level=shown.level, rule_degree=shown.degree, sample_degree=degree)
                     for shown, degree in zip(rule.conditions, degrees, strict=True)
                 ],
             )
-            call = rule.label if within_field else None
-            yield EFuNNVerdict(call=call, weight=self._weights["efunn"], fired_rules=[fired])
+            weight = self._pooling.weights["efunn"]
+            verdicts.append(EFuNNVerdict(call=self._names[call], weight=weight, fired_rules=[fired]))
+        return verdicts
 
-    def _melm(self, testimony: Testimony) -> Iterator[MELMVerdict | None]:
-        if testimony.panels is None:
-            yield from repeat(None)
-            return
-        forms = {juror: scores for juror, scores in testimony.scores.items() if juror.startswith("melm")}
-        weight = sum(self._weights[juror] for juror in forms)
-        calls = self._pooling.pooled(forms).argmax(axis=1)
-        for call, panel_call in zip(calls.tolist(), testimony.panels[0].argmax(axis=1).tolist(), strict=True):
-            yield MELMVerdict(
-                call=self._classes[call], weight=weight, panel=self._panel, panel_call=self._classes[panel_call]
-            )
+    def _melm(self, scores: Scores, calls: Ints) -> list[MELMVerdict]:
+        weight = sum(self._pooling.weights[name] for name in ("melm", *self._ridges))
+        panel_calls = scores.members["melm"].outputs[0].argmax(axis=1)
+        return [
+            MELMVerdict(call=self._names[call], weight=weight, panel=self._panel, panel_call=self._classes[panel_call])
+            for call, panel_call in zip(calls.tolist(), panel_calls.tolist(), strict=True)
+        ]

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from genejury.data.arrays import Floats, Ints
 from genejury.errors import InputError
-from genejury.methods.settings import Settings
+from genejury.methods.base import Settings
 
 RandomState = int | np.random.Generator | np.random.RandomState | None
 _S = TypeVar("_S", bound=Settings)

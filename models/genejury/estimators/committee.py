@@ -62,4 +62,4 @@ class CommitteeClassifier(MethodClassifier):
         self.committee_ = fit_committee(values, labels, settings, rng=self._rng(), patients=patients)
 
     def _support(self, values: Floats) -> Floats:
-        return self.committee_.scores(values)
+        return self.committee_.predict(values).scores

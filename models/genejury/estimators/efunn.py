@@ -8,9 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from genejury.data.arrays import Floats, Ints
 from genejury.estimators.base import MethodClassifier, RandomState
-from genejury.methods.efunn import EFuNN, EFuNNSettings, Rule, extract_rules, fit_efunn, update_efunn
-from genejury.methods.efunn.rules import MAX_CONDITIONS, MIN_DEGREE
+from genejury.methods.efunn import EFuNN, EFuNNSettings, fit_efunn, update_efunn
 from genejury.methods.ranking import Ranking
+from genejury.methods.rules import MAX_CONDITIONS, MIN_DEGREE, Rule, extract_rules
 
 _DEFAULT = EFuNNSettings()
 
@@ -80,6 +80,6 @@ class EFuNNClassifier(MethodClassifier):
     def _support(self, values: Floats) -> Floats:
         """The inverse squared distance to each class's nearest rule, as in fuzzy c-means."""
         support = np.zeros((len(values), len(self.classes_)))
-        distances = np.maximum(1 - self.network_.scores(values), 1e-9)
+        distances = np.maximum(1 - self.network_.predict(values).scores, 1e-9)
         support[:, self.classes_.searchsorted(self.learned_classes_)] = distances**-2
         return support

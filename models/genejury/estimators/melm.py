@@ -40,4 +40,4 @@ class MELMClassifier(MethodClassifier):
         self.panel_ = [names[column] for column in self.melm_.panel]
 
     def _support(self, values: Floats) -> Floats:
-        return self.melm_.scores(values)
+        return self.melm_.predict(values).scores

@@ -19,10 +19,10 @@ from genejury.exploration.projection import project
 from genejury.exploration.report import Exploration
 from genejury.exploration.steps import accuracy_by_step
 from genejury.panels.finding import plan_search, search_cohort
-from genejury.parallel import one_blas_thread
 from genejury.preprocessing.levels import Levels
-from genejury.progress import Progress
 from genejury.recipes import Recipe, load_recipe
+from genejury.runtime.parallel import one_blas_thread
+from genejury.runtime.progress import Progress
 from genejury.training.checks.findings import HeldOut
 from genejury.training.train import assemble_cohort, run_training
 

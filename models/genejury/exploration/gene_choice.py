@@ -4,11 +4,10 @@ import numpy as np
 
 from genejury.data.arrays import Floats, Ints
 from genejury.data.cohort import Cohort
+from genejury.data.folds import inner_folds
 from genejury.exploration.report import Stability
-from genejury.methods.labels import inner_folds
 from genejury.methods.ranking import rank_genes
-from genejury.preprocessing.moments import Moments
-from genejury.preprocessing.selection import filter_genes, screen_genes
+from genejury.preprocessing.selection import ClassStatistics, filter_genes, screen_genes
 from genejury.recipes import Recipe
 
 # Together these keep the time linear in the cohort's size.
@@ -21,7 +20,7 @@ def top_genes(values: Floats, labels: Ints, recipe: Recipe) -> Ints:
     method = recipe.committee or recipe.efunn or recipe.melm
     if method and not recipe.preprocessing.screen:
         return rank_genes(values, labels, method.ranking)
-    return screen_genes(Moments.of(values, labels), np.arange(values.shape[1]), values.shape[1])
+    return screen_genes(ClassStatistics.of(values, labels), np.arange(values.shape[1]), values.shape[1])
 
 
 def gene_stability(

@@ -5,8 +5,8 @@ import numpy as np
 from genejury.data.arrays import Ints
 from genejury.data.cohort import Cohort
 from genejury.exploration.report import HeatMap
+from genejury.methods.base import Scaling
 from genejury.methods.ranking import class_correlations
-from genejury.methods.scaling import Scaling
 
 _ROWS = 60
 _GENES_OF_A_CLASS = (2, 20)

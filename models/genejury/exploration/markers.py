@@ -25,13 +25,13 @@ def map_markers(model: Model, profile: Profiles) -> MarkerMap:
     if faults:
         raise InputError("A sample that fails quality control has no place among the classes.")
     normalised = model.normaliser.apply([values])
-    first, second = (-model.jury.hear(normalised).probabilities[0]).argsort(kind="stable")[:2].tolist()
-    portraits = model.jury.bench.portraits
-    centroids = portraits.moments.centroids
+    first, second = (-model.classifier.score(normalised).probabilities[0]).argsort(kind="stable")[:2].tolist()
+    profiles = model.classifier.ensemble.profiles
+    centroids = profiles.statistics.centroids
 
     def place(levels: Floats) -> Point:
         across, up = (
-            1 + float((levels - centroids[label])[portraits.markers[label]] @ portraits.marker_weights[label])
+            1 + float((levels - centroids[label])[profiles.markers[label]] @ profiles.marker_weights[label])
             for label in (first, second)
         )
         return across, up
@@ -39,7 +39,7 @@ def map_markers(model: Model, profile: Profiles) -> MarkerMap:
     return MarkerMap(
         classes=model.classes,
         axes=(first, second),
-        markers=portraits.markers.shape[1],
+        markers=profiles.markers.shape[1],
         means=[place(centroid) for centroid in centroids],
-        sample=place(model.jury.bench.complete(normalised)[0][0]),
+        sample=place(model.classifier.ensemble.complete(normalised)[0][0]),
     )

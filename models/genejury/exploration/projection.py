@@ -40,7 +40,7 @@ class Projection(BaseModel):
             if faults:
                 points.append(None)
                 continue
-            levels, _ = model.jury.bench.complete(model.normaliser.apply([values]))
+            levels, _ = model.classifier.ensemble.complete(model.normaliser.apply([values]))
             points.append(tuple(((levels[0, columns] - self.centre) @ self.loadings).tolist()))
         return points
 

@@ -2,9 +2,9 @@
 
 from pydantic import BaseModel, Field
 
+from genejury.bundle.validation import Rate
 from genejury.exploration.projection import Projection
 from genejury.panels.report import PanelReport, PanelScatter
-from genejury.validation.report import Rate
 
 
 class HeatMap(BaseModel):

@@ -5,17 +5,17 @@ from statistics import fmean
 
 import numpy as np
 
+from genejury.bundle.validation import Rate
 from genejury.data.arrays import Ints
 from genejury.data.cohort import Cohort
+from genejury.data.folds import inner_folds
 from genejury.data.units import infer_unit, is_logged
 from genejury.exploration.report import StepAccuracy
 from genejury.methods.efunn import EFuNNSettings, fit_efunn
-from genejury.methods.labels import inner_folds
 from genejury.preprocessing.levels import Levels
 from genejury.preprocessing.settings import PreprocessingSettings
-from genejury.progress import Progress
 from genejury.recipes import Recipe, load_recipe
-from genejury.validation.report import Rate
+from genejury.runtime.progress import Progress
 
 
 def accuracy_by_step(
@@ -44,7 +44,7 @@ def _try_step(
     def try_split(training: Ints, held_out: Ints) -> tuple[int, int, int, int]:
         values = levels.prepared(training).values
         network = fit_efunn(values[training], labels[training], judge, rng=rng)
-        right = network.scores(values[held_out]).argmax(axis=1) == labels[held_out]
+        right = network.predict(values[held_out]).scores.argmax(axis=1) == labels[held_out]
         return int(right.sum()), len(right), values.shape[1], len(network.nodes.classes)
 
     right, judged, genes, rules = zip(*(try_split(*split) for split in splits), strict=True)

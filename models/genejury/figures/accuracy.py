@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from genejury.bundle.validation import Rate, Validation
 from genejury.exploration.report import Stability, StepAccuracy
 from genejury.figures.style import BLUE, GREY, ORANGE, new_figure, shown, tidy
 from genejury.panels.report import PanelReport
-from genejury.validation.report import Rate, Validation
 
 
 def steps_figure(steps: Sequence[StepAccuracy]) -> Figure:

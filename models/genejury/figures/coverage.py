@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from genejury.bundle.validation import Validation
 from genejury.figures.style import BLUE, VERMILION, new_figure, tidy
-from genejury.validation.report import Validation
 
 
 def coverage_figure(validation: Validation) -> Figure:

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from genejury.figures.style import BLUE, VERMILION, new_figure, shown, tidy
-from genejury.methods.efunn import LEVELS, Rule
+from genejury.methods.efunn import LEVELS
+from genejury.methods.rules import Rule
 
 _LEVEL_COLOURS = (BLUE, "#DDDDDD", VERMILION)
 _MOST_RULES = 30

@@ -6,6 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from genejury.data.arrays import Bools, Floats, Ints
+from genejury.data.records import ARRAY, many, record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +52,9 @@ class Networks:
         sums = self.layers[-1] @ signals[-1]
         # The logistic function, written so that it cannot overflow.
         return [*signals, 0.5 + 0.5 * np.tanh(0.5 * sums) if self.output == "logistic" else sums]
+
+
+NETWORKS = record(Networks, inputs=ARRAY, layers=many(ARRAY), output=Literal["logistic", "linear"])
 
 
 def activate(layer: Floats, received: Floats) -> Floats:

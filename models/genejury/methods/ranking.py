@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from genejury.data.arrays import Floats, Ints, row_blocks
-from genejury.methods.labels import indicators
+from genejury.data.labels import indicators
 
 Ranking = Literal["anova", "rank_sum", "correlation", "interleaved"]
 

@@ -11,18 +11,17 @@ import numpy as np
 
 from genejury.data.arrays import Ints
 from genejury.data.cohort import Cohort
-from genejury.ensemble.rehearsal import rehearse, swear_in
+from genejury.ensemble.out_of_fold import calibrate, calibration_folds, score_fold
 from genejury.methods.committee import CommitteeSettings
 from genejury.methods.efunn import EFuNNSettings
-from genejury.methods.labels import inner_folds
 from genejury.methods.melm import MELMSettings
 from genejury.model import Model
 from genejury.panels.search import PanelSearch
-from genejury.parallel import one_blas_thread
 from genejury.preprocessing.levels import Levels
 from genejury.preprocessing.settings import PreprocessingSettings
-from genejury.progress import Progress
 from genejury.recipes import Recipe
+from genejury.runtime.parallel import one_blas_thread
+from genejury.runtime.progress import Progress
 from genejury.training.fitting import fit_model
 from genejury.validation.nested import fit_and_validate
 
@@ -71,12 +70,14 @@ def _search_and_fit(search: PanelSearch, cohort: Cohort, recipe: Recipe, *, seed
 def _fit_assay(search: PanelSearch, cohort: Cohort, recipe: Recipe) -> Model:
     model = fit_model(cohort, recipe, seed=search.seed)
     rng = np.random.default_rng(search.seed)
-    rehearsals = []
-    for fold in inner_folds(cohort.labels, cohort.patients, recipe.decision.folds, rng):
+    folds = []
+    for fold in calibration_folds(cohort, recipe, rng):
         own = _like(recipe, search, cohort, fold[0])
         levels = Levels.of(cohort, own.preprocessing)
-        rehearsals.append(rehearse(levels.cohort, fold, levels.normaliser, own, rng))
-    return replace(model, jury=swear_in(model.jury.bench, rehearsals, cohort.with_genes(model.genes), recipe))
+        folds.append(score_fold(levels.cohort, fold, levels.normaliser, own, rng))
+    return replace(
+        model, classifier=calibrate(model.classifier.ensemble, folds, cohort.with_genes(model.genes), recipe)
+    )
 
 
 def _like(recipe: Recipe, search: PanelSearch, cohort: Cohort, training: Ints) -> Recipe:

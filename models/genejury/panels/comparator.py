@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from genejury.data.arrays import Floats, Ints
-from genejury.methods.melm.fitting import Search
+from genejury.methods.melm import Search
 
 _COSTS = (1.0, 10.0, 100.0)
 _WIDTHS = (0.1, 1.0)

@@ -11,20 +11,20 @@ import pandas as pd
 
 from genejury.data.annotations import Annotation
 from genejury.data.cohort import Cohort
+from genejury.data.folds import inner_folds
 from genejury.data.genes import Hgnc
 from genejury.data.profiles import Reading
 from genejury.data.units import Unit
 from genejury.errors import InputError
-from genejury.methods.labels import inner_folds
 from genejury.methods.melm import MELMSettings
 from genejury.model import Model
 from genejury.panels.nested import run_outer_fold
 from genejury.panels.report import Panel, PanelReport, PanelScatter
 from genejury.panels.search import Found, PanelSearch
 from genejury.panels.summary import summarise
-from genejury.parallel import one_blas_thread, run_fits
-from genejury.progress import Progress, of_stage
 from genejury.recipes import Recipe, load_recipe
+from genejury.runtime.parallel import one_blas_thread, run_fits
+from genejury.runtime.progress import Progress, of_stage
 from genejury.training.train import assemble_cohort
 
 # The beam is wide enough for every triple of up to 63 genes, and keeps larger searches within reach.

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from genejury.bundle.validation import Rate
 from genejury.data.arrays import Ints
 from genejury.data.cohort import Cohort
 from genejury.panels.comparator import Comparator
 from genejury.panels.report import Nested
 from genejury.panels.search import PanelSearch
-from genejury.validation.report import Rate
 
 _LONGEST_CURVE = 30
 
@@ -44,7 +44,7 @@ def run_outer_fold(search: PanelSearch, cohort: Cohort, fold: tuple[Ints, Ints],
         return Trial(
             genes=found.names(panel),
             labels=unseen.labels,
-            by_melm=found.search.train(panel[None]).scores(unseen.values).argmax(axis=1),
+            by_melm=found.search.train(panel[None]).predict(unseen.values).scores.argmax(axis=1),
             by_svm=comparator.classify(panel, unseen.values) if comparator else None,
         )
 

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from genejury.validation.report import Rate
+from genejury.bundle.validation import Rate
 
 
 class Panel(BaseModel):

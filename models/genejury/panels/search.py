@@ -7,8 +7,7 @@ import numpy as np
 from genejury.data.arrays import Ints
 from genejury.data.cohort import Cohort
 from genejury.data.units import infer_unit
-from genejury.methods.melm import MELMSettings
-from genejury.methods.melm.fitting import Search, run_search
+from genejury.methods.melm import MELMSettings, Search, run_search
 from genejury.panels.references import choose_references
 from genejury.preprocessing.levels import Levels
 from genejury.preprocessing.settings import PreprocessingSettings

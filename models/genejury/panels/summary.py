@@ -5,12 +5,12 @@ from math import sqrt
 
 import numpy as np
 
-from genejury.methods.melm.search import Standings
+from genejury.bundle.validation import Rate
+from genejury.methods.melm import RankedPanels
 from genejury.panels.comparator import Comparator
 from genejury.panels.nested import OuterFold, Trial, nested_figures, recurrence
 from genejury.panels.report import CurvePoint, Panel, PanelReport, PanelSize
 from genejury.panels.search import Found
-from genejury.validation.report import Rate
 
 
 def summarise(found: Found, outer: Sequence[OuterFold], *, keep: int, svm: bool) -> PanelReport:
@@ -45,7 +45,7 @@ def summarise(found: Found, outer: Sequence[OuterFold], *, keep: int, svm: bool)
     )
 
 
-def _size(standings: Standings, outer: Sequence[OuterFold]) -> PanelSize:
+def _size(standings: RankedPanels, outer: Sequence[OuterFold]) -> PanelSize:
     size = standings.panels.shape[1]
     trials: list[Trial] = [fold.best[:size][-1] for fold in outer]
     return PanelSize(

@@ -10,12 +10,12 @@ from genejury.data.arrays import Floats, Ints, row_blocks
 from genejury.data.cohort import Cohort
 from genejury.data.units import infer_unit
 from genejury.errors import InputError, listed
-from genejury.parallel import run_parts
 from genejury.preprocessing.imputer import Imputer
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.preprocessing.scale import Scale
 from genejury.preprocessing.selection import filter_genes
 from genejury.preprocessing.settings import PreprocessingSettings
+from genejury.runtime.parallel import run_parts
 
 _SAMPLES_IN_PART = 100
 

@@ -2,7 +2,7 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
-from genejury.methods.settings import Settings
+from genejury.methods.base import Settings
 
 
 class PreprocessingSettings(Settings):

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from genejury.bundle.lineage import Lineage, digest_data
 from genejury.data.arrays import Floats
 from genejury.data.cohort import Cohort
-from genejury.ensemble.rehearsal import train_jury
-from genejury.lineage import Lineage, digest_data
+from genejury.ensemble.out_of_fold import fit_classifier
 from genejury.model import Model
 from genejury.preprocessing.levels import Levels
-from genejury.progress import Progress, of_stage
 from genejury.recipes import Recipe
+from genejury.runtime.progress import Progress, of_stage
 from genejury.training.checks.refusals import refuse_mixed_scales
 
 _SAMPLES_IN_PROBE = 20
@@ -30,7 +30,7 @@ def fit_model(cohort: Cohort, recipe: Recipe, *, seed: int, progress: Progress |
         notes.append("Did not drop absent genes, as the data has no present/absent calls.")
     rng = np.random.default_rng(seed)
     return Model(
-        classes=cohort.classes,
+        label_set=cohort.label_set,
         genes=cohort.genes,
         recipe=recipe,
         seed=int(seed),
@@ -42,7 +42,7 @@ def fit_model(cohort: Cohort, recipe: Recipe, *, seed: int, progress: Progress |
         ),
         scale=levels.scale,
         normaliser=normaliser,
-        jury=train_jury(levels.cohort, normaliser, recipe, rng, of_stage(progress, "Training")),
+        classifier=fit_classifier(levels.cohort, normaliser, recipe, rng, of_stage(progress, "Training")),
         probes=make_probes(cohort.values, rng),
     )
 

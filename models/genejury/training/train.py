@@ -12,19 +12,21 @@ from genejury.data.annotations import Annotation, by_sample
 from genejury.data.arrays import Ints
 from genejury.data.cohort import Cohort
 from genejury.data.genes import Hgnc, tidy_genes
+from genejury.data.labels import LabelSet
 from genejury.data.profiles import Reading
 from genejury.data.units import Unit
 from genejury.errors import InputError
 from genejury.io import as_reading, join_column, join_labels, label_notes
 from genejury.model import Model
-from genejury.parallel import one_blas_thread
-from genejury.progress import Progress
 from genejury.recipes import Recipe, load_recipe
+from genejury.runtime.parallel import one_blas_thread
+from genejury.runtime.progress import Progress
 from genejury.training.checks.batches import Batches, check_batches
 from genejury.training.checks.copies import merge_copies
 from genejury.training.checks.findings import Findings
 from genejury.training.checks.mislabelled import find_doubtful, summarise
 from genejury.training.checks.refusals import refuse_misstated_unit, refuse_small_classes, refuse_unusable_samples
+from genejury.training.fitting import fit_model
 
 _log = logging.getLogger("genejury")
 
@@ -93,17 +95,15 @@ def run_training(
     with one_blas_thread():
         cohort, findings = _checked_cohort(expression, labels, **cohort_options)
         if validate:
-            from genejury.validation.nested import fit_and_validate
+            from genejury.validation.nested import fit_and_validate  # scikit-learn is slow to import
 
             model, validation, results = fit_and_validate(
-                cohort, chosen, seed=seed, shuffled_control=shuffled_control, progress=progress
+                cohort, chosen, seed=seed, shuffled_control=shuffled_control, fit=fit_model, progress=progress
             )
             findings.held_out = list(map(summarise, results, cohort.label_names))
             findings.doubtful = find_doubtful(results, cohort.label_names, validation)
             model = model.with_validation(validation.model_copy(update={"cautions": findings.cautions}))
         else:
-            from genejury.training.fitting import fit_model  # SciPy's optimiser is slow to import.
-
             model = fit_model(cohort, chosen, seed=seed, progress=progress)
     findings.notes += model.lineage.notes
     return Training(model, findings)
@@ -144,7 +144,7 @@ def _checked_cohort(
         samples=reading.samples,
         genes=reading.genes,
         values=np.ascontiguousarray(reading.values, dtype=np.float32),
-        classes=tuple(classes),
+        label_set=LabelSet(classes=tuple(classes)),
         labels=label_numbers,
         patients=_number_patients(reading, patients),
         unit=reading.unit,

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from genejury.bundle.lineage import Lineage, digest_data
 from genejury.data.annotations import Annotation, by_sample
 from genejury.data.arrays import Floats
 from genejury.data.genes import Hgnc
 from genejury.data.profiles import Reading
 from genejury.data.units import Unit
-from genejury.ensemble.portraits import Portraits
+from genejury.ensemble.novelty import ClassProfiles
 from genejury.errors import InputError
 from genejury.io import as_reading, join_labels
-from genejury.lineage import Lineage, digest_data
-from genejury.methods.efunn import update_efunn
+from genejury.methods.efunn import EFuNN, update_efunn
 from genejury.model import Model
 from genejury.training.checks.refusals import SMALLEST_CLASS
 from genejury.validation.outside import refuse_respelt_classes
@@ -22,7 +22,7 @@ from genejury.validation.outside import refuse_respelt_classes
 
 def can_update(model: Model) -> bool:
     """Only EFuNN learns piecemeal. A model with another method must be trained again on all of its samples."""
-    return model.recipe.committee is None and model.recipe.melm is None
+    return model.recipe.methods.keys() == {"efunn"}
 
 
 def update(
@@ -34,8 +34,8 @@ def update(
     hgnc: Hgnc | None = None,
 ) -> Model:
     """Return a new model that knows these samples too. Its genes and limits stay, and it has no validation yet."""
-    bench, settings = model.jury.bench, model.recipe.efunn
-    if not can_update(model) or bench.efunn is None or settings is None:
+    ensemble, settings = model.classifier.ensemble, model.recipe.efunn
+    if not can_update(model) or (network := ensemble.find(EFuNN)) is None or settings is None:
         raise InputError("Only a model of the efunn recipe can be updated. Train again, on the old and new samples.")
     reading = as_reading(expression, unit=unit)
     truth = list(join_labels(reading, by_sample(reading, labels, "label")))
@@ -46,15 +46,17 @@ def update(
     values = model.align(reading, hgnc=hgnc).values
     _refuse_small_new_classes(values, truth, model.classes)
     sound = [model.quality.require_sound(*each, reading.unit) for each in zip(reading.samples, values, strict=True)]
-    levels, _ = bench.complete(model.normaliser.apply(sound))
+    levels, _ = ensemble.complete(model.normaliser.apply(sound))
     rng = np.random.default_rng(model.seed)
-    network = update_efunn(bench.efunn, levels.take(bench.chosen, axis=1), codes, settings, rng=rng, recoded=recoded)
-    portraits = Portraits.draw(bench.portraits.moments.including(levels, codes, recoded=recoded), bench.portraits.axes)
+    network = update_efunn(network, levels.take(ensemble.selected, axis=1), codes, settings, rng=rng, recoded=recoded)
+    profiles = ClassProfiles.of(
+        ensemble.profiles.statistics.including(levels, codes, recoded=recoded), ensemble.profiles.axes
+    )
     digest = digest_data(model.genes, values, truth)
     return replace(
         model,
-        classes=tuple(classes),
-        jury=replace(model.jury, bench=replace(bench, efunn=network, portraits=portraits)),
+        label_set=replace(model.label_set, classes=tuple(classes)),
+        classifier=replace(model.classifier, ensemble=replace(ensemble, members={"efunn": network}, profiles=profiles)),
         lineage=Lineage(step="updated", parent=model.digest, data_digest=digest, samples=len(values)),
         validation=None,
     )

@@ -6,20 +6,18 @@ from functools import partial
 
 import numpy as np
 
+from genejury.bundle.validation import Baselines, Rate, ShuffledControl, Validation
 from genejury.data.arrays import Ints
 from genejury.data.cohort import Cohort
 from genejury.data.folds import split_folds
 from genejury.data.profiles import Profiles
 from genejury.errors import InputError
 from genejury.model import Model
-from genejury.parallel import run_fits, run_parts
-from genejury.progress import Progress, of_stage
 from genejury.recipes import Recipe
 from genejury.results import Result
-from genejury.training.checks.refusals import classes_of_one_patient
-from genejury.training.fitting import fit_model
+from genejury.runtime.parallel import run_fits, run_parts
+from genejury.runtime.progress import Progress, of_stage
 from genejury.validation.baseline import linear_baseline
-from genejury.validation.report import Baselines, Rate, ShuffledControl, Validation
 from genejury.validation.scoring import score
 
 _FOLDS = 5
@@ -39,13 +37,13 @@ def fit_and_validate(
     *,
     seed: int,
     shuffled_control: bool,
-    fit: Callable[..., Model] = fit_model,
+    fit: Callable[..., Model],
     progress: Progress | None,
 ) -> tuple[Model, Validation, list[Result]]:
     """Return the model of the whole cohort, its validation, and each sample's held-out result.
 
-    The model is fitted as one more job beside the folds, which keeps two cores evenly busy. `fit` stands in for
-    `fit_model` where more is learned from the cohort, such as a gene panel.
+    The model is fitted as one more job beside the folds, which keeps two cores evenly busy. `fit` learns a model
+    from a cohort, a recipe and a seed.
     """
     rng = np.random.default_rng(seed)
     learn = partial(fit, recipe=recipe, seed=seed)
@@ -87,7 +85,7 @@ def _fold_jobs(cohort: Cohort, learn: Callable[[Cohort], Model], rng: np.random.
 def _shuffled(cohort: Cohort, rng: np.random.Generator) -> Cohort:
     for _ in range(_SHUFFLES_TO_TRY):
         shuffled = replace(cohort, labels=rng.permutation(cohort.labels))
-        if not classes_of_one_patient(shuffled):
+        if not shuffled.classes_of_one_patient:
             return shuffled
     raise InputError("Nearly all samples come from one patient, so the shuffled-label control cannot be run.")
 

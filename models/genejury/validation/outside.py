@@ -2,15 +2,15 @@
 
 import pandas as pd
 
+from genejury.bundle.lineage import digest_data
+from genejury.bundle.validation import Validation
 from genejury.data.annotations import Annotation, by_sample
 from genejury.data.genes import Hgnc
 from genejury.data.profiles import Reading
 from genejury.data.units import Unit
 from genejury.errors import InputError
 from genejury.io import as_reading, join_labels
-from genejury.lineage import digest_data
 from genejury.model import Model
-from genejury.validation.report import Validation
 from genejury.validation.scoring import score
 
 

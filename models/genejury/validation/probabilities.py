@@ -5,9 +5,9 @@ from statistics import fmean
 
 import numpy as np
 
+from genejury.bundle.validation import Calibration, CalibrationBin, CoveragePoint, Distribution, Rate
 from genejury.data.arrays import Bools, Floats
 from genejury.results import Result
-from genejury.validation.report import Calibration, CalibrationBin, CoveragePoint, Distribution, Rate
 
 Cases = Sequence[tuple[Result, str]]
 """Results, each with its sample's true label."""

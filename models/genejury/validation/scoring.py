@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import get_args
 
+from genejury.bundle.validation import Baselines, ClassFigures, ConfusionRow, Rate, Validation, VoterFigures
 from genejury.results import Outcome, Result
 from genejury.validation.probabilities import calibration, coverage_curve, distribution
-from genejury.validation.report import Baselines, ClassFigures, ConfusionRow, Rate, Validation, VoterFigures
 
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 

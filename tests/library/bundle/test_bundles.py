@@ -49,7 +49,7 @@ def test_a_saved_model_loads_whole(recipe, new_samples, tmp_path):
 def test_a_bundle_holds_no_identifier_and_no_profile():
     expression, labels = synthetic_cohort(per_class=5)
     model = genejury.train(expression, labels, patients=[f"patient-{sample}" for sample in labels.index])
-    _, manifest, arrays = Archive.read(model.to_bytes(), name="it")
+    _, manifest, arrays = Archive.read(model.to_bytes(), name="it", versions=[2])
     assert not [name for name in (*labels.index, "patient-") if name in json.dumps(manifest)]
     profiles = np.vstack([expression, model.normaliser.apply(expression.to_numpy(np.float32))])
     stored = np.vstack([array for array in arrays.values() if array.shape[-1:] == (300,) and array.ndim < 3])
@@ -86,18 +86,18 @@ def test_an_unknown_format_version_is_refused_by_its_number(jury_model):
 
 def test_an_edited_manifest_does_not_match_its_digest(jury_model):
     with pytest.raises(genejury.BundleError, match="do not match its digest"):
-        genejury.load(with_manifest(jury_model, lambda manifest: manifest["model"]["classes"].reverse()))
+        genejury.load(with_manifest(jury_model, lambda manifest: manifest["model"]["label_set"]["classes"].reverse()))
 
 
 def test_a_model_that_no_longer_gives_its_probes_results_fails_its_self_check(jury_model):
-    _, manifest, arrays = Archive.read(jury_model.to_bytes(), name="it")
-    arrays[manifest["model"]["jury"]["bench"]["wide"][0]["biases"]][0] += 0.1
+    _, manifest, arrays = Archive.read(jury_model.to_bytes(), name="it", versions=[2])
+    arrays[manifest["model"]["classifier"]["ensemble"]["members"]["wide:1"]["biases"]][0] += 0.1
     with pytest.raises(genejury.BundleError, match="self-check"):
         genejury.load(Archive.write(manifest, arrays).content)
 
 
 def test_a_pickle_is_never_opened_even_under_a_right_digest(jury_model, monkeypatch):
-    _, manifest, arrays = Archive.read(jury_model.to_bytes(), name="it")
+    _, manifest, arrays = Archive.read(jury_model.to_bytes(), name="it", versions=[2])
     pickled = io.BytesIO()
     np.save(pickled, np.array([{}], object), allow_pickle=True)
     monkeypatch.setattr(archive, "_npy", lambda _array: pickled.getvalue())
@@ -114,8 +114,8 @@ def test_a_bundle_that_unpacks_past_the_limit_is_refused(jury_model, monkeypatch
 def test_the_self_check_holds_where_the_probes_would_fail_quality_control():
     expression, labels = synthetic_cohort(per_class=6)
     model = genejury.train(expression, labels, validate=False)
-    _, manifest, arrays = Archive.read(replace(model, probes=model.probes / 1e4).to_bytes(), name="it")
-    arrays[manifest["model"]["jury"]["bench"]["wide"][0]["biases"]][0] += 0.1
+    _, manifest, arrays = Archive.read(replace(model, probes=model.probes / 1e4).to_bytes(), name="it", versions=[2])
+    arrays[manifest["model"]["classifier"]["ensemble"]["members"]["wide:1"]["biases"]][0] += 0.1
     with pytest.raises(genejury.BundleError, match="self-check"):
         genejury.load(Archive.write(manifest, arrays).content)
 

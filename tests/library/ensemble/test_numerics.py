@@ -4,10 +4,9 @@ from scipy.linalg import subspace_angles
 from sklearn.linear_model import Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 
-from genejury.ensemble.calibration import calibrate, equal_pooling, signal_strength
-from genejury.ensemble.familiarity import UNFAMILIAR, Familiarity
-from genejury.ensemble.portraits import principal_axes
-from genejury.methods.melm.wide import WideSettings, fit_wide
+from genejury.ensemble.calibration import equal_pooling, fit_pooling, signal_strength
+from genejury.ensemble.novelty import UNFAMILIAR, NoveltyDetector, principal_axes
+from genejury.methods.ridge import RidgeSettings, fit_ridges
 from genejury.recipes import DecisionSettings
 
 
@@ -25,12 +24,12 @@ def test_each_wide_solve_is_scikit_learns_balanced_ridge(rng):
     labels = np.repeat([0, 1, 2], [5, 10, 15])
     weights = compute_sample_weight("balanced", labels)
     for size, solve in zip(
-        (10, 60), fit_wide(values, labels, WideSettings(sizes=(10, 99)), spreads=spreads), strict=True
+        (10, 60), fit_ridges(values, labels, RidgeSettings(sizes=(10, 99)), spreads=spreads), strict=True
     ):
         scaled = values[:, :size] / spreads[:size]
         length = weights @ np.square(scaled - weights @ scaled / 30).sum(axis=1) / 30
         oracle = Ridge(alpha=0.1 * length).fit(scaled, np.eye(3)[labels], sample_weight=weights)
-        np.testing.assert_allclose(solve.scores(values), oracle.predict(scaled), atol=1e-4)
+        np.testing.assert_allclose(solve.predict(values).scores, oracle.predict(scaled), atol=1e-4)
 
 
 def test_the_axes_hold_the_variation_within_the_classes_and_not_that_between_them(rng):
@@ -42,14 +41,14 @@ def test_the_axes_hold_the_variation_within_the_classes_and_not_that_between_the
     assert subspace_angles(axes.T, between[:, None]).min() > 1
 
 
-def test_probabilities_are_calibrated_on_new_samples_and_favour_the_better_juror(rng):
-    def hear(labels):
+def test_probabilities_are_calibrated_on_new_samples_and_favour_the_better_member(rng):
+    def scores_of(labels):
         return {"good": 7 * noisy_scores(labels, rng, 0.6), "poor": noisy_scores(labels, rng, 2)}
 
     labels, new_labels = rng.integers(3, size=(2, 4000))
-    pooling = calibrate(hear(labels), labels)
+    pooling = fit_pooling(scores_of(labels), labels)
     assert pooling.weights["good"] > 2 * pooling.weights["poor"] > 0
-    probabilities = pooling.probabilities(hear(new_labels))
+    probabilities = pooling.probabilities(scores_of(new_labels))
     top, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == new_labels
     for band in (top < 0.6, (top >= 0.6) & (top < 0.9), top >= 0.9):
         assert top[band].mean() == pytest.approx(right[band].mean(), abs=0.04)
@@ -58,7 +57,7 @@ def test_probabilities_are_calibrated_on_new_samples_and_favour_the_better_juror
 def test_eight_faultless_samples_do_not_earn_certainty():
     labels = np.arange(8) % 2
     scores = {"only": np.eye(2)[labels]}
-    assert calibrate(scores, labels).probabilities(scores).max() == pytest.approx(0.9, abs=1e-3)
+    assert fit_pooling(scores, labels).probabilities(scores).max() == pytest.approx(0.9, abs=1e-3)
 
 
 def test_the_signal_follows_from_the_z_score_of_a_permutation_test(rng):
@@ -76,6 +75,6 @@ def test_the_signal_follows_from_the_z_score_of_a_permutation_test(rng):
 def test_the_limits_refuse_the_stated_shares_of_new_samples(rng):
     settings = DecisionSettings(unfamiliar_share=0.03, atypical_share=0.1)
     known, new = rng.gamma(3, size=(2, 5000, 3)) * [1, 10, 100]
-    familiarity = Familiarity.measure(known, settings)
-    assert (familiarity.novelty(new) > UNFAMILIAR).mean() == pytest.approx(0.03, abs=0.01)
-    assert (familiarity.novelty(new) > familiarity.atypical).mean() == pytest.approx(0.1, abs=0.015)
+    detector = NoveltyDetector.fit(known, settings)
+    assert (detector.score(new) > UNFAMILIAR).mean() == pytest.approx(0.03, abs=0.01)
+    assert (detector.score(new) > detector.atypical).mean() == pytest.approx(0.1, abs=0.015)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
+from genejury.data.folds import inner_folds
 from genejury.methods.committee import CommitteeSettings, Recruiting, fit_committee
 from genejury.methods.efunn import EFuNNSettings, fit_efunn
-from genejury.methods.labels import inner_folds
 from genejury.methods.levenberg_marquardt import LMSettings
 from genejury.methods.melm import MELMSettings, fit_melm
 from tests.library.methods.clusters import clusters, seeded
@@ -25,7 +25,12 @@ FORMS = {
 @pytest.fixture(params=FORMS)
 def fit(request):
     function, settings = FORMS[request.param]
-    return lambda values, labels, **given: function(values, labels, settings, rng=seeded(), **given)
+
+    def fit(values, labels, **given):
+        return function(values, labels, settings, rng=seeded(), **given)
+
+    fit.schema = settings.member_schema()
+    return fit
 
 
 def test_scores_depend_on_the_samples_own_used_genes_alone(fit):
@@ -33,16 +38,16 @@ def test_scores_depend_on_the_samples_own_used_genes_alone(fit):
     values, _ = clusters(genes=400, seed=1)
     blanked = np.full_like(values, np.nan)
     blanked[:, model.genes] = values[:, model.genes]
-    alone = np.vstack([model.scores(sample[None]) for sample in blanked])
-    np.testing.assert_allclose(alone, model.scores(values), atol=1e-12)
+    alone = np.vstack([model.predict(sample[None]).scores for sample in blanked])
+    np.testing.assert_allclose(alone, model.predict(values).scores, atol=1e-12)
 
 
 def test_the_same_seed_gives_the_same_model_and_it_survives_storage(fit):
     values, labels = clusters()
     model, arrays = fit(values, labels), {}
-    adapter = TypeAdapter(type(model))
+    adapter = TypeAdapter(fit.schema)
     stored = adapter.validate_json(adapter.dump_json(model, context=arrays), context=arrays)
-    np.testing.assert_array_equal(stored.scores(values), fit(values, labels).scores(values))
+    np.testing.assert_array_equal(stored.predict(values).scores, fit(values, labels).predict(values).scores)
 
 
 def test_a_given_ranking_is_followed(fit):
@@ -52,14 +57,14 @@ def test_a_given_ranking_is_followed(fit):
 @pytest.mark.parametrize(("sizes", "genes"), [((1, 1), 40), ((9, 1, 2), 40), ((6, 6), 1)])
 def test_tiny_classes_and_few_genes_still_train(fit, sizes, genes):
     values, labels = clusters(sizes=sizes, genes=genes)
-    scores = fit(values, labels).scores(values)
+    scores = fit(values, labels).predict(values).scores
     assert scores.shape == (len(labels), len(sizes))
     assert np.isfinite(scores).all()
 
 
 def test_constant_genes_and_a_single_patient_still_train(fit):
     values, labels = np.ones((8, 30), np.float32), np.arange(8) % 2
-    assert np.isfinite(fit(values, labels, patients=np.zeros(8, int)).scores(values)).all()
+    assert np.isfinite(fit(values, labels, patients=np.zeros(8, int)).predict(values).scores).all()
 
 
 def test_inner_folds_keep_patients_together_and_every_class_in_training():

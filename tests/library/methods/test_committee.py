@@ -1,11 +1,19 @@
 import numpy as np
 import pytest
 
-from genejury.methods.committee import ABSTAINS, CommitteeSettings, Recruiting, count_votes, decide, fit_committee
-from genejury.methods.committee.fitting import gene_groups, recruit
+from genejury.methods.base import NO_CALL
+from genejury.methods.committee import (
+    CommitteeSettings,
+    Recruiting,
+    count_votes,
+    decide,
+    fit_committee,
+    gene_groups,
+    recruit,
+)
 from tests.library.methods.clusters import clusters, seeded
 
-CODES = {"B": 0, "T": 1, "M": 2, "-": ABSTAINS}
+CODES = {"B": 0, "T": 1, "M": 2, "-": NO_CALL}
 
 
 def decision(votes):
@@ -29,13 +37,13 @@ def test_the_publications_worked_votes(votes, expected):
 
 @pytest.mark.parametrize("votes", ["B B M M T", "- - -"])
 def test_a_tie_or_silence_decides_nothing(votes):
-    assert decision(votes) == ABSTAINS
+    assert decision(votes) == NO_CALL
 
 
 def test_a_member_votes_only_when_exactly_one_output_is_above_the_threshold():
     committee = fit_committee(*clusters(), CommitteeSettings(), rng=seeded())
     outputs = np.array([[[0.1, 0.71, 0.69], [0.7, 0.1, 0.1], [0.9, 0.8, 0.1]]])
-    assert committee.votes(outputs).tolist() == [[1, ABSTAINS, ABSTAINS]]
+    assert committee.votes(outputs).tolist() == [[1, NO_CALL, NO_CALL]]
 
 
 def test_pooled_by_votes_the_majority_beats_the_mean_output():

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from genejury import InputError
-from genejury.methods.efunn import UNCLASSIFIED, EFuNNSettings, extract_rules, fit_efunn, update_efunn
-from genejury.methods.efunn.evolving import evolve
-from genejury.methods.efunn.model import distances, fuzzify
+from genejury.methods.base import NO_CALL
+from genejury.methods.efunn import EFuNNSettings, distances, evolve, fit_efunn, fuzzify, update_efunn
+from genejury.methods.rules import extract_rules
 from tests.library.methods.clusters import clusters, seeded
 
 GENES = [f"G{number}" for number in range(120)]
@@ -65,7 +65,7 @@ def test_a_sample_outside_every_field_is_unclassified():
     network = fitted(clusters(genes=15, effect=6))
     values, labels = clusters(genes=15, effect=6, seed=1)
     assert (network.decide(network.activations(values)) == labels).mean() > 0.95
-    assert network.decide(network.activations(np.full((1, 15), 9.0))) == UNCLASSIFIED
+    assert network.decide(network.activations(np.full((1, 15), 9.0))) == NO_CALL
 
 
 def test_tuning_shrinks_fields_until_they_hold_no_other_class():
@@ -83,7 +83,7 @@ def test_shaving_keeps_a_few_markers_and_the_accuracy():
     network = fitted(clusters(effect=6), shaving=True)
     values, labels = clusters(effect=6, seed=1)
     assert set(network.genes) < set(range(15))
-    assert (network.scores(values).argmax(axis=1) == labels).mean() > 0.85
+    assert (network.predict(values).scores.argmax(axis=1) == labels).mean() > 0.85
 
 
 def test_model_generation_finds_smaller_networks_and_still_learns_every_sample():

@@ -7,9 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import least_squares
 
-from genejury.methods.levenberg_marquardt import LMSettings, train_networks
-from genejury.methods.levenberg_marquardt.jacobian import Jacobian, flatten, unflatten
-from genejury.methods.levenberg_marquardt.steps import matrix_free_step, residual_space_step, weight_space_step
+from genejury.methods.levenberg_marquardt import (
+    Jacobian,
+    LMSettings,
+    flatten,
+    matrix_free_step,
+    residual_space_step,
+    train_networks,
+    unflatten,
+    weight_space_step,
+)
 from genejury.methods.networks import Networks
 from tests.library.methods.clusters import seeded
 

@@ -7,11 +7,9 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
 from genejury import LimitError
-from genejury.methods.labels import inner_folds
+from genejury.data.folds import inner_folds
 from genejury.methods.levenberg_marquardt import LMSettings
-from genejury.methods.melm import MELMSettings, fit_melm
-from genejury.methods.melm.fitting import run_search
-from genejury.methods.melm.machines import Machines, ahp_priorities
+from genejury.methods.melm import Machines, MELMSettings, ahp_priorities, fit_melm, run_search
 from tests.library.methods.clusters import clusters, seeded
 
 PANELS = np.array([[0, 5], [1, 17], [16, 18]])

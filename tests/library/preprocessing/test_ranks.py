@@ -5,7 +5,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import special, stats
 
 from genejury.preprocessing.imputer import Imputer
-from genejury.preprocessing.ranks import normal_scores
+from genejury.preprocessing.normaliser import normal_scores
 
 shapes = st.tuples(st.integers(1, 4), st.integers(2, 80))
 numbers = st.integers(-9, 9).map(float) | st.floats(-9, 9, width=32) | st.floats(-(2.0**100), 2.0**100, width=32)

@@ -3,10 +3,9 @@ import pytest
 from scipy import stats
 
 from genejury.preprocessing.imputer import Imputer, fill_from_nearest
-from genejury.preprocessing.moments import Moments
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.preprocessing.scale import Scale
-from genejury.preprocessing.selection import filter_genes
+from genejury.preprocessing.selection import ClassStatistics, filter_genes
 from genejury.preprocessing.settings import PreprocessingSettings
 
 
@@ -60,8 +59,8 @@ def test_gaps_are_filled_from_means_or_from_the_nearest_class():
 def test_unmoderated_contrasts_are_students_t(monkeypatch):
     levels = np.random.default_rng(0).normal(size=(30, 12)).astype(np.float32)
     labels = np.arange(30) % 3 * (np.arange(30) > 5)
-    monkeypatch.setattr(Moments, "cushion", 0)
-    for label, contrast in enumerate(Moments.of(levels, labels).contrasts()):
+    monkeypatch.setattr(ClassStatistics, "cushion", 0)
+    for label, contrast in enumerate(ClassStatistics.of(levels, labels).contrasts()):
         own = labels == label
         size_factor = np.sqrt(own.mean() * (1 - own.mean()) * 28)
         np.testing.assert_allclose(contrast * size_factor, stats.ttest_ind(levels[own], levels[~own])[0], atol=1e-4)
@@ -70,5 +69,5 @@ def test_unmoderated_contrasts_are_students_t(monkeypatch):
 def test_centroids_that_take_in_more_samples_equal_those_of_all_samples():
     levels = np.random.default_rng(0).normal(size=(12, 5)).astype(np.float32)
     labels = np.array([0, 0, 2, 2, 2, 0, 1, 1, 1, 2, 2, 1])
-    grown = Moments.of(levels[:6], labels[:6] // 2).including(levels[6:], labels[6:], recoded=np.array([0, 2]))
-    np.testing.assert_allclose(grown.centroids, Moments.of(levels, labels).centroids, atol=1e-6)
+    grown = ClassStatistics.of(levels[:6], labels[:6] // 2).including(levels[6:], labels[6:], recoded=np.array([0, 2]))
+    np.testing.assert_allclose(grown.centroids, ClassStatistics.of(levels, labels).centroids, atol=1e-6)

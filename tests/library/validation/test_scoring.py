@@ -10,8 +10,8 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
+from genejury.bundle.validation import Rate, Validation
 from genejury.results import CommitteeVerdict, InputSummary, MELMVerdict, Reason, Result
-from genejury.validation.report import Rate, Validation
 from genejury.validation.scoring import score
 
 CLASSES = ["A", "B", "C"]

@@ -46,10 +46,10 @@ def test_a_report_gives_the_results_own_evidence_in_both_formats(model, samples)
         "Called · Research use only A",
         f"Its probability is {probability(result.probabilities['A'])}",
         f"MELM A {result.melm.weight:.0%}",
-        f"{model.jury.pooling.weights['melm']:.0%} for its small panels",
+        f"{model.classifier.pooling.weights['melm']:.0%} for its small panels",
         *(f"{each.gene} is {each.level} {each.rule_degree:.2f} {each.sample_degree:.2f}" for each in rule.conditions),
         " ".join(result.melm.panel),
-        f"{result.novelty:.2f} (no call above {model.jury.familiarity.atypical:.2f}",
+        f"{result.novelty:.2f} (no call above {model.classifier.novelty.atypical:.2f}",
     ]
     for text in both_texts(report):
         assert [words for words in evidence if words not in text] == []

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from genejury.data.arrays import Floats, Ints, row_blocks
 from genejury.data.cohort import Cohort
-from genejury.preprocessing.ranks import normal_scores
+from genejury.preprocessing.normaliser import normal_scores
 from genejury.training.checks.findings import Copies
 
 _GENES_COMPARED = 256

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from genejury.bundle.validation import Validation
 from genejury.results import Result
 from genejury.training.checks.findings import HeldOut
-from genejury.validation.report import Validation
 from genejury.validation.scoring import method_calls
 
 _FIRM = 0.75

@@ -62,10 +62,6 @@ def refuse_misstated_unit(values: Floats, unit: Unit | None) -> None:
         raise InputError(f"{stated} some are negative, down to {low:g}. Send them as measured, or state no unit.")
 
 
-def classes_of_one_patient(cohort: Cohort) -> list[str]:
-    return [name for label, name in enumerate(cohort.classes) if np.ptp(cohort.patients[cohort.labels == label]) == 0]
-
-
 def refuse_small_classes(cohort: Cohort) -> None:
     if len(cohort.classes) < 2:
         raise InputError(f"Training needs two classes or more, but every sample is labelled {listed(cohort.classes)}.")
@@ -78,7 +74,7 @@ def refuse_small_classes(cohort: Cohort) -> None:
             f"A class needs at least {SMALLEST_CLASS} samples, but {which}. "
             "Add samples, merge the class with another, or leave it out."
         )
-    if lone := classes_of_one_patient(cohort):
+    if lone := cohort.classes_of_one_patient:
         raise InputError(
             f"All samples of {listed(lone)} come from one patient, or are copies of one sample, so a model would "
             "learn the patient and not the class. Add other patients, or leave the class out."

@@ -1,0 +1,72 @@
+"""The calibrated ensemble, which gives probabilities and novelty for normalised samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from genejury.data.arrays import Bools, Floats, Ints
+from genejury.ensemble.calibration import Pooling
+from genejury.ensemble.members import Ensemble, class_scores
+from genejury.ensemble.novelty import NoveltyDetector
+from genejury.methods.base import MemberScores
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scores:
+    """All that the classifier computed for a block of samples. Every array has one row for each sample."""
+
+    levels: Floats
+    """Corrected for the site, and with the gaps filled."""
+    missing: Bools | None
+    """Where the gaps were, if there were any."""
+    members: dict[str, MemberScores]
+    probabilities: Floats
+    likeliest: Ints
+    distances: Floats
+    novelty: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classifier:
+    """An ensemble, with the weights and limits that its out-of-fold scores gave."""
+
+    ensemble: Ensemble
+    pooling: Pooling
+    novelty: NoveltyDetector
+    signal: float
+    """How far the out-of-fold scores were above chance, as a t statistic."""
+    signal_needed: float
+    missing_limit: float
+    """The largest share of its genes that a sample may lack."""
+
+    def score(self, normalised: Floats) -> Scores:
+        levels, missing = self.ensemble.complete(normalised)
+        members = self.ensemble.predict(levels)
+        probabilities = self.pooling.probabilities(class_scores(members))
+        likeliest = probabilities.argmax(axis=1)
+        distances = self.ensemble.distances(levels, missing, members, likeliest)
+        return Scores(
+            levels=levels,
+            missing=missing,
+            members=members,
+            probabilities=probabilities,
+            likeliest=likeliest,
+            distances=distances,
+            novelty=self.novelty.score(distances),
+        )
+
+    def hangs_on_missing_genes(self, scores: Scores) -> Bools:
+        """For each sample, whether its missing genes could have made another class the most probable.
+
+        A gap is filled with the cohort's mean, which favours the commonest class. So each class in turn fills the
+        gaps with its own levels, to see whether it then wins.
+        """
+        hangs, missing = np.zeros(len(scores.levels), bool), scores.missing
+        if missing is None:
+            return hangs
+        matters = missing.take(self.ensemble.selected, axis=1).any(axis=1)
+        for rival, centroid in enumerate(self.ensemble.profiles.statistics.centroids):
+            if (rows := matters & (scores.likeliest != rival)).any():
+                members = self.ensemble.predict(np.where(missing[rows], centroid, scores.levels[rows]))
+                hangs[rows] |= self.pooling.pooled(class_scores(members)).argmax(axis=1) == rival
+        return hangs

@@ -1,0 +1,125 @@
+"""Fit a classifier. Its weights and limits come from out-of-fold scores, never from the samples that a member saw."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from genejury.data.arrays import Floats, Ints
+from genejury.data.cohort import Cohort
+from genejury.data.folds import inner_folds
+from genejury.ensemble.calibration import (
+    SIGNAL_NEEDED,
+    Pooling,
+    by_patient,
+    equal_pooling,
+    fit_pooling,
+    signal_strength,
+)
+from genejury.ensemble.classifier import Classifier
+from genejury.ensemble.members import Ensemble, class_scores
+from genejury.ensemble.novelty import NoveltyDetector
+from genejury.preprocessing.normaliser import Normaliser
+from genejury.recipes import Recipe
+from genejury.runtime.parallel import run_parts
+
+_MASKED_SHARES = np.array([0.02, 0.05, 0.1, 0.2, 0.3])
+_MASKED_SAMPLES_PER_FOLD = 8
+_TOLERATED_SHIFT = 0.05
+_MOST_OWN_GAPS = 0.9  # so that a sample with no value at all always fails
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutOfFold:
+    """What one fold's ensemble computed for the samples that were held out of it."""
+
+    labels: Ints
+    patients: Ints
+    scores: dict[str, Floats]
+    """By member: samples x classes."""
+    masked_scores: dict[str, Floats]
+    """By member: a few samples x (whole, and then with each share of their genes hidden) x classes."""
+    distances: Floats
+
+
+def fit_classifier(
+    cohort: Cohort,
+    normaliser: Normaliser,
+    recipe: Recipe,
+    rng: np.random.Generator,
+    progress: Callable[[float], None],
+) -> Classifier:
+    """Fit an ensemble to the whole cohort, and one to each fold. `cohort` holds the levels that `normaliser` gave."""
+    folds = calibration_folds(cohort, recipe, rng)
+    own_rng, *fold_rngs = rng.spawn(1 + len(folds))
+    jobs = [
+        partial(score_fold, cohort, fold, normaliser, recipe, rng) for fold, rng in zip(folds, fold_rngs, strict=True)
+    ]
+    fit_whole = partial(Ensemble.fit, cohort, normaliser, recipe, own_rng)
+    ensemble, *scored = run_parts([fit_whole, *jobs], cohort_bytes=cohort.values.nbytes, progress=progress)
+    return calibrate(ensemble, scored, cohort, recipe)
+
+
+def calibration_folds(cohort: Cohort, recipe: Recipe, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
+    """The pairs of (training rows, held-out rows) from which every weight and limit is learned."""
+    return inner_folds(cohort.labels, cohort.patients, recipe.decision.folds, rng)
+
+
+def score_fold(
+    cohort: Cohort, fold: tuple[Ints, Ints], normaliser: Normaliser, recipe: Recipe, rng: np.random.Generator
+) -> OutOfFold:
+    training, held_out = fold
+    ensemble = Ensemble.fit(cohort.take(training), normaliser, recipe, rng)
+    levels, missing = ensemble.complete(cohort.values[held_out])
+    members = ensemble.predict(levels)
+    scores = class_scores(members)
+    likeliest = equal_pooling(scores).pooled(scores).argmax(axis=1)
+    return OutOfFold(
+        labels=cohort.labels[held_out],
+        patients=cohort.patients[held_out],
+        scores=scores,
+        masked_scores=_masked_scores(ensemble, levels, rng),
+        distances=ensemble.distances(levels, missing, members, likeliest),
+    )
+
+
+def calibrate(ensemble: Ensemble, folds: Sequence[OutOfFold], cohort: Cohort, recipe: Recipe) -> Classifier:
+    """Give the whole cohort's ensemble the weights and limits that the folds showed."""
+    labels = np.concatenate([fold.labels for fold in folds])
+    patients = np.concatenate([fold.patients for fold in folds])
+    scores = join_scores([fold.scores for fold in folds])
+    pooling = fit_pooling(scores, labels)
+    # The cohort's own gaps were in every held-out score already, so the masks measure what can be lost on top.
+    own_gaps = min(float(np.quantile([np.isnan(profile).mean() for profile in cohort.values], 0.9)), _MOST_OWN_GAPS)
+    further_gaps = _tolerated_share(join_scores([fold.masked_scores for fold in folds]), pooling)
+    return Classifier(
+        ensemble=ensemble,
+        pooling=pooling,
+        novelty=NoveltyDetector.fit(np.vstack([fold.distances for fold in folds]), recipe.decision),
+        signal=signal_strength(*by_patient(scores, labels, patients)),
+        signal_needed=SIGNAL_NEEDED,
+        missing_limit=own_gaps + (1 - own_gaps) * further_gaps,
+    )
+
+
+def join_scores(parts: Sequence[Mapping[str, Floats]]) -> dict[str, Floats]:
+    """The members' scores for several sets of samples, as those of one set."""
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _masked_scores(ensemble: Ensemble, levels: Floats, rng: np.random.Generator) -> dict[str, Floats]:
+    levels = levels[rng.permutation(len(levels))[:_MASKED_SAMPLES_PER_FOLD]]
+    hidden = rng.random(levels.shape, np.float32)[:, None] < np.array([0, *_MASKED_SHARES], np.float32)[:, None]
+    masked = ensemble.fill(levels.repeat(hidden.shape[1], axis=0), hidden.reshape(-1, levels.shape[1]))
+    return {name: member.scores.reshape(*hidden.shape[:2], -1) for name, member in ensemble.predict(masked).items()}
+
+
+def _tolerated_share(masked_scores: Mapping[str, Floats], pooling: Pooling) -> float:
+    """The largest share of missing genes up to which the probabilities move by at most 0.05 on average."""
+    probabilities = [
+        pooling.probabilities({name: scores[:, step] for name, scores in masked_scores.items()})
+        for step in range(1 + len(_MASKED_SHARES))
+    ]
+    shifts = np.abs(np.array(probabilities[1:]) - probabilities[0]).sum(axis=2).mean(axis=1) / 2
+    return float(_MASKED_SHARES[np.logical_and.accumulate(shifts <= _TOLERATED_SHIFT)].max(initial=0))

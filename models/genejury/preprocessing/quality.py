@@ -1,0 +1,68 @@
+"""Quality control: whether a profile can be classified at all."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from genejury.data.arrays import Floats, Ints
+from genejury.data.units import Unit
+from genejury.errors import InputError, listed
+from genejury.preprocessing.normaliser import Normaliser
+from genejury.preprocessing.scale import Scale
+from genejury.results import InputSummary, Reason
+
+_MISSING_GENES_NAMED = 50
+
+
+class QualityControl:
+    def __init__(
+        self, genes: Sequence[str], scale: Scale, normaliser: Normaliser, *, key_genes: Ints, missing_limit: float
+    ) -> None:
+        """`key_genes` are columns of the normalised levels."""
+        self._genes, self._scale, self._normaliser = genes, scale, normaliser
+        self._limit = missing_limit
+        self._key_genes = normaliser.columns[key_genes]
+
+    def examine(
+        self, profile: Floats, unit: Unit | None, notes: Sequence[str]
+    ) -> tuple[Floats, list[Reason], InputSummary]:
+        """Return the profile on the model's scale, the reasons why it cannot be classified, and a summary of it."""
+        missing = np.isnan(profile).nonzero()[0]
+        summary = InputSummary(
+            genes_matched=len(profile) - len(missing),
+            genes_missing=len(missing),
+            missing=[self._genes[column] for column in missing[:_MISSING_GENES_NAMED]],
+            notes=list(notes),
+        )
+        if len(missing) and (fault := next(self._gaps(profile, missing), None)):
+            return profile, [fault], summary
+        admitted = self._scale.admit(profile, unit, ranked=self._normaliser.method == "ranks")
+        if isinstance(admitted, Reason):
+            return profile, [admitted], summary
+        if admitted.note:
+            summary.notes.append(admitted.note)
+        if len(missing):
+            summary.notes.append(f"Missing genes filled in from the training cohort: {len(missing):,}.")
+        return admitted.values, [], summary
+
+    def require_sound(self, sample: str, profile: Floats, unit: Unit | None) -> Floats:
+        """The profile on the model's scale, for learning from. One that fails is an error."""
+        values, faults, _ = self.examine(profile, unit, ())
+        if faults:
+            raise InputError(f"Sample {sample!r} fails quality control. {faults[0].message}")
+        return values
+
+    def _gaps(self, profile: Floats, missing: Ints) -> Iterator[Reason]:
+        share = float(np.isnan(profile[self._normaliser.columns]).mean())
+        if share > self._limit:
+            message = f"{len(missing):,} of the model's {len(profile):,} genes are absent or have no value."
+            yield Reason(code="too_few_genes", message=message, value=share, threshold=self._limit)
+        if lost := self._lost(profile, self._normaliser.references):
+            yield Reason(code="reference_genes_missing", message=f"Reference genes are missing: {listed(lost)}.")
+        lost = self._lost(profile, self._key_genes)
+        if (share := len(lost) / len(self._key_genes)) > self._limit:
+            message = f"Too many of the genes that the model relies on most are missing: {listed(lost)}."
+            yield Reason(code="key_genes_missing", message=message, value=share, threshold=self._limit)
+
+    def _lost(self, profile: Floats, columns: Ints) -> list[str]:
+        return [self._genes[column] for column in columns[np.isnan(profile[columns])]]
