@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache, partial
 from os import PathLike
 from pathlib import Path
@@ -52,6 +52,8 @@ class Model:
         Its classes, their families, and any background tissues.
     genes : tuple of str
         The genes that it expects, as they were named in training.
+    gene_names : mapping
+        The display names of those genes that have one.
     recipe : Recipe
         Every setting of its training.
     lineage : Lineage
@@ -68,6 +70,7 @@ class Model:
 
     label_set: LabelSet
     genes: tuple[str, ...]
+    gene_names: Mapping[str, str] = field(default_factory=dict)
     recipe: Recipe
     seed: int
     lineage: Lineage
@@ -191,7 +194,7 @@ class Model:
 
     def __getstate__(self) -> dict[str, Any]:
         """A cluster's workers send models back. What is cached is left behind."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
     def _gene_index(self) -> Callable[[Hgnc | None], GeneIndex]:

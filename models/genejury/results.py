@@ -14,6 +14,8 @@ class Reason(BaseModel):
     message: str
     value: float | None = Field(None, description="What was measured on this sample.")
     threshold: float | None = Field(None, description="The limit that it was held to.")
+    classes: list[str] = Field([], description="The classes that it names, which cannot be ruled out.")
+    genes: list[str] = Field([], description="The genes that it names.")
 
 
 class Verdict(BaseModel):

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import genejury
-from genejury.errors import InputError, listed
 from genejury_app.cli.arguments import DropUnlabelled, Inputs, LabelColumn, LabelsFile, check_output, takes_inputs
 from genejury_app.cli.terminal import note, progress_bar, say, warn
 
@@ -26,6 +25,18 @@ def train(
     seed: Annotated[int, typer.Option(help="The same seed and data give the same model.")] = 0,
     sureness: Annotated[float | None, typer.Option(help="The probability that a call needs, such as 0.95.")] = None,
     batch: Annotated[str | None, typer.Option(metavar="COLUMN", help="The labels table's batch column.")] = None,
+    family: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=FAMILY", help="The family of a class or family. Adds to the column `family`."),
+    ] = None,
+    background: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL", help="A label that is surrounding tissue. Adds to the column `background`."),
+    ] = None,
+    sites: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The column of laboratories, if it is not `site` or `study`. '' for none."),
+    ] = None,
     validate: Annotated[bool, typer.Option(help="Cross-validate. The model is the same either way.")] = True,
     shuffled_control: Annotated[
         bool, typer.Option("--shuffled-control", help="Validate on shuffled labels too.")
@@ -33,6 +44,9 @@ def train(
     as_json: Annotated[bool, typer.Option("--json", help="Print the validation and the findings as JSON.")] = False,
 ) -> None:
     """Check a cohort, train a model on it, write the bundle and print its validation."""
+    from genejury.data.labels import parse_families
+    from genejury.training.sheet import sheet_options
+
     check_output(out, inputs=[*inputs.files, labels, Path(recipe)])
     with progress_bar("Reading") as progress:
         chosen = genejury.load_recipe(recipe)
@@ -40,14 +54,18 @@ def train(
         sheet = genejury.read_labels(labels, samples=reading, column=label_column)
         if drop_unlabelled:
             reading = genejury.drop_unlabelled(reading, sheet["label"])
-        if batch is not None and batch not in sheet:
-            raise InputError(f"{labels} has no column {batch!r}. It has {listed(sheet.columns, most=20)}.")
+        options = sheet_options(
+            sheet,
+            reading.samples,
+            families=parse_families(family or []),
+            background=background,
+            batch=batch,
+            sites=sites,
+        )
         training = genejury.run_training(
             reading,
             sheet["label"],
-            patients=sheet.get("patient"),
-            batches=sheet if batch is None else sheet[batch],
-            hgnc=inputs.hgnc,
+            **options | {"hgnc": inputs.hgnc},
             recipe=chosen,
             seed=seed,
             sureness=sureness,

@@ -12,7 +12,7 @@ from genejury.data.profiles import Reading
 from genejury.errors import InputError, listed
 from genejury.io.limits import MAX_VALUES
 from genejury.io.options import ReadOptions
-from genejury_app.cohorts.schemas import CohortDetail
+from genejury_app.cohorts.schemas import CohortDetail, LabelOptions
 from genejury_app.cohorts.service import read_file
 from genejury_app.db.database import Database
 
@@ -46,9 +46,12 @@ class Contents:
     def labels(self) -> "pd.Series[str]":
         return self.sheet["label"]
 
-    def options(self, hgnc: Hgnc | None) -> "CohortOptions":
-        batches = self.sheet if self.batch is None else self.sheet[self.batch]
-        return {"patients": self.sheet.get("patient"), "batches": batches, "hgnc": hgnc}
+    def options(self, hgnc: Hgnc | None, stated: LabelOptions | None = None) -> "CohortOptions":
+        """What the labels table's columns say, with what a training request adds."""
+        from genejury.training.sheet import sheet_options  # pandas is slow to import
+
+        added = stated.model_dump(include=set(LabelOptions.model_fields)) if stated else {}
+        return sheet_options(self.sheet, self.reading.samples, batch=self.batch, **added) | {"hgnc": hgnc}
 
 
 def read_source(source: Source, hgnc: Hgnc | None, *, max_values: int = MAX_VALUES) -> Contents:

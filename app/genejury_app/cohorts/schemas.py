@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
@@ -8,6 +8,20 @@ from genejury.io.options import ReadOptions
 from genejury.training.checks.findings import Findings
 
 FileRole = Literal["expression", "labels"]
+Label = Annotated[str, Field(max_length=200)]
+
+
+class LabelOptions(BaseModel):
+    """What a training adds to the labels table's columns `family`, `background` and `site`."""
+
+    families: dict[Label, Label] = Field(
+        {}, max_length=1000, description="The family of each class or family.", examples=[{"LUAD": "lung"}]
+    )
+    background: list[Label] = Field([], max_length=1000, description="Labels that are surrounding tissue.")
+    sites: Label | None = Field(
+        None,
+        description="The column of laboratories, if it is not `site` or `study`. Empty for none.",
+    )
 
 
 class CohortFile(BaseModel):

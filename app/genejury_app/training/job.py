@@ -66,7 +66,7 @@ class Job:
         run = genejury.run_training(
             contents.reading,
             contents.labels,
-            **contents.options(self._hgnc),
+            **contents.options(self._hgnc, plan),
             recipe=plan.recipe,
             seed=plan.seed,
             validate=plan.cross_validation,
@@ -129,8 +129,7 @@ class Job:
         return merge_cohorts([self._read(each) for each in cohort_ids], self._hgnc)
 
     def _assemble(self, contents: Contents) -> Cohort:
-        patients = contents.sheet.get("patient")
-        return assemble_cohort(contents.reading, contents.labels, patients=patients, hgnc=self._hgnc)
+        return assemble_cohort(contents.reading, contents.labels, **contents.options(self._hgnc, self._plan))
 
     def _read_cohort(self, cohort_id: str) -> Contents:
         with self._database.read() as connection:

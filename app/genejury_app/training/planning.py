@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from pydantic import JsonValue, ValidationError
 
+from genejury.data.labels import LabelSet
 from genejury.errors import InputError, listed
 from genejury.model import Model
 from genejury.recipes import BUILT_IN, Recipe, load_recipe
@@ -24,7 +25,11 @@ def plan_training(connection: sa.Connection, request: TrainingRequest) -> Plan:
     cohort = get_cohort(connection, request.cohort)
     parent = None if request.parent is None else get_served(connection, request.model, request.parent)
     earlier, references, complete = _history(connection, parent) if parent else ([], [], True)
+    inherited = parent.model.label_set if parent else LabelSet(classes=())
     plan = Plan(
+        families={**inherited.families, **request.families},
+        background=sorted({*inherited.background, *request.background}),
+        sites=request.sites,
         recipe=_choose_recipe(request, parent.model if parent else None),
         seed=request.seed if request.seed is not None else parent.model.seed if parent else 0,
         incremental=request.incremental,
@@ -37,6 +42,10 @@ def plan_training(connection: sa.Connection, request: TrainingRequest) -> Plan:
     )
     if request.kind == "train" and cohort.obstacle:
         raise InputError(f"No model can be trained on the {cohort}. {cohort.obstacle}")
+    if request.kind == "train":
+        LabelSet.of(
+            list(cohort.classes), families=cohort.findings.families | request.families, background=request.background
+        )
     if parent and request.kind == "update":
         _check_new(cohort, [get_cohort(connection, each) for each in earlier])
         _check_updatable(parent, plan)
@@ -55,6 +64,9 @@ def _check_options(request: TrainingRequest) -> None:
         "Only an update can be `incremental`.": request.incremental and request.kind != "update",
         "An adaptation or an incremental update keeps its parent's `recipe`, `seed` and `sureness`.": (
             not from_scratch and (request.recipe, request.seed, request.sureness) != (None, None, None)
+        ),
+        "An adaptation or an incremental update keeps its parent's `families`, `background` and `sites`.": (
+            not from_scratch and bool(request.families or request.background or request.sites)
         ),
         "An adaptation or an incremental update needs a `validation_cohort` of other, labelled samples. Or set "
         "`validation` to false, for a version that cannot be approved.": (

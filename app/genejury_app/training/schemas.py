@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from genejury.recipes import Recipe
 from genejury_app.audit.schemas import Reason
+from genejury_app.cohorts.schemas import LabelOptions
 
 Kind = Literal["train", "update", "adapt"]
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -14,7 +15,7 @@ UNFINISHED: tuple[State, ...] = ("queued", "running")
 RecipeText = Annotated[str, Field(max_length=1_000_000)]
 
 
-class TrainingRequest(BaseModel, extra="forbid"):
+class TrainingRequest(LabelOptions, extra="forbid"):
     kind: Kind = Field("train", description="`update` adds new confirmed cases. `adapt` moves a version to a site.")
     model: str = Field(description="The model that gets the new version.", examples=["leukemia"])
     cohort: str = Field(description="A cohort's ID: the one to train on, the new cases, or the site's references.")
@@ -45,7 +46,7 @@ class TrainingRequest(BaseModel, extra="forbid"):
         return self.kind != "adapt" and not self.incremental
 
 
-class Plan(BaseModel):
+class Plan(LabelOptions):
     """The request with every default filled in. It is all that a worker needs, besides the cohorts and the parent."""
 
     recipe: Recipe

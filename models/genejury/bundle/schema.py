@@ -108,6 +108,7 @@ _CLASSIFIER = record(
 _MODEL = {
     "label_set": _LABEL_SET,
     "genes": many(str),
+    "gene_names": dict[str, str],
     "recipe": Recipe,
     "seed": int,
     "lineage": Lineage,

@@ -1,7 +1,7 @@
 """Labelled samples, ready to learn from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -23,6 +23,10 @@ class Cohort:
     """Each sample's index in `classes`."""
     patients: Ints
     """Samples with one number are never split between training and testing."""
+    sites: Ints | None = None
+    """Where each sample was measured, as a number."""
+    gene_names: Mapping[str, str] = field(default_factory=dict)
+    """Display names, by gene."""
     unit: Unit | None = None
     """Set only where it was stated."""
     present: Bools | None = None
@@ -56,5 +60,6 @@ class Cohort:
             values=self.values[rows],
             labels=self.labels[rows],
             patients=self.patients[rows],
+            sites=None if self.sites is None else self.sites[rows],
             present=None if self.present is None else self.present[rows],
         )

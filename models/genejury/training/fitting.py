@@ -32,6 +32,7 @@ def fit_model(cohort: Cohort, recipe: Recipe, *, seed: int, progress: Progress |
     return Model(
         label_set=cohort.label_set,
         genes=cohort.genes,
+        gene_names={gene: cohort.gene_names[gene] for gene in cohort.genes if gene in cohort.gene_names},
         recipe=recipe,
         seed=int(seed),
         lineage=Lineage(

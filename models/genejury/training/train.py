@@ -1,9 +1,10 @@
 """From labelled profiles to a checked and validated model."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import TypeAlias, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,10 @@ from genejury.data.annotations import Annotation, by_sample
 from genejury.data.arrays import Ints
 from genejury.data.cohort import Cohort
 from genejury.data.genes import Hgnc, tidy_genes
-from genejury.data.labels import LabelSet
+from genejury.data.labels import LabelSet, collect_families
 from genejury.data.profiles import Reading
 from genejury.data.units import Unit
-from genejury.errors import InputError
+from genejury.errors import InputError, listed
 from genejury.io import as_reading, join_column, join_labels, label_notes
 from genejury.model import Model
 from genejury.recipes import Recipe, load_recipe
@@ -28,6 +29,10 @@ from genejury.training.checks.mislabelled import find_doubtful, summarise
 from genejury.training.checks.refusals import refuse_misstated_unit, refuse_small_classes, refuse_unusable_samples
 from genejury.training.fitting import fit_model
 
+Families: TypeAlias = "Mapping[str, str] | pd.Series[str]"
+GeneNames: TypeAlias = "Mapping[str, str] | pd.Series[str]"
+
+_LONGEST_GENE_NAME = 60
 _log = logging.getLogger("genejury")
 
 
@@ -35,6 +40,10 @@ class CohortOptions(TypedDict, total=False):
     patients: "Annotation | None"
     """Samples of one patient are never split between training and testing."""
     batches: "Batches | None"
+    families: "Families | None"
+    background: Iterable[str] | None
+    sites: "Annotation | None"
+    gene_names: "GeneNames | None"
     unit: Unit | None
     hgnc: Hgnc | None
 
@@ -115,16 +124,9 @@ def check_cohort(expression: pd.DataFrame | Reading, labels: Annotation, **optio
         return _checked_cohort(expression, labels, **options)[1]
 
 
-def assemble_cohort(
-    expression: pd.DataFrame | Reading,
-    labels: Annotation,
-    *,
-    patients: "Annotation | None" = None,
-    unit: Unit | None = None,
-    hgnc: Hgnc | None = None,
-) -> Cohort:
+def assemble_cohort(expression: pd.DataFrame | Reading, labels: Annotation, **options: Unpack[CohortOptions]) -> Cohort:
     """Join profiles, labels and patients as training does, with copies of a sample counted as one patient."""
-    return _checked_cohort(expression, labels, patients=patients, unit=unit, hgnc=hgnc)[0]
+    return _checked_cohort(expression, labels, **options)[0]
 
 
 def _checked_cohort(
@@ -133,10 +135,14 @@ def _checked_cohort(
     *,
     patients: "Annotation | None" = None,
     batches: "Batches | None" = None,
+    families: "Families | None" = None,
+    background: Iterable[str] | None = None,
+    sites: "Annotation | None" = None,
+    gene_names: "GeneNames | None" = None,
     unit: Unit | None = None,
     hgnc: Hgnc | None = None,
 ) -> tuple[Cohort, Findings]:
-    reading = tidy_genes(as_reading(expression, unit=unit), hgnc)
+    reading = tidy_genes(_with_gene_names(as_reading(expression, unit=unit), gene_names), hgnc)
     given = by_sample(reading, labels, "label")
     truth = join_labels(reading, given)
     label_numbers, classes = pd.factorize(truth, sort=True)
@@ -144,9 +150,13 @@ def _checked_cohort(
         samples=reading.samples,
         genes=reading.genes,
         values=np.ascontiguousarray(reading.values, dtype=np.float32),
-        label_set=LabelSet(classes=tuple(classes)),
+        label_set=LabelSet.of(
+            list(classes), families=_by_class(families, truth), background=() if background is None else background
+        ),
         labels=label_numbers,
-        patients=_number_patients(reading, patients),
+        patients=np.arange(len(truth)) if patients is None else _numbered(reading, patients, "patient"),
+        sites=None if sites is None else _numbered(reading, sites, "site"),
+        gene_names=_display_names(reading),
         unit=reading.unit,
         present=reading.present,
     )
@@ -156,14 +166,46 @@ def _checked_cohort(
     refuse_small_classes(cohort)
     confounded, notes = ([], []) if batches is None else check_batches(reading, batches, truth)
     return cohort, Findings(
-        copies=copies, confounded=confounded, notes=[*reading.notes, *label_notes(reading, given), *notes]
+        copies=copies,
+        confounded=confounded,
+        families=dict(cohort.label_set.families),
+        notes=[*reading.notes, *label_notes(reading, given), *notes],
     )
 
 
-def _number_patients(reading: Reading, patients: "Annotation | None") -> Ints:
-    if patients is None:
-        return np.arange(len(reading.samples))
-    return pd.factorize(join_column(reading, by_sample(reading, patients, "patient"), what="patient"))[0]
+def _numbered(reading: Reading, annotation: Annotation, what: str) -> Ints:
+    return pd.factorize(join_column(reading, by_sample(reading, annotation, what), what=what))[0]
+
+
+def _by_class(families: "Families | None", truth: "pd.Series[str]") -> dict[str, str]:
+    """A Series may be a column of the labels table, with a family for each sample."""
+    if families is None:
+        return {}
+    if not isinstance(families, Mapping | pd.Series):
+        raise InputError("Give the families as a mapping from each class to its family, such as {'LUAD': 'lung'}.")
+    by_name = {str(name): family for name, family in families.items()}
+    if isinstance(families, pd.Series) and truth.index.isin(list(by_name)).all():
+        return collect_families((label, by_name[str(sample)]) for sample, label in truth.items())
+    return collect_families(families.items())
+
+
+def _with_gene_names(reading: Reading, given: "GeneNames | None") -> Reading:
+    """The given names take the place of the file's own."""
+    if given is None or not len(given):
+        return reading
+    names = {str(gene): name for gene, name in given.items() if isinstance(name, str)}
+    if names.keys().isdisjoint(reading.genes):
+        raise InputError(
+            f"The gene names are for IDs like {listed(names, most=3)}, "
+            f"but the cohort's are like {listed(reading.genes, most=3)}."
+        )
+    own = reading.gene_names or [""] * len(reading.genes)
+    return replace(reading, gene_names=tuple(map(names.get, reading.genes, own)))
+
+
+def _display_names(reading: Reading) -> dict[str, str]:
+    named = zip(reading.genes, reading.gene_names or (), strict=False)
+    return {gene: " ".join(name.split())[:_LONGEST_GENE_NAME] for gene, name in named if name.strip() not in {"", gene}}
 
 
 def _choose_recipe(recipe: str | Path | Recipe, sureness: float | None) -> Recipe:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response, UploadFile
 
+from genejury.data.labels import parse_families
 from genejury.recipes import BUILT_IN
 from genejury_app.cohorts.contents import Source
 from genejury_app.cohorts.service import get_cohort, list_cohorts
@@ -88,6 +89,9 @@ def start_training(
     own_recipe: Annotated[str | None, Form()] = None,
     seed: OptionalText = None,
     sureness: OptionalText = None,
+    families: Annotated[str, Form()] = "",
+    background: Annotated[list[str] | None, Form()] = None,
+    sites: OptionalText = None,
     shuffled_control: Ticked = False,
     exploration: Ticked = False,
     reason: Remark = None,
@@ -98,6 +102,9 @@ def start_training(
         "recipe": (own_recipe or "").strip() or recipe,
         "seed": seed,
         "sureness": sureness,
+        "families": parse_families(families.splitlines()),
+        "background": background or [],
+        "sites": sites,
         "shuffled_control": shuffled_control,
         "exploration": exploration,
         "reason": reason,

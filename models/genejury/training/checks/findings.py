@@ -57,6 +57,7 @@ class Findings(BaseModel):
     confounded: list[Confounding] = []
     doubtful: list[HeldOut] = Field([], description="Probably mislabelled, the likeliest first. Needs validation.")
     held_out: list[HeldOut] = Field([], description="Every sample, in the cohort's order. Needs validation.")
+    families: dict[str, str] = Field({}, description="The families that the cohort was given.")
     notes: list[str] = Field([], description="Decisions taken in reading and checking the cohort.")
 
     @property
