@@ -11,6 +11,7 @@ from genejury_app.cases.profiles.inbox import watch_inbox
 from genejury_app.cohorts.service import discard_abandoned_uploads
 from genejury_app.lims.dispatcher import deliver_due_messages
 from genejury_app.runtime.context import Context
+from genejury_app.runtime.scratch import remove_stale_scratch
 from genejury_app.training.worker import run_next_training
 from genejury_app.web.idempotency import forget_old_attempts
 
@@ -49,6 +50,7 @@ LOOPS = [
 @contextmanager
 def running(context: Context, loops: Sequence[Loop] = LOOPS) -> Iterator[None]:
     """Run the loops for the length of the block, then let each finish its step."""
+    remove_stale_scratch()
     threads = [threading.Thread(target=loop.run, args=[context], name=loop.step.__name__) for loop in loops]
     for thread in threads:
         thread.start()

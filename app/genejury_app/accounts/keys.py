@@ -13,9 +13,22 @@ from genejury_app.accounts.schemas import IssuedKey, Key
 from genejury_app.accounts.service import get_account
 from genejury_app.accounts.tables import accounts, api_keys
 from genejury_app.audit import service as audit
+from genejury_app.audit.tables import audit_entries
 from genejury_app.db.columns import new_id, now
 from genejury_app.db.paging import Page, Paging, fetch_page, matching
 from genejury_app.runtime.errors import ConflictError, NotFoundError, UnauthenticatedError
+
+_PURPOSE = sa.select(audit_entries.c.reason).where(audit_entries.c.subject == "keys/" + api_keys.c.id)
+_KEYS = sa.select(
+    api_keys,
+    accounts.c.disabled.label("account_disabled"),
+    _PURPOSE.order_by(audit_entries.c.number).limit(1).scalar_subquery().label("purpose"),
+).join_from(api_keys, accounts)
+_REFUSALS = {
+    "revoked": "The API key was revoked.",
+    "expired": "The API key has expired.",
+    "disabled": "The API key's account is disabled.",
+}
 
 
 def create_key(
@@ -37,23 +50,25 @@ def create_key(
         raise InputError("The key would have expired already. Choose a time in the future.")
     secret = f"gj_{secrets.token_urlsafe(32)}"
     granted = sorted(set(roles or owner.roles))
-    key = Key(id=new_id(), account=owner.name, roles=granted, created_at=now(), expires_at=expires_at, revoked_at=None)
-    connection.execute(api_keys.insert().values(**key.model_dump(), hash=hash_secret(secret)))
-    details = key.model_dump(include={"account", "roles", "expires_at"})
-    audit.record(connection, "key.created", f"keys/{key.id}", by=by, reason=reason, **details)
-    return IssuedKey(**key.model_dump(), key=secret)
+    key_id, details = new_id(), {"account": owner.name, "roles": granted, "expires_at": expires_at}
+    connection.execute(api_keys.insert().values(id=key_id, hash=hash_secret(secret), created_at=now(), **details))
+    audit.record(connection, "key.created", f"keys/{key_id}", by=by, reason=reason, **details)
+    return IssuedKey(**dict(get_key(connection, key_id)), key=secret)
+
+
+def get_key(connection: sa.Connection, key_id: str) -> Key:
+    if row := connection.execute(_KEYS.where(api_keys.c.id == key_id)).mappings().first():
+        return Key.model_validate(row)
+    raise NotFoundError("There is no key with that ID. The list of keys shows their IDs.")
 
 
 def list_keys(connection: sa.Connection, paging: Paging, *, account: str | None = None) -> Page[Key]:
-    query = api_keys.select().where(*matching(api_keys, account=account and account.lower()))
+    query = _KEYS.where(*matching(api_keys, account=account and account.lower()))
     return fetch_page(connection, query, paging, key=api_keys.c.id, item=Key.model_validate)
 
 
 def revoke_key(connection: sa.Connection, key_id: str, *, by: str, reason: str | None = None) -> Key:
-    row = connection.execute(api_keys.select().where(api_keys.c.id == key_id)).mappings().first()
-    if not row:
-        raise NotFoundError("There is no key with that ID. The list of keys shows their IDs.")
-    key = Key.model_validate(row)
+    key = get_key(connection, key_id)
     if not key.revoked_at:
         key.revoked_at = now()
         connection.execute(api_keys.update().where(api_keys.c.id == key_id).values(revoked_at=key.revoked_at))
@@ -63,18 +78,14 @@ def revoke_key(connection: sa.Connection, key_id: str, *, by: str, reason: str |
 
 def authenticate(connection: sa.Connection, secret: str) -> Caller:
     """The caller that a key stands for, with those of its roles that its account still has."""
-    query = sa.select(api_keys, accounts.c.disabled, accounts.c.roles.label("account_roles")).join(accounts)
-    key = connection.execute(query.where(api_keys.c.hash == hash_secret(secret))).first()
-    if not key:
+    query = _KEYS.add_columns(accounts.c.roles.label("account_roles")).where(api_keys.c.hash == hash_secret(secret))
+    if not (row := connection.execute(query).mappings().first()):
         raise UnauthenticatedError("The API key is not known. `genejury keys create` makes one.")
-    if key.revoked_at:
-        raise UnauthenticatedError("The API key was revoked.")
-    if key.expires_at and key.expires_at <= now():
-        raise UnauthenticatedError("The API key has expired.")
-    if key.disabled:
-        raise UnauthenticatedError("The API key's account is disabled.")
-    holder = Caller(key.account, frozenset(map(Role, key.account_roles)))
-    return Caller(key.account, frozenset(filter(holder.may, map(Role, key.roles))))
+    key = Key.model_validate(row)
+    if key.state != "valid":
+        raise UnauthenticatedError(_REFUSALS[key.state])
+    holder = Caller(key.account, frozenset(map(Role, row["account_roles"])))
+    return Caller(key.account, frozenset(filter(holder.may, key.roles)))
 
 
 def hash_secret(secret: str) -> str:

@@ -1,9 +1,12 @@
 from datetime import datetime
+from typing import Literal
 
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field, computed_field
 
 from genejury_app.accounts.roles import Role
 from genejury_app.audit.schemas import Reason
+from genejury_app.db.columns import now
+from genejury_app.runtime.revisions import UNCHECKED, Replaces, revision_of
 
 ACCOUNT_NAME = r"^[a-zA-Z0-9_][a-zA-Z0-9._@-]{0,99}$"
 
@@ -19,6 +22,7 @@ class AccountChange(BaseModel, extra="forbid"):
 
     roles: set[Role] | None = None
     disabled: bool | None = None
+    replaces: Replaces = UNCHECKED
     reason: Reason = None
 
 
@@ -27,6 +31,11 @@ class Account(BaseModel):
     roles: list[Role]
     disabled: bool
     created_at: datetime
+
+    @computed_field(description="Send it as `replaces` with a change.")  # type: ignore[prop-decorator]
+    @property
+    def revision(self) -> str:
+        return revision_of(self.roles, self.disabled)
 
 
 class NewKey(BaseModel, extra="forbid"):
@@ -42,6 +51,17 @@ class Key(BaseModel):
     created_at: datetime
     expires_at: datetime | None
     revoked_at: datetime | None
+    purpose: str | None = Field(default=None, description="The reason that was given when it was made.")
+    account_disabled: bool = False
+
+    @computed_field(description="Only a `valid` key works.")  # type: ignore[prop-decorator]
+    @property
+    def state(self) -> Literal["valid", "revoked", "expired", "disabled"]:
+        if self.revoked_at:
+            return "revoked"
+        if self.expires_at and self.expires_at <= now():
+            return "expired"
+        return "disabled" if self.account_disabled else "valid"
 
 
 class IssuedKey(Key):

@@ -11,6 +11,7 @@ from genejury_app.audit import service as audit
 from genejury_app.db.columns import now
 from genejury_app.db.paging import Page, Paging, fetch_page
 from genejury_app.runtime.errors import ConflictError, NotFoundError
+from genejury_app.runtime.revisions import UNCHECKED, check_unchanged
 
 
 def find_account(connection: sa.Connection, name: str) -> Account | None:
@@ -37,7 +38,7 @@ def create_account(
     if find_account(connection, name):
         raise ConflictError(f"There is an account named {name!r} already.")
     account = Account(name=name.lower(), roles=sorted(set(roles)), disabled=False, created_at=now())
-    connection.execute(accounts.insert().values(account.model_dump()))
+    connection.execute(accounts.insert().values(account.model_dump(exclude_computed_fields=True)))
     audit.record(connection, "account.created", f"accounts/{account.name}", by=by, reason=reason, roles=account.roles)
     return account
 
@@ -48,10 +49,12 @@ def change_account(
     *,
     roles: Collection[Role] | None = None,
     disabled: bool | None = None,
+    replaces: str | None = UNCHECKED,
     by: str,
     reason: str | None = None,
 ) -> Account:
     account = get_account(connection, name)
+    check_unchanged(replaces, account.revision, what=f"The account {account.name}")
     wanted = {"roles": None if roles is None else sorted(set(roles)), "disabled": disabled}
     if changes := {field: value for field, value in wanted.items() if value not in (None, getattr(account, field))}:
         connection.execute(accounts.update().where(accounts.c.name == account.name).values(changes))

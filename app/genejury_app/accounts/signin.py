@@ -156,9 +156,11 @@ def open_session(connection: sa.Connection, account: str) -> str:
     return secret
 
 
-def close_session(connection: sa.Connection, secret: str, *, by: str) -> None:
-    connection.execute(sessions.delete().where(sessions.c.hash == hash_secret(secret)))
-    audit.record(connection, "session.closed", f"accounts/{by}", by=by)
+def close_session(connection: sa.Connection, secret: str) -> None:
+    """It does no harm if the session has ended already."""
+    removal = sessions.delete().where(sessions.c.hash == hash_secret(secret))
+    if account := connection.scalar(removal.returning(sessions.c.account)):
+        audit.record(connection, "session.closed", f"accounts/{account}", by=account)
 
 
 def resume_session(context: Context, secret: str) -> Caller | None:

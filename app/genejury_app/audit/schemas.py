@@ -22,7 +22,9 @@ class AuditEntry(BaseModel):
     account: str
     action: str = Field(examples=["version.approved"])
     subject: str = Field(examples=["models/leukemia/versions/3"])
-    reason: str | None
+    reason: str | None = Field(description="`[erased]` once it is erased.")
+    reason_salt: str | None
+    reason_digest: str | None = Field(description="SHA-256 of the salt and the reason. The hash covers this.")
     details: dict[str, JsonValue]
     hash: str = Field(description="SHA-256 over this entry and the hash of the one before it.")
 

@@ -2,7 +2,7 @@ import sqlalchemy as sa
 
 from genejury_app.db.columns import Text, Timestamp, metadata
 
-# Triggers refuse every UPDATE and DELETE.
+# Triggers refuse every DELETE, and every UPDATE but the erasure of a reason.
 audit_entries = sa.Table(
     "audit_entries",
     metadata,
@@ -14,6 +14,8 @@ audit_entries = sa.Table(
     sa.Column("reason", Text),
     sa.Column("details", sa.JSON, nullable=False),
     sa.Column("hash", Text, nullable=False),
+    sa.Column("reason_salt", Text),
+    sa.Column("reason_digest", Text),
     sa.Index(None, "account", "number"),
     sa.Index(None, "account", "action", "number"),
     sa.Index(None, "action", "number"),

@@ -121,9 +121,10 @@ def list_keys(account: Annotated[str | None, typer.Argument(help="Show this acco
     rows = (
         [key.id, key.account, ", ".join(key.roles)]
         + [f"{moment:%Y-%m-%d}" if moment else "" for moment in (key.created_at, key.expires_at, key.revoked_at)]
+        + [key.state, key.purpose or ""]
         for key in page.items
     )
-    show_table(["ID", "Account", "Roles", "Created", "Expires", "Revoked"], rows)
+    show_table(["ID", "Account", "Roles", "Created", "Expires", "Revoked", "State", "For"], rows)
 
 
 @keys_app.command()

@@ -77,7 +77,7 @@ def _from_database(result: str | None, version: str | None) -> "Report":
     with open_context() as context, context.database.read() as connection:
         if result is not None:
             return load_sample_report(connection, result)
-        return load_dossier(connection, name, int(number), with_samples=True)
+        return load_dossier(connection, name, int(number), reads_cohorts=True)
 
 
 def _targets(reports: "list[Report]", out: Path, file_format: "Format") -> "list[tuple[Path, Format]]":

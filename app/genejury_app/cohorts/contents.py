@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import genejury
@@ -15,6 +14,7 @@ from genejury.io.options import ReadOptions
 from genejury_app.cohorts.schemas import CohortDetail, LabelOptions
 from genejury_app.cohorts.service import read_file
 from genejury_app.db.database import Database
+from genejury_app.runtime.scratch import scratch_folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +65,7 @@ def read_source(source: Source, hgnc: Hgnc | None, *, max_values: int = MAX_VALU
 
 
 def read_stored(database: Database, cohort: CohortDetail, hgnc: Hgnc | None) -> Contents:
-    with TemporaryDirectory(prefix="genejury-") as scratch:
+    with scratch_folder() as scratch:
         paths = [Path(scratch, str(number), file.folder, file.name) for number, file in enumerate(cohort.files)]
         for number, path in enumerate(paths):
             path.parent.mkdir(parents=True)

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from genejury.io.options import ReadOptions
 from genejury_app.accounts.access import CohortReader, Trainer
+from genejury_app.audit import service as audit
 from genejury_app.audit.schemas import Reason
 from genejury_app.cohorts import service, upload
 from genejury_app.cohorts.contents import Source
@@ -80,12 +81,13 @@ def get_cohort(_: CohortReader, database: Db, cohort_id: str) -> CohortDetail:
     response_class=StreamingResponse,
     responses={200: {"content": {"application/octet-stream": {}}}},
 )
-def get_cohort_file(_: Trainer, database: Db, cohort_id: str, number: int) -> StreamingResponse:
+def get_cohort_file(caller: Trainer, database: Db, cohort_id: str, number: int) -> StreamingResponse:
     """One of the cohort's `files`, counted from 1, as it was uploaded."""
     with database.read() as connection:
         cohort = service.get_cohort(connection, cohort_id)
     if not 1 <= number <= len(cohort.files):
         raise NotFoundError(f"The {cohort} has the files 1 to {len(cohort.files)}.")
+    audit.record_read(database, "cohort.read", cohort.subject, by=caller.account, file=number)
     file = cohort.files[number - 1]
     headers = {
         "Content-Length": str(file.size),

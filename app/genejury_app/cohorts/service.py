@@ -19,6 +19,7 @@ from genejury_app.db.database import Database
 from genejury_app.db.paging import Page, Paging, fetch_page, matching
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.errors import ConflictError, NotFoundError
+from genejury_app.web.idempotency import attempts
 
 CHUNK_BYTES = 2**20
 ABANDONED_AFTER = timedelta(days=1)
@@ -34,10 +35,17 @@ def add_cohort(connection: sa.Connection, cohort: CohortDetail, *, reason: str |
     return cohort.model_copy(update={"created_at": added_at})
 
 
+def remove_cohort(connection: sa.Connection, cohort: Cohort, *, by: str, reason: str | None = None) -> None:
+    """After the commit, `discard_unless_added` removes its files."""
+    connection.execute(cohorts.delete().where(cohorts.c.id == cohort.id))
+    connection.execute(attempts.delete().where(attempts.c.reply.contains(cohort.id)))  # Its findings name samples.
+    audit.record(connection, "cohort.deleted", cohort.subject, by=by, reason=reason, digest=cohort.digest)
+
+
 def get_cohort(connection: sa.Connection, cohort_id: str) -> CohortDetail:
     row = connection.execute(cohorts.select().where(cohorts.c.id == cohort_id)).mappings().first()
     if not row:
-        raise NotFoundError(f"There is no cohort with the ID {cohort_id!r}. GET /v1/cohorts lists them.")
+        raise NotFoundError(f"There is no cohort with the ID {cohort_id!r}.")
     return CohortDetail.model_validate(row)
 
 

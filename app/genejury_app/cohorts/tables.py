@@ -2,7 +2,7 @@ import sqlalchemy as sa
 
 from genejury_app.db.columns import Text, Timestamp, metadata
 
-# A row never changes.
+# Only the erasure of one of its samples changes a row.
 cohorts = sa.Table(
     "cohorts",
     metadata,

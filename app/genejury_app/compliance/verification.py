@@ -10,11 +10,14 @@ import sqlalchemy as sa
 
 from genejury_app.accounts.tables import accounts, api_keys
 from genejury_app.audit.schemas import Verification
-from genejury_app.audit.service import hash_entry
+from genejury_app.audit.service import REASONS_ERASED, digest_erased, is_sound
 from genejury_app.audit.tables import audit_entries, audit_head
 from genejury_app.registry.tables import versions
 
 Facts = dict[str, Any]
+
+# SQLite lets any value into any column, so a changed entry may not even be readable.
+_UNREADABLE = (KeyError, TypeError, ValueError)
 
 
 def verify_trail(connection: sa.Connection, *, known_head: str | None = None) -> Verification:
@@ -30,15 +33,29 @@ def verify_trail(connection: sa.Connection, *, known_head: str | None = None) ->
     return Verification(intact=not fault, entries=sound, head=head, fault=fault)
 
 
-def _sound_entries(connection: sa.Connection) -> Iterator[dict[str, Any]]:
-    """From the first, for as long as each matches its hash."""
+def _sound_entries(connection: sa.Connection) -> Iterator[Facts]:
+    """From the first, for as long as each matches its hash or, with its reason erased, the record of that erasure."""
+    erased, previous_hash = _recorded_erasures(connection), None
     query = audit_entries.select().order_by(audit_entries.c.number).execution_options(yield_per=1000)
-    previous_hash = None
-    # SQLite lets any value into any column, so a changed entry may not even be readable.
-    with connection.execute(query) as rows, suppress(ValueError, TypeError):
-        while (row := rows.fetchone()) and row.hash == hash_entry(entry := row._asdict(), previous_hash):
+    with connection.execute(query) as rows, suppress(*_UNREADABLE):
+        while row := rows.fetchone():
+            entry = row._asdict()
+            if (
+                not is_sound(entry, previous_hash)
+                and (str(row.number), digest_erased(entry, previous_hash)) not in erased
+            ):
+                return
             previous_hash = row.hash
             yield entry
+
+
+def _recorded_erasures(connection: sa.Connection) -> set[tuple[str, str]]:
+    """Each erased entry's number and digest. The entries that say so are verified in their own turn."""
+    erased: set[tuple[str, str]] = set()
+    with suppress(*_UNREADABLE):
+        for details in connection.scalars(sa.select(audit_entries.c.details).filter_by(action=REASONS_ERASED)):
+            erased.update(dict(details["entries"]).items())
+    return erased
 
 
 def _find_break(connection: sa.Connection, sound: int, head: str | None) -> str | None:

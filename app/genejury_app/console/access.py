@@ -15,7 +15,7 @@ from genejury_app.cases import access as lims
 from genejury_app.runtime.errors import ForbiddenError
 
 SESSION = "genejury_session"
-"""A random secret. Before sign-in it stands for no session, and serves only to give the sign-in form its token."""
+"""Two random secrets with a dot between them: the browser's, which outlasts its sessions, and the session's."""
 NOTICE = "genejury_notice"
 """What the next page should say was done."""
 
@@ -27,18 +27,40 @@ def set_cookie(request: Request, response: Response, name: str, value: str) -> N
     response.set_cookie(name, value, httponly=True, samesite="lax", secure=secure)
 
 
-def form_token(secret: str) -> str:
-    return hmac.new(secret.encode(), b"form", hashlib.sha256).hexdigest()
+def session_secret(request: Request) -> str:
+    return request.cookies.get(SESSION, "").rpartition(".")[2]
 
 
-async def check_form(request: Request) -> None:
-    """Refuse a form that another site sent, even a neighbour that can set this one's cookies."""
-    secret = request.cookies.get(SESSION)
-    if secret and request.headers.get("sec-fetch-site", "same-origin") == "same-origin":
+def set_session(request: Request, response: Response, secret: str) -> None:
+    """Give the browser a session's secret, or with "" take it away."""
+    set_cookie(request, response, SESSION, f"{_browser_secret(request.cookies[SESSION])}.{secret}")
+
+
+def form_token(cookie: str) -> str:
+    """Its first half is the browser's, and its second the session's."""
+    return _sign(_browser_secret(cookie)) + _sign(cookie)
+
+
+async def check_form(request: Request, *, needs_session: bool) -> None:
+    """Refuse a form that another site sent, even a neighbour that can set this one's cookies.
+
+    Signing in and logging out need the browser's half of the token alone, so they work from a tab of any age.
+    """
+    cookie = request.cookies.get(SESSION)
+    if cookie and request.headers.get("sec-fetch-site", "same-origin") == "same-origin":
+        expected = form_token(cookie) if needs_session else _sign(_browser_secret(cookie))
         token = (await request.form()).get("token")
-        if isinstance(token, str) and hmac.compare_digest(token.encode(), form_token(secret).encode()):
+        if isinstance(token, str) and hmac.compare_digest(token[: len(expected)].encode(), expected.encode()):
             return
     raise ForbiddenError("This form is out of date, or came from another site. Reload the page and try again.")
+
+
+def _browser_secret(cookie: str) -> str:
+    return cookie.partition(".")[0]
+
+
+def _sign(secret: str) -> str:
+    return hmac.new(secret.encode(), b"form", hashlib.sha256).hexdigest()
 
 
 class SignedIn:

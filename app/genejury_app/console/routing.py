@@ -8,7 +8,8 @@ from fastapi.routing import APIRoute
 
 from genejury.errors import LimitError
 from genejury_app.accounts.signin import resume_session
-from genejury_app.console.access import SESSION, SignedIn, check_form
+from genejury_app.console.access import SignedIn, check_form, session_secret
+from genejury_app.console.messages import for_browser
 from genejury_app.console.rendering import page, redirect
 from genejury_app.runtime.errors import UnauthenticatedError
 from genejury_app.web import problems
@@ -55,7 +56,7 @@ async def respond_to_unknown_address(request: Request, error: Exception) -> Resp
 
 async def _admit(request: Request, needs: list[SignedIn]) -> None:
     if needs:
-        secret = request.cookies.get(SESSION, "")
+        secret = session_secret(request)
         if not (caller := await to_thread.run_sync(resume_session, request.app.state.context, secret)):
             raise UnauthenticatedError("Your session has ended, and nothing was changed. Reload the page to sign in.")
         request.state.caller = caller
@@ -65,16 +66,17 @@ async def _admit(request: Request, needs: list[SignedIn]) -> None:
     if request.method == "POST":
         if not needs and int(request.headers.get("content-length", 2**63)) > _LARGEST_ANONYMOUS_BODY:
             raise LimitError("This is too long for a name and a password.")
-        await check_form(request)
+        await check_form(request, needs_session=bool(needs))
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
-    if _is_scripted(request):
-        return await problems.respond_with_problem(request, error)
-    if isinstance(error, UnauthenticatedError) and request.method == "GET":
+    if isinstance(error, UnauthenticatedError) and request.method == "GET" and not _is_scripted(request):
         wanted = f"{request.url.path}?{request.url.query}".rstrip("?")
         return redirect(request, "/sign-in" if wanted == "/" else f"/sign-in?{urlencode({'then': wanted})}")
     problem = problems.problem_of(error)
+    problem.detail = for_browser(problem.detail)
+    if _is_scripted(request):
+        return Response(problem.model_dump_json(), problem.status, media_type=problems.MEDIA_TYPE)
     return page(request, "problem.html", status=problem.status, problem=problem)
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, median
-from typing import get_args
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
@@ -12,20 +12,28 @@ from genejury.results import Outcome
 from genejury_app.db.paging import along_index
 from genejury_app.monitoring.schemas import Drift, Share
 from genejury_app.predictions.tables import predictions
-from genejury_app.registry.service import Served
+from genejury_app.registry.schemas import Version
+from genejury_app.registry.service import Served, find_versions, get_served
+from genejury_app.registry.tables import versions
+from genejury_app.runtime.errors import ConflictError
 
 WINDOW = 200
 
-_RESULTS = sa.select(*predictions.c["outcome", "call", "novelty", "genes_missing"])
+_RESULTS = sa.select(*predictions.c["sample", "outcome", "call", "novelty", "genes_missing"])
+_RESULTS_SEARCHED_PER_SAMPLE = 10
 _FEWEST_FOR_AN_ALERT = 20
 _MEDIAN, _NINETIETH = 10, 18  # Places among the percentiles 0, 5 ... 100.
 
 
 def measure_drift(connection: sa.Connection, served: Served, *, window: int = WINDOW) -> Drift:
+    """A sample that was classified several times counts once, with its newest result."""
     version, validation = served.version, served.model.validation
     filters = {"model": version.name, "version": version.version}
     newest_first = along_index(connection, _RESULTS, predictions.c.id, filters, descending=True)
-    recent = connection.execute(newest_first.limit(window)).all()
+    newest: dict[str, sa.Row[Any]] = {}
+    for row in connection.execute(newest_first.limit(window * _RESULTS_SEARCHED_PER_SAMPLE)):
+        newest.setdefault(row.sample, row)
+    recent = list(newest.values())[:window]
     counts = Counter(row.outcome for row in recent)
     outcomes = {
         outcome: Share(
@@ -49,6 +57,22 @@ def measure_drift(connection: sa.Connection, served: Served, *, window: int = WI
         mean_genes_missing=fmean(row.genes_missing for row in recent) if recent else None,
         alerts=list(_alerts(outcomes, unusual)),
     )
+
+
+def measure_active(connection: sa.Connection) -> list[tuple[Version, Drift | None]]:
+    """Each active version with its drift. One whose bundle does not load has none, and does not stop the others."""
+    measured: list[tuple[Version, Drift | None]] = []
+    for version in find_versions(connection, versions.c.state == "active"):
+        try:
+            measured.append((version, measure_drift(connection, get_served(connection, version.name, version.version))))
+        except ConflictError:
+            measured.append((version, None))
+    return measured
+
+
+def find_drifting(connection: sa.Connection) -> list[Drift]:
+    """The drift of each active version that has an alert."""
+    return [drift for _, drift in measure_active(connection) if drift and drift.alerts]
 
 
 def _calls(recent: Counter[str], classes: Sequence[str], validation: Validation | None) -> dict[str, Share]:

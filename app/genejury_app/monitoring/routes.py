@@ -7,14 +7,12 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from genejury_app.accounts.access import AnyRole
 from genejury_app.lims.metrics import backlog_exposition
-from genejury_app.monitoring.drift import WINDOW, measure_drift
+from genejury_app.monitoring.drift import WINDOW, find_drifting, measure_active, measure_drift
 from genejury_app.monitoring.metrics import exposition, queue_exposition
 from genejury_app.monitoring.schemas import Drift, Health
 from genejury_app.registry.parameters import Name, Number
-from genejury_app.registry.schemas import Version
-from genejury_app.registry.service import find_versions, get_served
+from genejury_app.registry.service import get_served
 from genejury_app.registry.tables import versions
-from genejury_app.runtime.errors import ConflictError
 from genejury_app.web.routing import Db, api_router
 
 router = api_router("", tag="Monitoring")
@@ -38,18 +36,16 @@ def check_readiness(database: Db) -> Health:
 def get_metrics(_: AnyRole, database: Db) -> Response:
     """For Prometheus: this process's requests, the outcomes and drift of every active version, and what work waits."""
     with database.read() as connection:
-        active = find_versions(connection, versions.c.state == "active")
-        drifts = [(version, _drift_if_usable(connection, version)) for version in active]
+        drifts = measure_active(connection)
         backlog = backlog_exposition(connection) + queue_exposition(connection)
     return Response(exposition(drifts) + backlog, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-def _drift_if_usable(connection: sa.Connection, version: Version) -> Drift | None:
-    """One damaged bundle must not take all other metrics with it."""
-    try:
-        return measure_drift(connection, get_served(connection, version.name, version.version))
-    except ConflictError:
-        return None
+@router.get("/v1/drift-alerts")
+def list_drift_alerts(_: AnyRole, database: Db) -> list[Drift]:
+    """The drift of each active version that has an alert."""
+    with database.read() as connection:
+        return find_drifting(connection)
 
 
 @router.get("/v1/models/{name}/versions/{number}/drift")
@@ -58,7 +54,7 @@ def get_drift(
     database: Db,
     name: Name,
     number: Number,
-    window: Annotated[int, Query(ge=1, le=10_000, description="How many of the newest results.")] = WINDOW,
+    window: Annotated[int, Query(ge=1, le=10_000, description="How many of the newest samples.")] = WINDOW,
 ) -> Drift:
     """The version's recent outcomes and inputs, against its validation."""
     with database.read() as connection:

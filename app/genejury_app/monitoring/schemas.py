@@ -20,7 +20,7 @@ class Share(BaseModel):
 class Drift(BaseModel):
     model: str
     version: int
-    samples: int = Field(description="How many of the version's newest results these figures cover.")
+    samples: int = Field(description="How many samples these figures cover, each with its newest result.")
     outcomes: dict[Outcome, Share]
     calls: dict[str, Share] = Field(description="By class, of the samples that were called.")
     median_novelty: float | None

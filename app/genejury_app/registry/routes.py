@@ -1,22 +1,24 @@
 from typing import Annotated
 
-from fastapi import Form, Query, Response, UploadFile
+from fastapi import Body, Form, Query, Response, UploadFile
 
 import genejury
 from genejury.bundle.archive import LARGEST_BUNDLE
 from genejury.errors import LimitError
 from genejury.methods.rules import MAX_CONDITIONS, MIN_DEGREE
 from genejury_app.accounts.access import AnyRole, Approver, Trainer
-from genejury_app.audit.schemas import Because, Reason
+from genejury_app.audit.schemas import Reason
 from genejury_app.db.paging import Page
 from genejury_app.registry import lifecycle, service
 from genejury_app.registry.parameters import Name, Number
-from genejury_app.registry.schemas import ModelDetail, ModelSummary, Rules, Version, VersionDetail
+from genejury_app.registry.schemas import Approval, ModelDetail, ModelSummary, Rules, Step, Version, VersionDetail
 from genejury_app.web.idempotency import Idempotent, once
 from genejury_app.web.routing import Db, Paged, api_router
 from genejury_app.web.uploads import turn_to_unpack
 
 router = api_router("/v1/models", tag="Models")
+
+StepBody = Annotated[Step, Body(default_factory=Step)]
 
 
 @router.get("")
@@ -58,7 +60,7 @@ def add_version(
 @router.get("/{name}/versions/{number}")
 def get_version(_: AnyRole, database: Db, name: Name, number: Number) -> VersionDetail:
     with database.read() as connection:
-        return service.describe(service.get_served(connection, name, number))
+        return service.describe(connection, service.get_served(connection, name, number))
 
 
 @router.get("/{name}/versions/{number}/rules")
@@ -88,28 +90,34 @@ def get_bundle(_: AnyRole, database: Db, name: Name, number: Number) -> Response
 
 
 @router.post("/{name}/versions/{number}/approve")
-def approve_version(caller: Approver, database: Db, name: Name, number: Number, why: Because) -> Version:
+def approve_version(
+    caller: Approver,
+    database: Db,
+    name: Name,
+    number: Number,
+    step: Annotated[Approval, Body(default_factory=Approval)],
+) -> Version:
     """It needs a validation report, and another account than the one that trained or added it."""
     with database.write() as connection:
-        return lifecycle.approve(connection, name, number, by=caller.account, reason=why.reason)
+        return lifecycle.approve(connection, name, number, by=caller.account, **dict(step))
 
 
 @router.post("/{name}/versions/{number}/activate")
-def activate_version(caller: Approver, database: Db, name: Name, number: Number, why: Because) -> Version:
+def activate_version(caller: Approver, database: Db, name: Name, number: Number, step: StepBody) -> Version:
     """Put an approved version into clinical use. The one that it replaces stays approved."""
     with database.write() as connection:
-        return lifecycle.activate(connection, name, number, by=caller.account, reason=why.reason)
+        return lifecycle.activate(connection, name, number, by=caller.account, **dict(step))
 
 
 @router.post("/{name}/versions/{number}/rollback")
-def roll_back_version(caller: Approver, database: Db, name: Name, number: Number, why: Because) -> Version:
+def roll_back_version(caller: Approver, database: Db, name: Name, number: Number, step: StepBody) -> Version:
     """Retire this active version, and return to the one that was active before it. The reply is that one."""
     with database.write() as connection:
-        return lifecycle.roll_back(connection, name, number, by=caller.account, reason=why.reason)
+        return lifecycle.roll_back(connection, name, number, by=caller.account, **dict(step))
 
 
 @router.post("/{name}/versions/{number}/retire")
-def retire_version(caller: Approver, database: Db, name: Name, number: Number, why: Because) -> Version:
+def retire_version(caller: Approver, database: Db, name: Name, number: Number, step: StepBody) -> Version:
     """Withdraw a version. Retiring the active one stops the model's clinical use."""
     with database.write() as connection:
-        return lifecycle.retire(connection, name, number, by=caller.account, reason=why.reason)
+        return lifecycle.retire(connection, name, number, by=caller.account, **dict(step))

@@ -1,13 +1,15 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 from genejury.bundle.lineage import Lineage as BundleLineage
 from genejury.bundle.validation import Validation
 from genejury.data.units import Unit
 from genejury.methods.rules import Rule
 from genejury.recipes import Recipe
+from genejury_app.audit.schemas import Why
+from genejury_app.runtime.revisions import UNCHECKED, Replaces, revision_of
 
 MODEL_NAME = r"^[a-zA-Z0-9][a-zA-Z0-9._-]{0,63}$"
 
@@ -47,7 +49,23 @@ class Version(BaseModel):
         return f"{self.name} version {self.version}"
 
 
+class Retirement(BaseModel):
+    by: str
+    at: datetime
+    reason: str | None
+
+
+class Concern(BaseModel):
+    """Something that whoever approves the version must acknowledge."""
+
+    code: Literal["no_better_than_chance", "different_classes"]
+    message: str
+
+
 class VersionDetail(Version):
+    revision: str = Field(description="The model's. Send it as `replaces` with a change to any of its versions.")
+    concerns: list[Concern]
+    retirement: Retirement | None
     recipe: Recipe
     seed: int
     provenance: BundleLineage = Field(description="What the bundle itself says of its making.")
@@ -67,3 +85,28 @@ class ModelSummary(BaseModel):
 
 class ModelDetail(ModelSummary):
     versions: list[Version] = Field(description="Newest first.")
+
+    @computed_field(description="Send it as `replaces` with a change to any of the versions.")  # type: ignore[prop-decorator]
+    @property
+    def revision(self) -> str:
+        """A new candidate changes nothing that a decision on another version rests on."""
+        decided = (each for each in self.versions if each.state != "candidate")
+        return revision_of(*((each.version, each.state, each.approved_at, each.activated_at) for each in decided))
+
+    @computed_field(description="The version that a rollback returns to.")  # type: ignore[prop-decorator]
+    @property
+    def previous_version(self) -> int | None:
+        once_active = [
+            (each.activated_at, each.version)
+            for each in self.versions
+            if each.state == "approved" and each.activated_at
+        ]
+        return max(once_active)[1] if once_active else None
+
+
+class Step(Why):
+    replaces: Replaces = UNCHECKED
+
+
+class Approval(Step):
+    acknowledge: bool = Field(default=False, description="Approve the version in spite of its `concerns`.")

@@ -6,12 +6,21 @@ import sqlalchemy as sa
 from cachetools import LRUCache, cached
 
 import genejury
-from genejury.errors import BundleError, InputError
+from genejury.errors import BundleError, InputError, listed
 from genejury.model import Model
 from genejury_app.audit import service as audit
 from genejury_app.db.columns import now
 from genejury_app.db.paging import Page, Paging, fetch_page
-from genejury_app.registry.schemas import MODEL_NAME, Lineage, ModelDetail, ModelSummary, Version, VersionDetail
+from genejury_app.registry.schemas import (
+    MODEL_NAME,
+    Concern,
+    Lineage,
+    ModelDetail,
+    ModelSummary,
+    Retirement,
+    Version,
+    VersionDetail,
+)
 from genejury_app.registry.tables import versions
 from genejury_app.runtime.errors import ConflictError, NotFoundError
 
@@ -32,9 +41,19 @@ class Served:
     model: Model
 
 
-def check_model_name(name: str) -> None:
+def check_model_name(connection: sa.Connection, name: str) -> None:
     if not re.fullmatch(MODEL_NAME, name):
         raise InputError(f"{name!r} cannot name a model. Use a letter or a digit, then up to 63 of those and . _ -")
+    if (existing := spelling_in_use(connection, name)) != name:
+        raise ConflictError(
+            f"There is a model named {existing!r}. Spell it that way to add a version to it, or choose another name."
+        )
+
+
+def spelling_in_use(connection: sa.Connection, name: str) -> str:
+    """The name itself, unless it is new and an existing model's differs from it in letter case alone."""
+    alike = connection.scalars(sa.select(versions.c.name).where(sa.func.lower(versions.c.name) == name.lower())).all()
+    return alike[0] if alike and name not in alike else name
 
 
 def add_version(
@@ -47,7 +66,7 @@ def add_version(
     reason: str | None = None,
 ) -> Version:
     """Register the model's next version, as a candidate. Only its state ever changes afterwards."""
-    check_model_name(name)
+    check_model_name(connection, name)
     latest = connection.scalar(sa.select(sa.func.max(versions.c.version)).where(versions.c.name == name)) or 0
     version = Version(
         name=name,
@@ -80,7 +99,7 @@ def list_models(connection: sa.Connection, paging: Paging) -> Page[ModelSummary]
 def get_model(connection: sa.Connection, name: str) -> ModelDetail:
     summary = connection.execute(_MODELS.where(versions.c.name == name)).first()
     if not summary:
-        raise NotFoundError(f"There is no model named {name!r}. GET /v1/models lists them.")
+        raise NotFoundError(f"There is no model named {name!r}.")
     return ModelDetail(**summary._asdict(), versions=find_versions(connection, versions.c.name == name))
 
 
@@ -97,10 +116,9 @@ def get_version(connection: sa.Connection, name: str, number: int | None = None)
     latest = get_model(connection, name).latest_version
     if number is not None:
         raise NotFoundError(f"{name} has no version {number}. Its latest is {latest}.")
-    path = f"/v1/models/{name}/versions/{latest}"
     raise ConflictError(
-        f"{name} has no active version. For research use, POST to {path}/predict. For clinical use, an account with "
-        f"the role approve, other than the one that added the version, must POST {path}/approve, then {path}/activate."
+        f"{name} has no active version. For research use, name a version: the latest is {latest}. For clinical use, an "
+        "account with the role approve, other than the one that added the version, must approve and activate it."
     )
 
 
@@ -116,16 +134,45 @@ def get_served(connection: sa.Connection, name: str, number: int | None = None) 
     return Served(version, _load(connection, version))
 
 
-def describe(served: Served) -> VersionDetail:
-    model = served.model
+def describe(connection: sa.Connection, served: Served) -> VersionDetail:
+    version, model = served.version, served.model
     return VersionDetail(
-        **dict(served.version),
+        **dict(version),
+        revision=get_model(connection, version.name).revision,
+        concerns=find_concerns(connection, served),
+        retirement=find_retirement(connection, version),
         recipe=model.recipe,
         seed=model.seed,
         provenance=model.lineage,
         validation=model.validation,
         genes=list(model.genes),
     )
+
+
+def find_concerns(connection: sa.Connection, served: Served) -> list[Concern]:
+    """What suggests that the version was trained on the wrong labels, or added to the wrong model."""
+    version, validation, concerns = served.version, served.model.validation, []
+    if validation and not validation.better_than_chance:
+        message = f"In validation it was no better than chance: right for {validation.forced_accuracy} of samples."
+        concerns.append(Concern(code="no_better_than_chance", message=message))
+    others = find_versions(connection, versions.c.name == version.name, versions.c.version != version.version)
+    in_use = [each for each in others if each.state == "active"] or [
+        each for each in others if each.state == "approved"
+    ]
+    if in_use and all(set(version.classes).isdisjoint(each.classes) for each in in_use):
+        other = in_use[0]
+        message = (
+            f"None of its classes ({listed(version.classes)}) is one of the {other.state} version {other.version}'s "
+            f"({listed(other.classes)})."
+        )
+        concerns.append(Concern(code="different_classes", message=message))
+    return concerns
+
+
+def find_retirement(connection: sa.Connection, version: Version) -> Retirement | None:
+    if version.state == "retired" and (entry := audit.find_last_entry(connection, "version.retired", version.subject)):
+        return Retirement(by=entry.account, at=entry.at, reason=entry.reason)
+    return None
 
 
 @cached(LRUCache(_MODELS_IN_MEMORY), key=lambda _, version: version.digest, condition=threading.Condition())

@@ -1,12 +1,15 @@
 """All that the validation dossier of one model says."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from genejury.model import Model
 from genejury.training.checks.findings import Findings
-from genejury_app.registry.schemas import Version
+from genejury_app.cohorts.schemas import Cohort
+from genejury_app.registry.schemas import Retirement, Version
+from genejury_app.training.schemas import Training
 
 if TYPE_CHECKING:
     from genejury.exploration import Exploration
@@ -23,6 +26,11 @@ class Dossier:
     model_name: str
     file_stem: str
     version: Version | None = None
+    retirement: Retirement | None = None
+    training: Training | None = None
+    cohorts: Sequence[Cohort] = ()
+    """Those that it learned from, ending with its own training's."""
+    validation_cohort: Cohort | None = None
     findings: Findings | None = None
     exploration: "Exploration | None" = None
 

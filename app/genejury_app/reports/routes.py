@@ -41,7 +41,7 @@ def get_sample_report(_: ResultReader, database: Db, prediction_id: str, file_fo
 def get_dossier(caller: AnyRole, database: Db, name: Name, number: Number, file_format: Wanted) -> Response:
     """The validation dossier. The parts that name training samples need the role read, train or approve."""
     with database.read() as connection:
-        report = load_dossier(connection, name, number, with_samples=caller.may(*COHORT_READERS))
+        report = load_dossier(connection, name, number, reads_cohorts=caller.may(*COHORT_READERS))
     return _respond(report, file_format)
 
 

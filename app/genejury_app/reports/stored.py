@@ -7,13 +7,14 @@ import sqlalchemy as sa
 
 from genejury_app.cases.releases.service import find_releases
 from genejury_app.cases.releases.tables import releases
+from genejury_app.cohorts.service import get_cohort
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.predictions.service import get_input, get_prediction
-from genejury_app.registry.service import get_served
+from genejury_app.registry.service import find_retirement, get_served
 from genejury_app.reports.dossier import Dossier
 from genejury_app.reports.sample import SampleReport
 from genejury_app.reports.standing import Standing, standing_of
-from genejury_app.training.service import find_exploration, find_findings
+from genejury_app.training.service import find_exploration, find_findings, get_training
 
 if TYPE_CHECKING:
     from genejury.exploration.projection import Projection
@@ -33,16 +34,25 @@ def load_sample_report(connection: sa.Connection, prediction_id: str) -> SampleR
     )
 
 
-def load_dossier(connection: sa.Connection, name: str, number: int, *, with_samples: bool) -> Dossier:
-    """`with_samples` adds the parts that name training samples."""
+def load_dossier(
+    connection: sa.Connection, name: str, number: int, *, reads_cohorts: bool, with_samples: bool = True
+) -> Dossier:
+    """Only who may read cohorts sees their names and, `with_samples`, the parts that name training samples."""
     served = get_served(connection, name, number)
+    made_by = served.version.lineage.training
+    training = get_training(connection, made_by) if made_by and reads_cohorts else None
+    validated_on = training and training.validation_cohort
     return Dossier(
         model=served.model,
         model_name=str(served.version),
         file_stem=f"{name}-{number}-dossier",
         version=served.version,
-        findings=find_findings(connection, name, number) if with_samples else None,
-        exploration=find_exploration(connection, name, number) if with_samples else None,
+        retirement=find_retirement(connection, served.version),
+        training=training,
+        cohorts=[get_cohort(connection, each) for each in training.learned_cohorts] if training else [],
+        validation_cohort=get_cohort(connection, validated_on) if validated_on else None,
+        findings=find_findings(connection, name, number) if with_samples and reads_cohorts else None,
+        exploration=find_exploration(connection, name, number) if with_samples and reads_cohorts else None,
     )
 
 

@@ -44,13 +44,12 @@ class Job:
         self._read = cache(self._read_cohort)
 
     def run(self) -> Trained:
-        training, plan = self._training, self._plan
+        training = self._training
         self._progress("Reading", 0)
         if not training.validation_cohort:
             return self._learn()
         external = self._read(training.validation_cohort)
-        learned = [training.cohort, *plan.earlier_cohorts, *plan.earlier_references]
-        refuse_overlap(external, [self._read(each) for each in learned], self._hgnc)
+        refuse_overlap(external, [self._read(each) for each in training.learned_cohorts], self._hgnc)
         return self._validate(self._learn(), external)
 
     def _learn(self) -> Trained:

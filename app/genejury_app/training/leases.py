@@ -13,7 +13,7 @@ import genejury
 from genejury_app.audit import service as audit
 from genejury_app.db.columns import new_id, now
 from genejury_app.registry.schemas import Lineage
-from genejury_app.registry.service import add_version
+from genejury_app.registry.service import add_version, spelling_in_use
 from genejury_app.training.messages import Done, Status
 from genejury_app.training.schemas import Training
 from genejury_app.training.service import find_training, move
@@ -65,11 +65,12 @@ def succeed(connection: sa.Connection, lease: Lease, model: "genejury.Model", do
     training = lease.training
     origin = training.model_dump(include={"cohort", "parent"})
     lineage = Lineage.model_validate({"source": _SOURCES[training.kind], "training": training.id, **origin})
+    name = spelling_in_use(connection, training.model)  # The model may have been made while this training ran.
     # In the name of who asked for it, so that it takes another account to approve it.
-    version = add_version(connection, training.model, model, lineage=lineage, by=training.created_by).version
+    version = add_version(connection, name, model, lineage=lineage, by=training.created_by).version
     audit.record(connection, "training.succeeded", training.subject, by=WORKER, version=version)
     report = {"warnings": done.warnings, "findings": done.findings, "exploration": done.exploration}
-    move(connection, training, "succeeded", version=version, progress=1, finished_at=now(), **report)
+    move(connection, training, "succeeded", model=name, version=version, progress=1, finished_at=now(), **report)
 
 
 def fail(connection: sa.Connection, lease: Lease, error: str) -> None:

@@ -19,8 +19,8 @@ from genejury_app.web.problems import invalid
 
 
 def plan_training(connection: sa.Connection, request: TrainingRequest) -> Plan:
-    """It relies only on what never changes, so it needs no `write`."""
-    check_model_name(request.model)
+    """It may load a bundle, so it runs in a `read`. What can change is checked again when the job is queued."""
+    check_model_name(connection, request.model)
     _check_options(request)
     cohort = get_cohort(connection, request.cohort)
     parent = None if request.parent is None else get_served(connection, request.model, request.parent)

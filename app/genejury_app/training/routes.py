@@ -61,6 +61,12 @@ def cancel_training(caller: Trainer, database: Db, training_id: str, why: Becaus
         return service.cancel_training(connection, training_id, by=caller.account, reason=why.reason)
 
 
+@router.delete("/cohorts/{cohort_id}", status_code=204)
+def delete_cohort(caller: Trainer, database: Db, cohort_id: str, why: Because) -> None:
+    """Delete a cohort that no version or unfinished training uses. Its uploader may, or an admin."""
+    service.delete_cohort(database, cohort_id, by=caller, reason=why.reason)
+
+
 @router.get("/models/{name}/versions/{number}/findings")
 def get_findings(_: CohortReader, database: Db, name: Name, number: Number) -> Findings:
     """What the version's training found about single samples: copies, doubtful labels, and each held-out result."""

@@ -11,6 +11,7 @@ Kind = Literal["train", "update", "adapt"]
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 UNFINISHED: tuple[State, ...] = ("queued", "running")
+KEEPS_ITS_COHORTS: tuple[State, ...] = (*UNFINISHED, "succeeded")
 
 RecipeText = Annotated[str, Field(max_length=1_000_000)]
 
@@ -83,6 +84,11 @@ class Training(BaseModel):
     @property
     def subject(self) -> str:
         return f"trainings/{self.id}"
+
+    @property
+    def learned_cohorts(self) -> list[str]:
+        """Every stored cohort that the new version or its ancestors learn from, ending with this training's."""
+        return [*self.plan.earlier_cohorts, *self.plan.earlier_references, self.cohort]
 
     @property
     def finished(self) -> bool:

@@ -3,12 +3,15 @@ from typing import TYPE_CHECKING, Literal
 import sqlalchemy as sa
 
 from genejury.training.checks.findings import Findings
+from genejury_app.accounts.roles import Caller, Role
 from genejury_app.audit import service as audit
+from genejury_app.cohorts.service import discard_unless_added, get_cohort, remove_cohort
 from genejury_app.db.columns import new_id, now
+from genejury_app.db.database import Database
 from genejury_app.db.paging import Page, Paging, fetch_page, matching
-from genejury_app.runtime.errors import BusyError, ConflictError, NotFoundError
+from genejury_app.runtime.errors import BusyError, ConflictError, ForbiddenError, NotFoundError
 from genejury_app.runtime.settings import Settings
-from genejury_app.training.schemas import Plan, State, Training, TrainingRequest
+from genejury_app.training.schemas import KEEPS_ITS_COHORTS, Plan, State, Training, TrainingRequest
 from genejury_app.training.tables import trainings
 
 if TYPE_CHECKING:
@@ -27,6 +30,8 @@ def queue_training(
             f"{waiting:,} trainings are waiting, which is the limit (GENEJURY_MAX_QUEUED_TRAININGS). "
             "Send this one later, or cancel another."
         )
+    for cohort_id in filter(None, [request.cohort, request.validation_cohort]):
+        get_cohort(connection, cohort_id)  # It may have been deleted since the plan was made.
     asked = request.model_dump(include={"kind", "model", "parent", "cohort", "validation_cohort"})
     training_id = new_id()
     fresh = {"id": training_id, "state": "queued", "progress": 0, "interruptions": 0, "warnings": []}
@@ -49,6 +54,36 @@ def cancel_training(connection: sa.Connection, training_id: str, *, by: str, rea
     return move(connection, training, "cancelled", finished_at=now())
 
 
+def delete_cohort(database: Database, cohort_id: str, *, by: Caller, reason: str | None = None) -> None:
+    """Delete a cohort that no version rests on, with the failed and cancelled trainings that used it.
+
+    It is here, and not with the cohorts, because only trainings know whether a cohort is in use.
+    """
+    with database.write() as connection:
+        cohort = get_cohort(connection, cohort_id)
+        if cohort.created_by != by.account and not by.may(Role.ADMIN):
+            raise ForbiddenError(
+                f"The {cohort} can be deleted by {cohort.created_by}, who uploaded it, or by an admin."
+            )
+        if user := find_training_on(connection, cohort_id, *KEEPS_ITS_COHORTS):
+            use = (
+                f"{user.model} version {user.version} rests on" if user.version else f"A training of {user.model} needs"
+            )
+            raise ConflictError(f"{use} the {cohort}, so it cannot be deleted.")
+        connection.execute(trainings.delete().where(_uses(cohort_id)))
+        remove_cohort(connection, cohort, by=by.account, reason=reason)
+    discard_unless_added(database, cohort_id)
+
+
+def find_training_on(connection: sa.Connection, cohort_id: str, *states: State) -> Training | None:
+    """The oldest training in one of the states that learns from the cohort, or is validated on it."""
+    return find_training(connection, _uses(cohort_id), trainings.c.state.in_(states))
+
+
+def _uses(cohort_id: str) -> sa.ColumnElement[bool]:
+    return (trainings.c.cohort == cohort_id) | (trainings.c.validation_cohort == cohort_id)
+
+
 def move(connection: sa.Connection, training: Training, state: State, **changes: object) -> Training:
     """Every change of state ends the lease, unless it gives a new one."""
     values = {"state": state, "lease": None, "lease_ends_at": None, "stage": None, "progress": 0, **changes}
@@ -65,7 +100,7 @@ def find_training(connection: sa.Connection, *conditions: sa.ColumnElement[bool]
 def get_training(connection: sa.Connection, training_id: str) -> Training:
     if training := find_training(connection, trainings.c.id == training_id):
         return training
-    raise NotFoundError(f"There is no training with the ID {training_id!r}. GET /v1/trainings lists them.")
+    raise NotFoundError(f"There is no training with the ID {training_id!r}.")
 
 
 def list_trainings(

@@ -16,7 +16,6 @@ from dataclasses import dataclass
 from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
@@ -24,6 +23,7 @@ import genejury
 from genejury.errors import InputError
 from genejury_app.db.database import DatabaseUnavailableError
 from genejury_app.runtime.context import Context
+from genejury_app.runtime.scratch import scratch_folder
 from genejury_app.runtime.settings import Settings
 from genejury_app.training import leases
 from genejury_app.training.leases import Lease, LeaseLostError
@@ -57,12 +57,12 @@ class TrainingProcess:
 def start_process(training: Training, settings: Settings) -> Iterator[TrainingProcess]:
     """The process and its scratch files last no longer than the block, or than this process."""
     ours, theirs = Pipe()
-    with ours, TemporaryDirectory(prefix="genejury-training-") as scratch:
+    with ours, scratch_folder() as scratch:
         with theirs:
             popen = subprocess.Popen(  # noqa: S603  # no argument comes from a user
                 [sys.executable, "-P", "-m", "genejury_app.training.child", str(theirs.fileno()), scratch],
                 stdin=subprocess.DEVNULL,
-                env=os.environ | _ONE_THREAD | {"TMPDIR": scratch},
+                env=os.environ | _ONE_THREAD | {"TMPDIR": str(scratch)},
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # Ctrl-C is for the worker, which then hands the training back.
             )

@@ -5,12 +5,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
-from tempfile import TemporaryDirectory
 
 from starlette.datastructures import UploadFile
 
 from genejury.errors import InputError
 from genejury_app.runtime.errors import BusyError
+from genejury_app.runtime.scratch import scratch_folder
 
 _LONGEST_NAME_BYTES = 255
 # Each upload that waits holds one of the 40 threads that all other requests need too.
@@ -38,7 +38,7 @@ def _is_usable(name: str) -> bool:
 @contextmanager
 def saved(uploads: Sequence[UploadFile]) -> Iterator[list[Path]]:
     """The uploads under their own names in a scratch folder, for the length of the block."""
-    with TemporaryDirectory(prefix="genejury-") as scratch:
+    with scratch_folder() as scratch:
         paths = [Path(scratch, str(number), _relative_path(upload)) for number, upload in enumerate(uploads)]
         for upload, path in zip(uploads, paths, strict=True):
             path.parent.mkdir(parents=True)

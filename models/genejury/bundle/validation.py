@@ -141,3 +141,13 @@ class Validation(_Record):
     novelty: Distribution
     top_probability: Distribution
     cautions: list[str] = Field([], description="Faults of the cohort that bear on these figures.")
+
+    @property
+    def better_than_chance(self) -> bool:
+        """Whether the forced accuracy's interval lies above what the same answers would score on shuffled labels."""
+        rows = {label: row.most_probable for label, row in self.confusion.items() if label in self.classes}
+        sizes = {label: size for label, row in rows.items() if (size := sum(row.values()))}
+        if len(sizes) < 2:  # Shuffling one label changes nothing, so chance is a guess among the classes.
+            return (self.forced_accuracy.low or 0) > 1 / len(self.classes)
+        agreement = sum(size * row.get(label, 0) for label, size in sizes.items() for row in rows.values())
+        return (self.forced_accuracy.low or 0) > agreement / sum(sizes.values()) ** 2

@@ -74,3 +74,20 @@ def test_pages_hold_every_account_once(admin):
     pages.append(admin.get("/v1/accounts", params={"limit": 3, "cursor": pages[0]["next_cursor"]}).json())
     assert [item["name"] for page in pages for item in page["items"]] == ["admin", "alice", "b", "c", "d", "e"]
     assert pages[1]["next_cursor"] is None
+
+
+def test_a_stale_change_does_not_enable_a_disabled_account(client, auth):
+    client.headers.update(auth("admin"))
+    seen = client.post("/v1/accounts", json={"name": "ada", "roles": ["read"]}).json()["revision"]
+    client.patch("/v1/accounts/ada", json={"disabled": True, "replaces": seen}).raise_for_status()
+    refusal(client.patch("/v1/accounts/ada", json={"roles": ["train"], "disabled": False, "replaces": seen}), 409)
+    assert client.get("/v1/accounts/ada").json().items() >= {"roles": ["read"], "disabled": True}.items()
+
+
+def test_a_key_says_what_it_is_for_and_that_its_account_is_disabled(client, auth):
+    client.headers.update(auth("admin"))
+    client.post("/v1/accounts", json={"name": "ada", "roles": ["read"]})
+    assert client.post("/v1/accounts/ada/keys", json={"reason": "The LIMS"}).json()["state"] == "valid"
+    client.patch("/v1/accounts/ada", json={"disabled": True})
+    [key] = client.get("/v1/keys", params={"account": "ada"}).json()["items"]
+    assert (key["purpose"], key["state"]) == ("The LIMS", "disabled")

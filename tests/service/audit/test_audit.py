@@ -117,3 +117,30 @@ def test_the_routes_list_and_verify(client, auth, head):
     assert [entry["number"] for entry in page["items"] + rest["items"]] == [3, 2, 1]
     assert client.get("/v1/audit/verification", params={"head": head}).json()["intact"]
     refusal(client.get("/v1/audit", params={"cursor": "x"}), 422)
+
+
+def erase(database, number):
+    with database.write() as connection:
+        return audit.erase_reasons(connection, audit_entries.c.number == number, by="alice")
+
+
+def test_an_erased_reason_leaves_a_trail_that_verifies_and_still_shows_tampering(database, head):
+    assert (erase(database, 2), erase(database, 2)) == (1, 0)
+    assert verify(database, known_head=head).model_dump(include={"intact", "entries"}) == {"intact": True, "entries": 4}
+    tamper(database, audit_entries.update().where(audit_entries.c.number == 2).values(account="mallory"))
+    assert verify(database).fault == "Entry 2 was changed."
+
+
+def test_an_erasure_that_was_not_recorded_or_that_covers_a_forgery_is_found(database, head):
+    with database.write() as connection:
+        connection.execute(audit_entries.update().filter_by(number=3).values(reason=audit.ERASED, reason_salt=None))
+    assert verify(database).fault == "Entry 3 was changed."
+    tamper(database, audit_entries.update().filter_by(number=2).values(reason="Forged."))
+    erase(database, 2)
+    assert verify(database).fault == "Entry 2 was changed."
+
+
+def test_an_erasure_cannot_change_another_field(database, head):
+    statement = audit_entries.update().values(reason=audit.ERASED, reason_salt=None, details={})
+    with pytest.raises(sa.exc.IntegrityError, match="append-only"), database.write() as connection:
+        connection.execute(statement)

@@ -11,6 +11,7 @@ from genejury_app.cohorts import upload
 from genejury_app.cohorts.tables import chunks, cohorts
 from genejury_app.db.columns import now
 from genejury_app.web import uploads
+from genejury_app.web.idempotency import attempts
 from tests.service.helpers import count_rows, on_sqlite_only, refusal
 from tests.service.laboratory import cohort_files, expect, work_in_process
 from tests.synthetic import synthetic_cohort
@@ -165,3 +166,14 @@ def test_a_damaged_cohort_is_not_trained_on(lab, context, database, damage):
         connection.execute(damage.where(chunks.c.number == 1))
     work_in_process(context)
     assert "not what was uploaded" in lab.training(training)["error"]
+
+
+def test_a_cohort_is_deleted_only_while_nothing_rests_on_it(lab, client, auth, database):
+    cohort = lab.post("cohorts", key="first", files=cohort_files(*synthetic_cohort(per_class=4, genes=20))).json()["id"]
+    training = lab.start(cohort)
+    assert "A training of tumours needs" in refusal(client.delete(f"/v1/cohorts/{cohort}", headers=lab.headers), 409)
+    lab.post(f"trainings/{training}/cancel")
+    refusal(client.delete(f"/v1/cohorts/{cohort}", headers=auth("train", account="colleague")), 403)
+    assert client.delete(f"/v1/cohorts/{cohort}", headers=lab.headers).status_code == 204
+    assert [count_rows(database, table) for table in (cohorts, chunks, attempts)] == [0, 0, 0]
+    assert client.get("/v1/audit/verification", headers=auth("admin")).json()["intact"]

@@ -90,10 +90,7 @@ def train(person):
     person.see("Progress")
     person.press("Review version 1", "link")
     person.see("Confusion matrix")
-    person.press("Approve…")
-    person.press("Approve")
     person.see("another account must approve it")
-    page.keyboard.press("Escape")
 
 
 def approve(person):

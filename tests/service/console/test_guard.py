@@ -10,7 +10,7 @@ from tests.service.helpers import on_sqlite_only, refusal
 
 pytestmark = on_sqlite_only
 
-OPEN = ("/sign-in", "/static/")
+OPEN = ("/sign-in", "/log-out", "/static/")
 ROUTES = [
     (method, re.sub(r"\{\w+\}", "1", route.path))
     for router in ROUTERS
@@ -20,7 +20,7 @@ ROUTES = [
 ]
 # The first pattern that matches gives the roles that may, besides admin.
 ALLOWED = {
-    r"\w+ /(|log-out|account|account/password)": set(Role),
+    r"\w+ /(|account|account/password)": set(Role),
     r"\w+ /admin/.*": set(),
     r"GET /results/1/figures/pca": {"read"},
     r"GET /(results.*|classify/1)": {"read", "predict"},
@@ -51,7 +51,7 @@ def test_nothing_is_shown_or_done_without_a_session(visitor, auth):
 @pytest.mark.parametrize("role", [role for role in Role if role != Role.ADMIN])
 def test_each_route_lets_in_its_own_roles_alone(visitor, role):
     token = visitor.become(role).token
-    for method, path in sorted(ROUTES, key=lambda route: route[1] == "/log-out"):
+    for method, path in ROUTES:
         allowed = next(roles for pattern, roles in ALLOWED.items() if re.fullmatch(pattern, f"{method} {path}"))
         status = visitor.client.request(method, path, data={"token": token}, follow_redirects=False).status_code
         assert (status != 403) == (role in allowed), (method, path)
@@ -61,7 +61,7 @@ def test_each_route_lets_in_its_own_roles_alone(visitor, role):
 def test_every_form_needs_its_own_sessions_token(visitor):
     anothers = visitor.become("read").token
     own = visitor.become("admin").token
-    for path in ["/sign-in", *(path for method, path in ROUTES if method == "POST")]:
+    for path in ["/sign-in", "/log-out", *(path for method, path in ROUTES if method == "POST")]:
         for data, site in ({}, "same-origin"), ({"token": anothers}, "same-origin"), ({"token": own}, "same-site"):
             response = visitor.client.post(path, data=data, headers={"Sec-Fetch-Site": site})
             assert (response.status_code, "another site" in response.text) == (403, True), path

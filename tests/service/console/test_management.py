@@ -22,14 +22,17 @@ def test_a_version_is_approved_activated_and_rolled_back(visitor, lab, database,
     with database.write() as connection:
         add_version(connection, "tumours", model, by="ada")
     second = "/models/tumours/versions/2"
-    assert "another account must approve" in visitor.become("approve", account="ada").attempt(f"{second}/approve").text
+    own = visitor.become("approve", account="ada").read(second)
+    assert ("another account must approve" in own, "Approve…" in own) == (True, False)
     assert "judged 1 stored sample again, and differ on none" in visitor.become("approve").read(f"{second}/changes")
-    assert "Approved by approve" in visitor.submit(f"{second}/approve", reason="Checked.")
-    assert "version 2 is now in clinical use" in visitor.submit(f"{second}/activate")
+    assert "Approved by approve" in visitor.press(second, "approve", reason="Checked.")
+    assert "version 2 is now in clinical use" in visitor.press(second, "activate")
     assert "Version 2 Active Version 1 Approved" in visitor.read("/models/tumours")
-    assert "version 1 is in clinical use again" in visitor.submit(f"{second}/rollback")
+    assert "version 1 returns to clinical use" in visitor.read(second)
+    assert "version 1 is in clinical use again" in visitor.press(second, "rollback")
     assert "Called 1 of 1" in visitor.read(f"{visitor.at}/drift")
-    assert "Withdrawn from use" in visitor.submit(f"{visitor.at}/retire")
+    assert re.search("Retired by approve on .*: A bad lot", visitor.press(visitor.at, "retire", reason="A bad lot"))
+    assert "A bad lot" in visitor.read("/models/tumours")
     with database.read() as connection:
         assert list_entries(connection, Paging(), action="version.approved").items[0].reason == "Checked."
 
@@ -77,8 +80,10 @@ def test_each_thing_on_the_worklist_can_be_settled(visitor, lab, database):
 
 def test_an_admin_makes_an_account_and_a_key_and_revokes_it(visitor):
     visitor.become("admin").submit("/admin/accounts", name="Ada", roles=["read", "train"], password=PASSWORD)
-    assert "at least one role" in visitor.attempt("/admin/accounts/ada/keys").text
-    key = re.search(r"gj_\S+", text_of(visitor.attempt("/admin/accounts/ada/keys", roles="read", days="3").text))[0]
+    assert "at least one role" in visitor.attempt("/admin/accounts/ada/keys", form_id="1").text
+    key = re.search(
+        r"gj_\S+", text_of(visitor.attempt("/admin/accounts/ada/keys", form_id="1", roles="read", days="3").text)
+    )[0]
     headers = {"Authorization": f"Bearer {key}"}
     assert visitor.client.get("/v1/predictions", headers=headers).status_code == 200
     listing = visitor.client.get("/admin/keys").text
@@ -86,8 +91,8 @@ def test_an_admin_makes_an_account_and_a_key_and_revokes_it(visitor):
     visitor.submit(re.search(r'action="([^"]+/revoke)"', listing)[1])
     assert visitor.client.get("/v1/predictions", headers=headers).status_code == 401
 
-    assert "lock you out" in visitor.attempt("/admin/accounts/admin", roles="read").text
-    visitor.submit("/admin/accounts/ada", roles="approve", reason="A new post.")
+    assert "lock you out" in visitor.attempt("/admin/accounts/admin", roles="read", replaces="*").text
+    visitor.press("/admin/accounts/ada", "", roles="approve", reason="A new post.")
     visitor.submit("/admin/accounts/ada/password", password="another long password")
     assert "ada approve Enabled" in visitor.read("/admin/accounts")
     assert "A new post." in visitor.read("/admin/audit?action=account.changed")
@@ -111,3 +116,16 @@ def test_editing_a_destination_neither_shows_nor_loses_its_secrets(visitor, data
     with database.read() as connection:
         target = get_target(connection, "lims")
     assert (target.address, target.secret.get_secret_value()) == (address, WEBHOOK_SECRET)
+
+
+def test_stale_pages_change_nothing(visitor, client, auth, candidate):
+    version, account, admin = "/models/tumours/versions/1", "/admin/accounts/read", auth("admin")
+    auth("read")
+    visitor.become("admin")
+    approval, roles = visitor.form(version, f"{version}/approve"), visitor.form(account, account)
+    client.post(f"/v1{version}/retire", headers=admin)
+    client.patch("/v1/accounts/read", json={"disabled": True}, headers=admin)
+    assert visitor.attempt(f"{version}/approve", **approval).status_code == 409
+    assert visitor.attempt(account, roles="train", **roles).status_code == 409
+    assert "Withdrawn from use" in visitor.read(version)
+    assert "Account disabled" in visitor.read(account)

@@ -51,10 +51,10 @@ def test_signing_in_gives_a_new_secret_that_is_stored_only_as_a_hash(visitor, da
     assert response.headers["location"] == "/results?outcome=called"
     assert {"HttpOnly", "SameSite=lax"} <= set(response.headers["set-cookie"].split("; "))
     assert is_signed_in(visitor)
-    secret = visitor.client.cookies[SESSION]
+    secret = visitor.client.cookies[SESSION].partition(".")[2]
     with database.read() as connection:
         stored = str([connection.execute(table.select()).all() for table in (tables.sessions, tables.passwords)])
-    assert secret != before
+    assert secret not in before
     assert "$argon2id$" in stored
     assert secret not in stored
     assert PASSWORD not in stored
@@ -173,3 +173,16 @@ def test_changing_ones_password_needs_the_old_one_and_ends_other_sessions(visito
     assert "Your password is changed" in visitor.submit("/account/password", current=PASSWORD, **new)
     assert signin.resume_session(context, elsewhere) is None
     assert visitor.sign_in("ada", "cafe\u0301 au lait, chaud").status_code == 303
+
+
+@on_sqlite_only
+def test_an_old_tab_can_still_sign_in_and_log_out(visitor, database):
+    second_tab = visitor.token
+    visitor.sign_in("ada")
+    assert visitor.sign_in("ada", token=second_tab).status_code == 303
+    assert count_rows(database, tables.sessions) == 1
+    assert visitor.attempt("/account/password", token=second_tab).status_code == 403
+    old_page = visitor.token
+    for _ in range(2):
+        assert "You have logged out." in visitor.submit("/log-out", token=old_page)
+    assert not is_signed_in(visitor)

@@ -54,6 +54,18 @@ class Visitor:
         data = {"token": self.token, **fields}
         return self.client.post(address, data=data, files=files, headers=headers, follow_redirects=False)
 
+    def form(self, page, action):
+        """Open a page, and give the hidden fields of its form for that action, to send now or later."""
+        [markup] = re.findall(
+            rf'<form[^>]* action="{re.escape(action)}".*?</form>', self.client.get(page).text, re.DOTALL
+        )
+        return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', markup))
+
+    def press(self, page, step, /, **fields):
+        """Send the form that a freshly opened page has for that step."""
+        action = f"{page}/{step}".rstrip("/")
+        return self.submit(action, **self.form(page, action), **fields)
+
     def submit(self, address, /, **fields):
         """Send a form, and give the text of the page that it leads to, whose address is then `at`."""
         response = self.attempt(address, **fields)

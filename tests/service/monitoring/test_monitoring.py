@@ -27,6 +27,7 @@ def test_drift_is_quiet_on_the_training_population_and_alerts_on_another(client,
     assert drifted["median_novelty"] > 1 > drifted["validation_median_novelty"]
     assert drifted["mean_genes_missing"] == 2
     assert ["unfamiliar" in alert for alert in drifted["alerts"]] == [True, False]
+    assert [drift["model"] for drift in client.get("/v1/drift-alerts").json()] == ["tumours"]
 
 
 @on_sqlite_only
@@ -47,6 +48,15 @@ def test_metrics_show_requests_and_outcomes_but_no_sample(client, classify, samp
     client.get("/S1-000")
     after = scrape()
     assert after[requests] == before + 2
-    assert after["genejury_outcome_ratio", "1", "qc_failed", "recent", "tumours"] == 2 / 8
+    assert after["genejury_outcome_ratio", "1", "qc_failed", "recent", "tumours"] == 2 / 6
     assert after["genejury_outcome_ratio", "1", "qc_failed", "tumours", "validation"] == 0
     assert after["genejury_drift_alerts", "1", "tumours"] == 0
+
+
+def test_a_sample_that_is_sent_again_and_again_counts_once(client, classify, samples):
+    classify(samples[0])
+    for _ in range(20):
+        classify(samples[0].iloc[:1] * 0)
+    drift = client.get(DRIFT).json()
+    assert (drift["samples"], drift["outcomes"]["qc_failed"]["recent"]["count"], drift["alerts"]) == (6, 1, [])
+    assert client.get("/v1/drift-alerts").json() == []

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
@@ -12,6 +13,7 @@ from genejury_app.registry.service import add_version
 from genejury_app.registry.tables import versions
 from genejury_app.runtime.context import Context
 from tests.service.helpers import body_of, eventually, on_sqlite_only, refusal
+from tests.synthetic import synthetic_cohort
 
 
 @pytest.fixture
@@ -59,8 +61,9 @@ def test_a_damaged_bundle_replaces_no_active_version_and_breaks_no_scrape(change
         add_version(connection, "tumours", replace(model, seed=42), by="trainer")
         add_version(connection, "other", replace(model, seed=42), by="trainer")
         connection.execute(versions.update().where(versions.c.digest != model.digest).values(bundle=b"PK"))
+        connection.execute(versions.update().where(versions.c.version == 4).values(state="approved"))
         connection.execute(versions.update().where(versions.c.name == "other").values(state="active"))
-    for step, number in [("approve", 1), ("activate", 1), ("approve", 4)]:
+    for step, number in [("approve", 1), ("activate", 1)]:
         change(step, number)
     assert "damaged" in refusal(change("activate", 4), 409)
     assert states(client)[0] == "active"
@@ -71,7 +74,7 @@ def test_a_damaged_bundle_replaces_no_active_version_and_breaks_no_scrape(change
 
 @on_sqlite_only
 def test_only_an_approved_version_can_be_activated(change):
-    assert "approve first" in refusal(change("activate", 1), 409)
+    assert "Approve it first" in refusal(change("activate", 1), 409)
     for step in ("approve", "activate", "retire"):
         assert change(step, 1).status_code == 200
     refusal(change("activate", 1), 409)
@@ -143,3 +146,65 @@ def test_a_change_reaches_this_replica_at_once_and_another_with_no_failed_reques
         change(step, number)
         assert served_by(client) == expected
         eventually(lambda expected=expected: served_by(replica) == expected)
+
+
+@pytest.mark.parametrize(
+    ("before", "meanwhile", "stale"),
+    [
+        ([], ("retire", 1), ("approve", 1)),
+        ([("approve", 1)], ("activate", 1), ("retire", 1)),
+        ([("approve", 1), ("approve", 2)], ("activate", 2), ("activate", 1)),
+        ([(step, number) for number in (1, 2, 3) for step in ("approve", "activate")], ("retire", 2), ("rollback", 3)),
+    ],
+)
+def test_a_step_from_a_stale_view_is_refused_and_changes_nothing(change, client, before, meanwhile, stale):
+    def seen():
+        return {"replaces": client.get("/v1/models/tumours/versions/1").json()["revision"]}
+
+    for step in before:
+        change(*step)
+    earlier = seen()
+    change(*meanwhile)
+    expected = states(client)
+    assert "has changed since you saw it" in refusal(change(*stale, json=earlier), 409)
+    assert states(client) == expected
+    assert change(*stale, json=seen()).status_code == 200
+
+
+@on_sqlite_only
+def test_a_new_candidate_makes_no_view_stale(change, client, database, model):
+    revision = client.get("/v1/models/tumours").json()["revision"]
+    with database.write() as connection:
+        add_version(connection, "tumours", model, by="trainer")
+    assert change("approve", 1, json={"replaces": revision}).status_code == 200
+
+
+@on_sqlite_only
+def test_a_model_of_chance_or_of_other_classes_is_approved_only_with_an_acknowledgement(change, client, auth, database):
+    expression, labels = synthetic_cohort(classes=("X", "Y"), per_class=10, genes=40)
+    labels[:] = np.tile(["X", "Y"], 10)
+    with database.write() as connection:
+        add_version(connection, "tumours", genejury.train(expression, labels, recipe="efunn"), by="trainer")
+    assert "no better than chance" in refusal(change("approve", 4), 409)
+    change("approve", 1)
+    change("activate", 1)
+    assert "is one of the active version 1's" in refusal(change("approve", 4), 409)
+    assert client.get("/v1/models/tumours/versions/2").json()["concerns"] == []
+    assert change("approve", 4, json={"acknowledge": True}).json()["state"] == "approved"
+    [entry, *_] = client.get("/v1/audit", params={"action": "version.approved"}, headers=auth("admin")).json()["items"]
+    assert entry["details"]["acknowledged"] == ["no_better_than_chance", "different_classes"]
+
+
+def test_a_retired_version_says_who_retired_it_and_why(change, client):
+    change("retire", 1, json={"reason": "Wrong labels."})
+    retirement = client.get("/v1/models/tumours/versions/1").json()["retirement"]
+    assert (retirement["by"], retirement["reason"]) == ("approve", "Wrong labels.")
+    change("approve", 1)
+    assert client.get("/v1/models/tumours/versions/1").json()["retirement"] is None
+
+
+def test_a_name_in_other_letter_case_makes_no_second_model(client, auth, candidate, model):
+    upload = {"file": ("model.gjb", model.to_bytes())}
+    assert "named 'tumours'" in refusal(
+        client.post("/v1/models/Tumours/versions", files=upload, headers=auth("train")), 409
+    )

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self
 
 import numpy as np
@@ -25,6 +24,7 @@ from genejury_app.predictions.requests import PredictRequest
 from genejury_app.registry.service import find_versions, get_served
 from genejury_app.registry.tables import versions
 from genejury_app.runtime.context import Context
+from genejury_app.runtime.scratch import scratch_folder
 from genejury_app.runtime.settings import Settings, hgnc_of
 
 
@@ -47,7 +47,7 @@ class Parcel:
     def read(self, settings: Settings, model: Model | None) -> list[Reading]:
         if self.name is None:
             return _read_body(self.content)
-        with TemporaryDirectory(prefix="genejury-") as scratch:
+        with scratch_folder() as scratch:
             path = Path(scratch, self.name)
             path.parent.mkdir()
             path.write_bytes(self.content)

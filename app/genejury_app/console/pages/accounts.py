@@ -1,6 +1,7 @@
 """Accounts, their passwords and their API keys."""
 
 from datetime import timedelta
+from functools import partial
 from typing import Annotated
 
 from fastapi import Form, Request, Response
@@ -8,12 +9,14 @@ from fastapi import Form, Request, Response
 from genejury.errors import InputError
 from genejury_app.accounts import keys, service, signin
 from genejury_app.accounts.roles import Role
+from genejury_app.accounts.schemas import IssuedKey
 from genejury_app.console.access import Admin
-from genejury_app.console.forms import OptionalText, Remark, Text, Ticked
+from genejury_app.console.forms import OptionalText, Remark, Seen, Text, Ticked
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
-from genejury_app.db.columns import now
+from genejury_app.db.columns import new_id, now
 from genejury_app.runtime.errors import ConflictError
+from genejury_app.web.idempotency import Attempt, once
 from genejury_app.web.routing import Db, Paged
 
 router = console_router("/admin")
@@ -44,7 +47,7 @@ def add_account(
 def show_account(_: Admin, request: Request, database: Db, paging: Paged, name: str) -> Response:
     with database.read() as connection:
         account, found = service.get_account(connection, name), keys.list_keys(connection, paging, account=name)
-    return page(request, "account.html", account=account, found=found, shortest=signin.SHORTEST, now=now())
+    return page(request, "account.html", account=account, found=found, shortest=signin.SHORTEST, form_id=new_id())
 
 
 @router.post("/accounts/{name}")
@@ -55,13 +58,16 @@ def change_account(
     *,
     name: str,
     roles: Roles,
+    replaces: Seen,
     disabled: Ticked = False,
     reason: Remark = None,
 ) -> Response:
     if name.lower() == caller.account and (disabled or Role.ADMIN not in roles):
         raise ConflictError("That would lock you out. Have another admin make this change.")
     with database.write() as connection:
-        service.change_account(connection, name, roles=roles, disabled=disabled, by=caller.account, reason=reason)
+        service.change_account(
+            connection, name, roles=roles, disabled=disabled, replaces=replaces, by=caller.account, reason=reason
+        )
     return redirect(request, f"/admin/accounts/{name}", "The account is saved.")
 
 
@@ -81,22 +87,28 @@ def add_key(
     *,
     name: str,
     roles: Roles,
+    form_id: Text,
     days: Annotated[int | None, Form(ge=1, le=36_500)] = None,
     reason: Remark = None,
 ) -> Response:
-    """The key is in this reply alone, so there is no redirect."""
+    """The key is in this reply alone, so there is no redirect. The form's ID keeps a reload from making another."""
     if not roles:
         raise InputError("Tick at least one role for the key.")
     expires_at = now() + timedelta(days) if days else None
     with database.write() as connection:
-        key = keys.create_key(connection, name, roles=roles, expires_at=expires_at, by=caller.account, reason=reason)
+        create = partial(
+            keys.create_key, connection, name, roles=roles, expires_at=expires_at, by=caller.account, reason=reason
+        )
+        key = once(
+            connection, Attempt(caller.account, form_id, f"a key for {name}"), IssuedKey, create, secrets={"key"}
+        )
     return page(request, "new_key.html", key=key)
 
 
 @router.get("/keys")
 def show_keys(_: Admin, request: Request, database: Db, paging: Paged) -> Response:
     with database.read() as connection:
-        return page(request, "keys.html", found=keys.list_keys(connection, paging), now=now())
+        return page(request, "keys.html", found=keys.list_keys(connection, paging))
 
 
 @router.post("/keys/{key_id}/revoke")

@@ -7,7 +7,7 @@ from fastapi import Request, Response
 from genejury.errors import InputError
 from genejury_app.accounts import signin
 from genejury_app.accounts.roles import Role
-from genejury_app.console.access import SESSION, Anyone, form_token, set_cookie
+from genejury_app.console.access import SESSION, Anyone, form_token, session_secret, set_cookie, set_session
 from genejury_app.console.forms import Text
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
@@ -26,10 +26,10 @@ def home(caller: Anyone, request: Request) -> Response:
 
 @router.get("/sign-in")
 def show_sign_in(request: Request, then: str = "/") -> Response:
-    secret = request.cookies.get(SESSION) or signin.new_secret()
-    response = page(request, "sign_in.html", token=form_token(secret), then=then, account="", refusal=None)
+    cookie = request.cookies.get(SESSION) or f"{signin.new_secret()}."
+    response = page(request, "sign_in.html", token=form_token(cookie), then=then, account="", refusal=None)
     if not request.cookies.get(SESSION):
-        set_cookie(request, response, SESSION, secret)
+        set_cookie(request, response, SESSION, cookie)
     return response
 
 
@@ -40,17 +40,19 @@ def sign_in(request: Request, database: Db, account: Text, password: Text, then:
     except InputError as error:
         status = problem_of(error).status
         return page(request, "sign_in.html", status=status, then=then, account=account, refusal=str(error))
+    with database.write() as connection:
+        signin.close_session(connection, session_secret(request))  # Another tab may have signed in first.
     response = redirect(request, then if _OWN_ADDRESS.fullmatch(then) else "/")
-    set_cookie(request, response, SESSION, secret)
+    set_session(request, response, secret)
     return response
 
 
 @router.post("/log-out")
-def log_out(caller: Anyone, request: Request, database: Db) -> Response:
+def log_out(request: Request, database: Db) -> Response:
     with database.write() as connection:
-        signin.close_session(connection, request.cookies[SESSION], by=caller.account)
+        signin.close_session(connection, session_secret(request))
     response = redirect(request, "/sign-in", "You have logged out.")
-    response.delete_cookie(SESSION)
+    set_session(request, response, "")
     return response
 
 
@@ -67,5 +69,5 @@ def change_own_password(
         raise InputError("The two new passwords differ.")
     secret = signin.change_password(database, caller.account, current=current, new=password)
     response = redirect(request, "/account", "Your password is changed, and your other sessions have ended.")
-    set_cookie(request, response, SESSION, secret)
+    set_session(request, response, secret)
     return response

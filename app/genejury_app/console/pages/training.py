@@ -17,7 +17,7 @@ from genejury_app.db.paging import Paging
 from genejury_app.registry.service import list_models
 from genejury_app.training import service
 from genejury_app.training.planning import plan_training
-from genejury_app.training.schemas import TrainingRequest
+from genejury_app.training.schemas import KEEPS_ITS_COHORTS, TrainingRequest
 from genejury_app.web.bodies import validated
 from genejury_app.web.routing import Config, Db
 from genejury_app.web.uploads import saved
@@ -73,7 +73,17 @@ def add_cohort(
 def show_cohort(_: CohortReader, request: Request, database: Db, cohort_id: str) -> Response:
     with database.read() as connection:
         cohort, models = get_cohort(connection, cohort_id), list_models(connection, _MODELS_OFFERED).items
-    return page(request, "cohort.html", cohort=cohort, models=models, recipes=BUILT_IN)
+        trainings = service.list_trainings(connection, Paging(_LISTED), cohort=cohort_id)
+        in_use = service.find_training_on(connection, cohort_id, *KEEPS_ITS_COHORTS) is not None
+    return page(
+        request, "cohort.html", cohort=cohort, models=models, recipes=BUILT_IN, trainings=trainings.items, in_use=in_use
+    )
+
+
+@router.post("/cohorts/{cohort_id}/delete")
+def delete_cohort(caller: Trainer, request: Request, database: Db, cohort_id: str, reason: Remark = None) -> Response:
+    service.delete_cohort(database, cohort_id, by=caller, reason=reason)
+    return redirect(request, "/train", "The cohort is deleted.")
 
 
 @router.post("/cohorts/{cohort_id}/trainings")

@@ -1,6 +1,7 @@
 // Every page works without this script. It keeps a refused form as it was filled in, takes dropped files, and follows a training.
 
 const POLL_MILLISECONDS = 1000;
+const PATIENCE_MILLISECONDS = 10000;
 
 function send(form) {
   const refusal = form.querySelector(".refusal");
@@ -55,14 +56,23 @@ for (const zone of document.querySelectorAll(".drop")) {
   });
 }
 
-async function follow(region) {
-  const reply = await fetch(location.href).catch(() => null);
-  if (reply && reply.status < 500) {
-    const fresh = new DOMParser().parseFromString(await reply.text(), "text/html").querySelector("[data-live]");
-    if (!fresh) return location.reload();
+// A live region is fetched again until it is live no more. With data-live="reload", the whole page is then reloaded.
+async function follow(region, warning) {
+  const reply = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) }).catch(() => null);
+  const text = reply?.status < 500 ? await reply.text().catch(() => null) : null;
+  warning.textContent = text === null ? "The server is not answering, so this may be out of date. Still trying…" : "";
+  if (text !== null) {
+    const fresh = new DOMParser().parseFromString(text, "text/html").getElementById(region.id);
+    const ended = !fresh?.hasAttribute("data-live");
+    if (!fresh || (ended && region.dataset.live === "reload")) return location.reload();
     if (fresh.innerHTML !== region.innerHTML) region.replaceChildren(...fresh.childNodes);
+    if (ended) return;
   }
-  setTimeout(follow, POLL_MILLISECONDS, region);
+  setTimeout(follow, POLL_MILLISECONDS, region, warning);
 }
 
-for (const region of document.querySelectorAll("[data-live]")) setTimeout(follow, POLL_MILLISECONDS, region);
+for (const region of document.querySelectorAll("[data-live]")) {
+  const warning = Object.assign(document.createElement("p"), { className: "notice caution refusal", role: "alert" });
+  region.before(warning);
+  setTimeout(follow, POLL_MILLISECONDS, region, warning);
+}
