@@ -9,6 +9,7 @@ from genejury.model import Model
 from genejury.training.checks.findings import Findings
 from genejury_app.cohorts.schemas import Cohort
 from genejury_app.registry.schemas import Retirement, Version
+from genejury_app.reports.summary import ModelSummary
 from genejury_app.training.schemas import Training
 
 if TYPE_CHECKING:
@@ -33,6 +34,10 @@ class Dossier:
     validation_cohort: Cohort | None = None
     findings: Findings | None = None
     exploration: "Exploration | None" = None
+
+    @property
+    def summary(self) -> ModelSummary:
+        return ModelSummary.of(self.model)
 
     def figures(self) -> "Gallery":
         from genejury.figures import coverage_figure, exploration_figures, model_figures
