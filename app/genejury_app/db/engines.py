@@ -12,6 +12,14 @@ _LOCK_WAIT_SECONDS = 20
 # The connection that was used last is taken first. SQLite drops a connection's cache when another one writes.
 _POOL = {"pool_size": 5, "max_overflow": 15, "pool_timeout": _LOCK_WAIT_SECONDS, "pool_use_lifo": True}
 
+# These keep a frozen process or a cut cable from holding up every other writer. An administrator's own values stay.
+_SET_TIMEOUTS = f"""
+    SELECT set_config(name, value, true)
+    FROM (VALUES ('lock_timeout', '{_LOCK_WAIT_SECONDS}s'), ('idle_in_transaction_session_timeout', '5min'))
+        AS timeouts (name, value)
+    WHERE current_setting(name) = '0'
+"""  # noqa: S608
+
 _PRAGMAS = """
     PRAGMA page_size=16384;  -- A stored profile takes fewer writes than with the usual 4 KiB.
     PRAGMA journal_mode=WAL;
@@ -37,11 +45,13 @@ def create_engine(database_url: str) -> sa.Engine:
 
 
 def _postgresql_engine(url: sa.URL) -> sa.Engine:
-    # The timeouts keep a frozen process or a cut cable from holding up every other writer.
-    session = f"-c lock_timeout={_LOCK_WAIT_SECONDS}s -c idle_in_transaction_session_timeout=5min"
-    defaults = {"connect_timeout": "5", "tcp_user_timeout": "30000", "client_encoding": "utf8", "options": session}
+    """Nothing is kept in a session, neither a setting nor a prepared statement: PgBouncer shares sessions out."""
+    defaults = {"connect_timeout": "5", "tcp_user_timeout": "30000", "client_encoding": "utf8"}
     url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
-    return sa.create_engine(url, hide_parameters=True, pool_pre_ping=True, **_POOL)
+    unprepared = {"prepare_threshold": None}
+    engine = sa.create_engine(url, connect_args=unprepared, hide_parameters=True, pool_pre_ping=True, **_POOL)
+    sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(_SET_TIMEOUTS))
+    return engine
 
 
 def _sqlite_engine(path: Path) -> sa.Engine:
