@@ -194,7 +194,8 @@ def fill(service: Service, size: int) -> None:
         originals = cycle(connection.execute(predictions.select().limit(ROWS_AT_ONCE)).mappings().all())
     for _ in range(service.stored(), size, ROWS_AT_ONCE):
         rows = [{**row, "id": new_id(), "sample": new_id()} for row in islice(originals, ROWS_AT_ONCE)]
-        service.database.insert(predictions, rows)
+        with service.database.append() as connection:
+            connection.execute(predictions.insert(), rows)
 
 
 def over_time(_: PublicCohort, service: Service, options: argparse.Namespace) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
+from functools import partial
 from importlib.metadata import version
 
 from anyio import CapacityLimiter
@@ -25,15 +26,14 @@ from genejury_app.reports import routes as reports
 from genejury_app.runtime.context import Context
 from genejury_app.training import routes as training
 from genejury_app.web import problems
-from genejury_app.web.direct import DirectMiddleware
+from genejury_app.web.docs import describe_api
 from genejury_app.web.middleware import RequestMiddleware
 
 _LARGE_BODIES_AT_ONCE = 4
 
 ROUTERS = [
-    predictions.predict_router,
-    inference.infer_router,
     predictions.router,
+    inference.router,
     registry.router,
     cohorts.router,
     training.router,
@@ -42,7 +42,6 @@ ROUTERS = [
     accounts.router,
     compliance.router,
     monitoring.router,
-    inference.router,
     reports.router,
     *console.ROUTERS,
 ]
@@ -61,7 +60,7 @@ def create_app(context: Context) -> FastAPI:
     )
     app.state.context = context
     app.add_exception_handler(404, respond_to_unknown_address)
-    app.add_middleware(DirectMiddleware, routes=[route for router in ROUTERS for route in router.routes])
+    app.openapi = partial(describe_api, app)  # type: ignore[method-assign]
     app.add_middleware(RequestMiddleware, settings=context.settings)
     for router in ROUTERS:
         app.include_router(router)

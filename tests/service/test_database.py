@@ -13,10 +13,8 @@ from genejury_app.accounts.service import create_account
 from genejury_app.accounts.tables import accounts
 from genejury_app.audit.tables import audit_entries
 from genejury_app.compliance.verification import verify_trail
-from genejury_app.db.columns import metadata, now
+from genejury_app.db.columns import metadata
 from genejury_app.db.database import Database
-from genejury_app.db.inserts import ROWS_IN_A_STATEMENT
-from genejury_app.web.idempotency import attempts
 from tests.service.helpers import count_rows, on_sqlite_only
 from tests.service.processes import GENEJURY, environment
 
@@ -77,19 +75,6 @@ def test_a_read_sees_one_moment_and_the_next_write_sees_the_present(database):
         assert not reader.execute(accounts.select()).all()
     with database.engine.connect() as first, database.engine.connect() as second:
         assert "REPEATABLE READ" not in {first.get_isolation_level(), second.get_isolation_level()}
-
-
-@pytest.mark.parametrize("count", [2, ROWS_IN_A_STATEMENT, ROWS_IN_A_STATEMENT + 1, 100])
-def test_rows_are_inserted_all_or_none(database, count):
-    rows = [
-        {"account": "alice", "key": str(key), "fingerprint": "", "created_at": now(), "reply": ""}
-        for key in range(count)
-    ]
-    with pytest.raises(sa.exc.IntegrityError):
-        database.insert(attempts, [*rows[:-1], rows[0]])
-    assert count_rows(database, attempts) == 0
-    database.insert(attempts, rows)
-    assert count_rows(database, attempts) == count
 
 
 def test_a_failed_write_leaves_neither_the_change_nor_its_audit_entry(database):

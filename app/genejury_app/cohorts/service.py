@@ -61,7 +61,8 @@ def store_file(database: Database, cohort_id: str, file: int, path: Path, role: 
             digest.update(content)
             started = time.monotonic()
             row = {"cohort": cohort_id, "file": file, "number": number, "stored_at": now(), "content": content}
-            database.insert(chunks, [row])
+            with database.append() as connection:
+                connection.execute(chunks.insert(), row)
             _make_way(database, since=started)
         size = source.tell()
     return CohortFile(role=role, folder=path.parent.name, name=path.name, size=size, sha256=digest.hexdigest())

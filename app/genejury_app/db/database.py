@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
@@ -12,11 +12,10 @@ from filelock import FileLock
 
 from genejury.errors import InputError
 from genejury_app.db.engines import create_engine
-from genejury_app.db.inserts import ROWS_IN_A_STATEMENT, insert_in_one_statement
 
 T = TypeVar("T")
 
-CACHE_SECONDS = 1.0
+CACHE_SECONDS = 0.1
 # PostgreSQL ends the session of a process that freezes during its turn.
 _TAKE_TURN = (
     f"SELECT pg_advisory_xact_lock({int.from_bytes(b'genejury')}), "
@@ -76,17 +75,8 @@ class Database:
             yield connection
             connection.commit()
 
-    def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
-        """Append whole rows, all or none."""
-        if self._is_sqlite and len(rows) <= ROWS_IN_A_STATEMENT:
-            with _explaining_errors():
-                insert_in_one_statement(self.engine, table, rows)
-        else:
-            with self.append() as connection:
-                connection.execute(table.insert(), rows)
-
     async def cached(self, look_up: Callable[..., T], *arguments: Hashable) -> T:
-        """`look_up(connection, *arguments)`, kept for a second or until this process next writes.
+        """`look_up(connection, *arguments)`, kept for a tenth of a second or until this process next writes.
 
         Requests that miss together share one look-up. A failed one is not kept.
         """
@@ -108,6 +98,11 @@ class Database:
                 return look_up(connection, *arguments)
 
         return await to_thread.run_sync(read)
+
+    def check_ready(self) -> None:
+        """Raise `DatabaseUnavailableError` unless the database answers."""
+        with self.read() as connection:
+            connection.exec_driver_sql("SELECT version_num FROM alembic_version")
 
     def migrate(self) -> None:
         """Bring the tables up to date. Several processes may do so at once."""

@@ -26,7 +26,7 @@ _PRAGMAS = """
     PRAGMA journal_size_limit=67108864;  -- The log shrinks again after a large transaction.
     PRAGMA synchronous=FULL;
     PRAGMA foreign_keys=ON;
-    PRAGMA temp_store=MEMORY;  -- A statement of several rows has a journal of its own.
+    PRAGMA temp_store=MEMORY;  -- A statement that fires a trigger has a journal of its own.
 """
 
 

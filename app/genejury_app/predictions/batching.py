@@ -1,120 +1,125 @@
-"""Requests that arrive together share one call of the model. One waits for company only while the disk is busy."""
+"""Small requests that arrive together share one call of the model and one commit."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby, islice
 
+import sqlalchemy as sa
+from anyio import to_thread
+
 from genejury.data.profiles import Profiles
-from genejury_app.predictions.answers import Answer, settle
-from genejury_app.predictions.committing import Committer, Pending
-from genejury_app.predictions.schemas import Prediction
-from genejury_app.predictions.service import Judged, judge
+from genejury_app.db.database import DatabaseUnavailableError
+from genejury_app.predictions.schemas import Prediction, Predictions
+from genejury_app.predictions.service import Judged, judge, store
 from genejury_app.registry.service import Served
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.errors import BusyError
-from genejury_app.web.idempotency import Attempt
+from genejury_app.web.idempotency import Attempt, once
 
-# Enough to spread the model's fixed cost, and few enough that one batch is committed while the next is parsed.
-_SAMPLES_AT_ONCE = 8
+SMALL_REQUEST_VALUES = 2**18
+"""Samples times genes. The model takes a few milliseconds for so many."""
+
+_REQUESTS_IN_A_BATCH = 32
 
 
 @dataclass(frozen=True, eq=False)
 class Submission:
+    """One request's samples, aligned with the model's genes."""
+
     served: Served
     parts: Sequence[Profiles]
     account: str
     attempt: Attempt | None
 
     @property
-    def size(self) -> int:
+    def sample_count(self) -> int:
         return sum(len(part.samples) for part in self.parts)
 
 
-Batch = dict[Submission, Answer]
+Batch = dict[Submission, asyncio.Future[list[Prediction]]]
 
 
 class Batcher:
-    """A few samples are judged on the event loop, where no other thread fights for the interpreter. Many are not."""
+    """Takes one batch at a time. The requests that arrive during its commit form the next, so none waits on a timer."""
 
     def __init__(self, context: Context) -> None:
-        self._committer = Committer(context.database)
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="judge")
+        self._database = context.database
         self._most_waiting = context.settings.max_waiting_samples
         self._waiting_samples = 0
-        self._gathered: Batch = {}
-        self._gathered_samples = 0
-        self._batches_under_way = 0
+        self._queue: deque[tuple[Submission, asyncio.Future[list[Prediction]]]] = deque()
+        self._task: asyncio.Task[None] | None = None
+        self._commit_thread = ThreadPoolExecutor(1, thread_name_prefix="commit")
 
     async def submit(self, submission: Submission) -> list[Prediction]:
         """The submission's results, once they are committed."""
         if self._waiting_samples >= self._most_waiting:
             raise BusyError("Too many samples are waiting (GENEJURY_MAX_WAITING_SAMPLES). Send this again shortly.")
-        answer: Answer = asyncio.get_running_loop().create_future()
-        self._waiting_samples += (size := submission.size)
+        self._waiting_samples += (count := submission.sample_count)
         try:
-            if size > _SAMPLES_AT_ONCE:
-                self._thread.submit(self._judge, {submission: answer})
-            else:
-                self._gather(submission, answer, size)
-            return await answer
+            if count * len(submission.served.model.genes) > SMALL_REQUEST_VALUES:
+                # In a thread of its own, so that the small requests do not queue behind it.
+                return (await to_thread.run_sync(lambda: self._commit(_judge_together([submission]))))[submission]
+            results: asyncio.Future[list[Prediction]] = asyncio.get_running_loop().create_future()
+            self._queue.append((submission, results))
+            if not self._task or self._task.done():
+                self._task = asyncio.create_task(self._empty_queue())
+            return await results
         finally:
-            self._waiting_samples -= size
+            self._waiting_samples -= count
 
     def close(self) -> None:
-        self._thread.shutdown()
-        self._committer.close()
+        self._commit_thread.shutdown()
 
-    def _gather(self, submission: Submission, answer: Answer, size: int) -> None:
-        if not self._gathered:
-            answer.get_loop().call_soon(self._start_if_idle)
-        self._gathered[submission] = answer
-        self._gathered_samples += size
-        if self._gathered_samples >= _SAMPLES_AT_ONCE:
-            self._start_batch()
+    async def _empty_queue(self) -> None:
+        while self._queue:
+            size = min(len(self._queue), _REQUESTS_IN_A_BATCH)
+            await self._classify(dict(self._queue.popleft() for _ in range(size)))
 
-    def _start_if_idle(self) -> None:
-        """A batch that is not full grows until the one before is committed, which it would have to wait for anyway."""
-        if self._gathered and not self._batches_under_way:
-            self._start_batch()
-
-    def _start_batch(self) -> None:
-        batch, self._gathered, self._gathered_samples = self._gathered, {}, 0
-        self._batches_under_way += 1
-        *_, last = batch.values()  # Commits keep their order, so this answer is the last to come.
-        last.add_done_callback(self._end_batch)
-        self._judge(batch)
-
-    def _end_batch(self, _: Answer) -> None:
-        self._batches_under_way -= 1
-        self._start_if_idle()
-
-    def _judge(self, batch: Batch) -> None:
+    async def _classify(self, batch: Batch) -> None:
         try:
-            judged = _judge_together(batch)
-        except Exception as error:  # noqa: BLE001 (each is raised again in the request that it belongs to)
-            for submission, answer in batch.items():
-                if len(batch) == 1:
-                    settle({answer: error})
-                else:
-                    self._judge({submission: answer})
+            # The model runs on the event loop: in a thread, it would wait for the interpreter after each NumPy call.
+            judged = _judge_together(list(batch))
+            stored = await asyncio.get_running_loop().run_in_executor(self._commit_thread, self._commit, judged)
+        except Exception as error:  # noqa: BLE001 (it is raised again in the request that it belongs to)
+            for submission, results in batch.items():
+                if len(batch) > 1 and not isinstance(error, DatabaseUnavailableError):
+                    await self._classify({submission: results})  # Nothing was stored. Only the one at fault fails.
+                elif not results.cancelled():
+                    results.set_exception(error)
         else:
-            self._committer.add([Pending(judged[each], each.attempt, answer) for each, answer in batch.items()])
+            for submission, results in batch.items():
+                if not results.cancelled():
+                    results.set_result(stored[submission])
+
+    def _commit(self, judged: dict[Submission, list[Judged]]) -> dict[Submission, list[Prediction]]:
+        with self._database.append() as connection:
+            keyed = {each: _store_once(connection, each, judged[each]) for each in judged if each.attempt}
+            if others := [result for each in judged if not each.attempt for result in judged[each]]:
+                store(connection, others)
+        return {each: [result.prediction for result in results] for each, results in judged.items()} | keyed
 
 
-def _judge_together(batch: Iterable[Submission]) -> dict[Submission, list[Judged]]:
-    """Runs of profiles that differ only in their samples are judged as one."""
-    answers: dict[Submission, list[Judged]] = {}
-    for _, alike in groupby(((submission, part) for submission in batch for part in submission.parts), _likeness):
-        submissions, parts = zip(*alike, strict=True)
-        merged = Profiles.concatenate(parts)
-        results = iter(judge(submissions[0].served, merged, by=submissions[0].account))
-        for submission, part in zip(submissions, parts, strict=True):
-            answers.setdefault(submission, []).extend(islice(results, len(part.samples)))
-    return answers
+def _store_once(connection: sa.Connection, submission: Submission, judged: list[Judged]) -> list[Prediction]:
+    """Store the results of a request with an Idempotency-Key. If it is a retry, return those of the first try."""
+    reply = once(connection, submission.attempt, Predictions, lambda: Predictions(results=store(connection, judged)))
+    return reply.results
 
 
-def _likeness(submitted: tuple[Submission, Profiles]) -> object:
+def _judge_together(submissions: Sequence[Submission]) -> dict[Submission, list[Judged]]:
+    """Neighbouring parts with the same version, account and unit go through the model as one block."""
+    judged: dict[Submission, list[Judged]] = {submission: [] for submission in submissions}
+    for _, alike in groupby(((each, part) for each in submissions for part in each.parts), _block_key):
+        owners, parts = zip(*alike, strict=True)
+        block = Profiles.concatenate(parts) if len(parts) > 1 else parts[0]
+        results = iter(judge(owners[0].served, block, by=owners[0].account))
+        for submission, part in zip(owners, parts, strict=True):
+            judged[submission].extend(islice(results, len(part.samples)))
+    return judged
+
+
+def _block_key(submitted: tuple[Submission, Profiles]) -> object:
     submission, part = submitted
     return submission.served.version, submission.account, part.unit

@@ -8,23 +8,28 @@ from genejury.data.profiles import Profiles, Reading
 from genejury.errors import InputError, LimitError
 from genejury.io.options import ReadOptions
 from genejury_app.registry.service import Served
+from genejury_app.runtime.errors import TooManySamplesError
 from genejury_app.runtime.settings import Settings, hgnc_of
 
 LONGEST_SAMPLE_ID = 255
 
 
 def read_files(
-    paths: Sequence[Path], served: Served, settings: Settings, options: ReadOptions | None = None
+    files: Sequence[Path | genejury.NamedFile],
+    served: Served,
+    settings: Settings,
+    options: ReadOptions | None = None,
+    max_values: int | None = None,
 ) -> Reading:
-    hgnc = hgnc_of(settings)
-    return genejury.read(paths, options=options, model=served.model, hgnc=hgnc, max_values=settings.max_values)
+    limit = max_values or settings.max_values
+    return genejury.read(files, options=options, model=served.model, hgnc=hgnc_of(settings), max_values=limit)
 
 
 def check_sample_count(count: int, settings: Settings) -> None:
     if count == 0:
         raise InputError("There is no sample to classify.")
     if count > settings.max_samples:
-        raise LimitError(
+        raise TooManySamplesError(
             f"There are {count:,} samples, and the limit is {settings.max_samples:,} (GENEJURY_MAX_SAMPLES). "
             "Send them in parts."
         )
@@ -36,6 +41,18 @@ def align(reading: Reading, served: Served, settings: Settings) -> Profiles:
         if len(sample) > LONGEST_SAMPLE_ID:
             raise InputError(f"The ID of sample number {number} is longer than {LONGEST_SAMPLE_ID} characters.")
     return served.model.align(reading, hgnc=hgnc_of(settings))
+
+
+def align_all(readings: Sequence[Reading], served: Served, settings: Settings, max_values: int) -> list[Profiles]:
+    """Like `align`, unless the profiles would hold more than `max_values` values. Absent genes count too."""
+    samples, genes = sum(len(reading.samples) for reading in readings), len(served.model.genes)
+    check_sample_count(samples, settings)
+    if samples * genes > max_values:
+        raise LimitError(
+            f"{samples:,} samples of the model's {genes:,} genes are over the limit of {max_values:,} values. "
+            "Send them in parts."
+        )
+    return [align(reading, served, settings) for reading in readings]
 
 
 def genes_in_order(served: Served, *, genes: tuple[str, ...] | None, gene_order: str | None) -> tuple[str, ...]:

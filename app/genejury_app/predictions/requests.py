@@ -18,8 +18,9 @@ from genejury.io.options import ReadOptions
 from genejury_app.predictions.inputs import check_sample_count, genes_in_order, read_files
 from genejury_app.registry.service import Served
 from genejury_app.runtime.settings import Settings
-from genejury_app.web.bodies import Number, Numbers, as_floats, parse_json
-from genejury_app.web.uploads import saved
+from genejury_app.web.bodies import Body, Number, Numbers, as_floats, parse_json
+from genejury_app.web.docs import schema_of
+from genejury_app.web.uploads import named_files
 
 _SentValues = Annotated[
     Annotated[Numbers, Tag("array")] | Annotated[dict[str, Number | None], Field(fail_fast=True), Tag("object")],
@@ -58,11 +59,11 @@ class PredictRequest(BaseModel, extra="forbid"):
         request = parse_json(cls, body)
         named_genes = sum(len(sample.values.genes or ()) for sample in request.samples)
         # A parser keeps only the last of a repeated key. Each key has a colon, so most bodies need no second look.
-        if named_genes and _colons(body) > len(request.model_fields_set) + 2 * len(request.samples) + named_genes:
+        if named_genes and body.count(b":") > len(request.model_fields_set) + 2 * len(request.samples) + named_genes:
             json.loads(body, object_pairs_hook=_refuse_repeated_keys)
         return request
 
-    def read(self, served: Served, settings: Settings) -> list[Reading]:
+    def read(self, served: Served, settings: Settings, max_values: int) -> list[Reading]:
         """One reading for each run of samples with the same genes, so that none is affected by another's."""
         check_sample_count(len(self.samples), settings)
         check_sample_ids([sample.id for sample in self.samples])
@@ -77,10 +78,6 @@ class PredictRequest(BaseModel, extra="forbid"):
                 raise InputError(f"Sample {sample.id!r} has {count:,} values for {len(genes):,} genes.")
         values = np.array([sample.values.numbers for sample in samples])
         return Reading(samples=tuple(sample.id for sample in samples), genes=genes, values=values, unit=self.unit)
-
-
-def _colons(body: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord(":")))  # Seven times as fast as `bytes.count`.
 
 
 def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> None:
@@ -102,18 +99,22 @@ class Upload:
         options["columns"] = [column for column in form.getlist("columns") if column]
         return cls(files, ReadOptions.of(**options))
 
-    def read(self, served: Served, settings: Settings) -> list[Reading]:
-        with saved(self.files) as paths:
-            return [read_files(paths, served, settings, self.options)]
+    def read(self, served: Served, settings: Settings, max_values: int) -> list[Reading]:
+        return [read_files(named_files(self.files), served, settings, self.options, max_values)]
+
+
+def parse_samples(body: Body) -> PredictRequest | Upload:
+    return Upload.parse(body.content) if isinstance(body.content, FormData) else PredictRequest.parse(body.read())
 
 
 _EXAMPLE_VALUES = {"X95735_at": 2947, "M27891_at": 1358, "M23197_at": None}
 _ONLY_THREE_GENES = "With three genes the outcome is `qc_failed`. A version's /example is a whole request."
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
 
-# What FastAPI cannot work out from `PredictRequest`.
+# For the API's description. FastAPI cannot describe a body that is either JSON or a form.
 DESCRIBED_FORMS = {
     "application/json": {
+        "schema": schema_of(PredictRequest),
         "examples": {
             "by gene": {
                 "description": _ONLY_THREE_GENES,
@@ -123,7 +124,7 @@ DESCRIBED_FORMS = {
                 "description": _ONLY_THREE_GENES,
                 "value": {"genes": [*_EXAMPLE_VALUES], "samples": [{"id": "S1", "values": [2947, 1358, 261]}]},
             },
-        }
+        },
     },
     "multipart/form-data": {
         "schema": {

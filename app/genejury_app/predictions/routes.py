@@ -1,42 +1,52 @@
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 from pydantic_core import to_json
 
 from genejury.results import Outcome
-from genejury_app.accounts.access import AnyRole, ResultReader, requires
+from genejury_app.accounts.access import AnyRole, Predictor, ResultReader, requires
 from genejury_app.accounts.roles import Caller, Role
 from genejury_app.db.paging import Page, Paging
 from genejury_app.predictions import review, service
-from genejury_app.predictions.flow import classify_request, classifying_router, sparing_the_loop
-from genejury_app.predictions.requests import DESCRIBED_FORMS, PredictRequest, Upload
+from genejury_app.predictions.flow import classify_request
+from genejury_app.predictions.requests import DESCRIBED_FORMS, PredictRequest, parse_samples
 from genejury_app.predictions.schemas import Comparison, Prediction, Predictions, Replay
 from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.service import get_served
+from genejury_app.web.bodies import receive_body
+from genejury_app.web.idempotency import IdempotencyKey
 from genejury_app.web.routing import Config, Db, Paged, api_router
-from genejury_app.web.uploads import is_upload
+
+router = api_router("/v1", tag="Predictions")
+
+_DESCRIBED: dict[str, Any] = {
+    "response_model": Predictions,
+    "description": "The reply is sent once the results and their inputs are stored. "
+    "A sample that gets no class is still a 200.",
+    "openapi_extra": {"requestBody": {"required": True, "content": DESCRIBED_FORMS}},
+}
 
 
-async def predict(request: Request) -> Response:
-    """The reply is sent once the results and their inputs are stored. A sample that gets no class is still a 200."""
-    if is_upload(request.headers.get("content-type", "")):
-        async with request.form() as form:
-            _, results = await classify_request(request, Upload.parse(form), body=None)
-    else:
-        body = await request.body()
-        samples = await sparing_the_loop(request, body, lambda: PredictRequest.parse(body))
-        _, results = await classify_request(request, samples, body=body)
+@router.post("/models/{name}/predict", **_DESCRIBED)
+async def predict_with_the_active_version(
+    _: Predictor, request: Request, name: Name, idempotency_key: IdempotencyKey = None
+) -> Response:
+    return await _predict(request, name, None)
+
+
+@router.post("/models/{name}/versions/{number}/predict", **_DESCRIBED)
+async def predict_with_a_version(
+    _: Predictor, request: Request, name: Name, number: Number, idempotency_key: IdempotencyKey = None
+) -> Response:
+    return await _predict(request, name, number)
+
+
+async def _predict(request: Request, name: str, number: int | None) -> Response:
+    async with receive_body(request) as body:
+        *_, results = await classify_request(request, body, partial(parse_samples, body), name, number)
     documents = ",".join([result.document for result in results])
     return Response(f'{{"results":[{documents}]}}', media_type="application/json")
-
-
-def _body(content: PredictRequest) -> None: ...
-
-
-predict_router = classifying_router(
-    "/v1/models", predict, tag="Predictions", body=_body, reply=Predictions, forms=DESCRIBED_FORMS
-)
-router = api_router("/v1", tag="Predictions")
 
 
 @router.get("/models/{name}/versions/{number}/example", response_model=PredictRequest)

@@ -6,15 +6,20 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
 from genejury_app.db.database import Database
+from genejury_app.runtime.memory import MemoryBudget
 from genejury_app.runtime.settings import Settings, load_settings
 
 
-@dataclass(frozen=True)
+@dataclass
 class Context:
     settings: Settings
     database: Database
     stopping: threading.Event = field(default_factory=threading.Event)
     """Set when background work should end."""
+    memory: MemoryBudget = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.memory = MemoryBudget(self.settings.memory_budget_bytes)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The ways in which the service refuses, besides the library's own. `web.problems` gives each its status."""
 
-from genejury.errors import InputError
+from genejury.errors import InputError, LimitError
 
 
 class UnauthenticatedError(InputError):
@@ -21,3 +21,7 @@ class ConflictError(InputError):
 
 class BusyError(InputError):
     """Too much work is waiting. The same request can succeed later."""
+
+
+class TooManySamplesError(LimitError):
+    """A request has more samples than the service allows, whatever their size."""

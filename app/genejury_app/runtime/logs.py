@@ -1,8 +1,6 @@
 """Logs as one JSON object a line. They hold no key, sample ID or expression value."""
 
-import asyncio
 import logging
-import sys
 import traceback
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -10,8 +8,6 @@ from datetime import UTC, datetime
 from pydantic_core import to_json
 
 from genejury_app.db.database import DatabaseUnavailableError
-
-logger = logging.getLogger(__name__)
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
@@ -23,30 +19,8 @@ class JsonFormatter(logging.Formatter):
         facts = {name: value for name, value in vars(record).items() if name not in _NOT_EXTRAS}
         if record.exc_info and record.exc_info[1]:
             facts["error"] = _describe(record.exc_info[1])
-        return _line(record.levelname.lower(), record.getMessage(), facts)
-
-
-class RequestLog:
-    """A line for each request. Those that end together share one write, and skip the logging module's records."""
-
-    def __init__(self) -> None:
-        self._lines: list[str] = []
-
-    def add(self, **facts: object) -> None:
-        if not logger.isEnabledFor(logging.INFO):
-            return
-        if not self._lines:
-            asyncio.get_running_loop().call_soon(self._write)
-        self._lines.append(_line("info", "request", facts))
-
-    def _write(self) -> None:
-        lines, self._lines = self._lines, []
-        sys.stderr.write("\n".join(lines) + "\n")
-
-
-def _line(level: str, message: str, facts: dict[str, object]) -> str:
-    heading = {"time": datetime.now(UTC), "level": level, "message": message, "request_id": request_id.get()}
-    return to_json(heading | facts, fallback=str).decode()
+        heading = {"time": datetime.now(UTC), "level": record.levelname.lower(), "message": record.getMessage()}
+        return to_json(heading | {"request_id": request_id.get()} | facts, fallback=str).decode()
 
 
 def _describe(error: BaseException) -> dict[str, object]:

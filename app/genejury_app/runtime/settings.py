@@ -26,6 +26,7 @@ import genejury
 from genejury.data.genes import Hgnc
 from genejury.data.units import Unit
 from genejury.errors import InputError
+from genejury_app.runtime.memory import memory_limit
 
 logger = logging.getLogger(__name__)
 
@@ -62,9 +63,11 @@ class Settings(BaseSettings):
     max_samples: PositiveInt = 1000
     """Samples in one request."""
     max_values: PositiveInt = 100_000_000
-    """Values in the files of one request or one LIMS parcel, unpacked. Each takes 8 bytes of memory."""
+    """Values in the files of one request or one LIMS parcel, unpacked."""
     max_cohort_values: PositiveInt = 250_000_000
     """The same for a cohort, which the server reads and checks before it answers."""
+    memory_budget_bytes: PositiveInt = Field(default_factory=lambda: memory_limit() // 2)
+    """For all the files and bodies that are being read at one time. Left out, it is half of the memory."""
     max_waiting_samples: PositiveInt = 10_000
     """Samples that wait in this process to be classified."""
     max_queued_trainings: PositiveInt = 20

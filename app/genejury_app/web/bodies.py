@@ -1,22 +1,68 @@
-"""JSON bodies, and the long arrays of numbers in them."""
+"""Request bodies that a route reads by itself, JSON, and the long arrays of numbers in it."""
 
 import struct
 from codecs import BOM_UTF8
-from collections.abc import Collection
-from typing import Annotated, Any, TypeVar
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
+from typing import Annotated, Any, BinaryIO, TypeVar, cast
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
+from starlette.datastructures import FormData, UploadFile
+from starlette.requests import Request
 
 from genejury.data.arrays import Floats
 from genejury.errors import InputError
 from genejury_app.web.problems import invalid
+from genejury_app.web.uploads import is_upload, size_of
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Numbers = Annotated[list[Number | None], Field(fail_fast=True)]
+
+NOT_A_FORM = "This route takes no form. Send JSON, with `Content-Type: application/json`."
+_IN_MEMORY_BYTES = 2**20  # As for each file of a form.
+
+
+@dataclass(frozen=True)
+class Body:
+    """A body that has arrived whole. A large one is on disk until there is memory for it."""
+
+    content: FormData | UploadFile
+
+    @property
+    def size(self) -> int:
+        if isinstance(self.content, UploadFile):
+            return size_of([self.content])
+        return size_of([part for _, part in self.content.multi_items() if isinstance(part, UploadFile)])
+
+    @property
+    def is_small(self) -> bool:
+        """Whether parsing it is quick enough for the event loop. A form never is: its files may be compressed."""
+        return isinstance(self.content, UploadFile) and self.size <= _IN_MEMORY_BYTES
+
+    def read(self) -> bytes:
+        if isinstance(self.content, FormData):
+            raise InputError(NOT_A_FORM)
+        self.content.file.seek(0)
+        return self.content.file.read()
+
+
+@asynccontextmanager
+async def receive_body(request: Request) -> AsyncIterator[Body]:
+    if is_upload(request.headers.get("content-type", "")):
+        async with request.form() as form:
+            yield Body(form)
+    else:
+        with SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
+            content = UploadFile(cast(BinaryIO, file), size=0)
+            async for chunk in request.stream():
+                await content.write(chunk)
+            yield Body(content)
 
 
 def load_json(body: bytes) -> Any:

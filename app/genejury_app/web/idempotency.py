@@ -1,6 +1,7 @@
 """`Idempotency-Key`: a request that creates something can be sent again, and creates it only once."""
 
 import hashlib
+import io
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import timedelta
@@ -10,12 +11,13 @@ import sqlalchemy as sa
 from anyio import to_thread
 from fastapi import Depends, Header, Request
 from pydantic import BaseModel
-from starlette.datastructures import FormData
+from starlette.datastructures import FormData, UploadFile
 
 from genejury.errors import InputError
 from genejury_app.db.columns import Text, Timestamp, metadata, now
 from genejury_app.db.database import wait_for_turn
 from genejury_app.runtime.context import Context
+from genejury_app.web.bodies import Body
 from genejury_app.web.uploads import is_upload
 
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -83,36 +85,47 @@ def forget_old_attempts(context: Context) -> bool:
         return connection.execute(attempts.delete().where(sa.tuple_(*identity).in_(old))).rowcount > 0
 
 
-async def attempt_of(request: Request) -> Attempt | None:
+async def attempt_of(request: Request, body: Body | None = None) -> Attempt | None:
+    """The request's key, with a fingerprint of all that it asks for. A route that has read its body passes it."""
     key = request.headers.get("idempotency-key")
     if key is None:
         return None
     if not 0 < len(key) <= _LONGEST_KEY:
         raise InputError(f"An Idempotency-Key has 1 to {_LONGEST_KEY} characters. A UUID will do.")
-    # A client picks a new multipart boundary for each try, so a form counts by its parts and not by its bytes.
-    content = await request.form() if is_upload(request.headers.get("content-type", "")) else await request.body()
+    if body:
+        content = body.content
+    elif is_upload(request.headers.get("content-type", "")):
+        content = await request.form()
+    else:
+        content = UploadFile(io.BytesIO(await request.body()))
     target = (request.method, request.scope["path"], request.scope["query_string"])
     return Attempt(request.state.caller.account, key, await to_thread.run_sync(_fingerprint, target, content))
 
 
-def _fingerprint(target: object, content: FormData | bytes) -> str:
+def _fingerprint(target: object, content: FormData | UploadFile) -> str:
     digest = hashlib.sha256(ascii(target).encode())
-    if isinstance(content, bytes):
-        digest.update(content)
+
+    def add_file(upload: UploadFile) -> None:
+        upload.file.seek(0)
+        while chunk := upload.file.read(_CHUNK_BYTES):
+            digest.update(chunk)
+        upload.file.seek(0)
+
+    if isinstance(content, UploadFile):
+        add_file(content)
         return digest.hexdigest()
+    # A client picks a new multipart boundary for each try, so a form counts by its parts and not by its bytes.
     for name, part in sorted(content.multi_items(), key=lambda field: field[0]):
         digest.update(ascii((name, part) if isinstance(part, str) else (name, part.filename, part.size)).encode())
         if not isinstance(part, str):
-            while chunk := part.file.read(_CHUNK_BYTES):
-                digest.update(chunk)
-            part.file.seek(0)
+            add_file(part)
     return digest.hexdigest()
 
 
-async def _documented_attempt(
-    request: Request,
-    idempotency_key: Annotated[str | None, Header(description="Send it again with a retry, to create once.")] = None,
-) -> Attempt | None:
+IdempotencyKey = Annotated[str | None, Header(description="Send it again with a retry, to create once.")]
+
+
+async def _documented_attempt(request: Request, idempotency_key: IdempotencyKey = None) -> Attempt | None:
     return await attempt_of(request)
 
 

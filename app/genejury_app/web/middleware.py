@@ -1,5 +1,6 @@
 """What happens around every request: an ID, a limit on the body, a line in the log and its metrics."""
 
+import logging
 import re
 import time
 
@@ -13,6 +14,8 @@ from genejury_app.runtime import logs
 from genejury_app.runtime.settings import Settings
 from genejury_app.web.problems import respond_with_problem
 from genejury_app.web.uploads import is_upload
+
+logger = logging.getLogger(__name__)
 
 _CALLERS_ID = re.compile(rb"[0-9a-fA-F-]{32,36}")  # A UUID or a trace ID. Free text could name a sample.
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
@@ -28,7 +31,6 @@ class RequestMiddleware:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self.app = app
         self.settings = settings
-        self.log = logs.RequestLog()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -80,4 +82,4 @@ class RequestMiddleware:
         caller = scope.get("state", {}).get("caller")
         _REQUEST_SECONDS.labels(method, route, status).observe(seconds)
         account, ms = caller and caller.account, round(seconds * 1000, 2)
-        self.log.add(method=method, route=route, status=status, ms=ms, account=account)
+        logger.info("request", extra={"method": method, "route": route, "status": status, "ms": ms, "account": account})

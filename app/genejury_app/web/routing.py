@@ -12,7 +12,7 @@ from genejury.errors import InputError, listed
 from genejury_app.db.database import Database
 from genejury_app.db.paging import Paging
 from genejury_app.runtime.settings import Settings
-from genejury_app.web.bodies import load_json
+from genejury_app.web.bodies import NOT_A_FORM, load_json
 from genejury_app.web.problems import DESCRIBED_RESPONSES
 from genejury_app.web.uploads import is_upload
 
@@ -23,7 +23,7 @@ class _StrictRequest(Request):
     async def body(self) -> bytes:
         # A form has the far larger limit of what goes to disk.
         if is_upload(self.headers.get("content-type", "")):
-            raise InputError("This route takes no form. Send JSON, with `Content-Type: application/json`.")
+            raise InputError(NOT_A_FORM)
         return await super().body()
 
     def form(self, **limits: Any) -> Any:
@@ -36,41 +36,37 @@ class _StrictRequest(Request):
 
 
 class GuardedRoute(APIRoute):
-    """Checks the caller first. FastAPI alone would take in the whole body before it runs any dependency."""
+    """Checks the caller before the body is read. FastAPI reads all of it first, and then checks again."""
 
     def get_route_handler(self) -> Handler:
-        calls: list[Any] = [needed.call for needed in self.dependant.dependencies]
-        guards: list[Any] = [call for call in calls if isinstance(call, SecurityBase)]
-        handle = self.get_unguarded_handler()
+        guards = [needed.call for needed in self.dependant.dependencies if isinstance(needed.call, SecurityBase)]
+        known = [field.alias for field in get_flat_params(self.dependant) if isinstance(field.field_info, params.Query)]
+        handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
             request = _StrictRequest(request.scope, request.receive)
-            for guard in guards:
-                await guard(request)
+            request.state.guards = guards
+            await check_caller(request)
+            # Passing over a misspelt filter would answer with other samples' results.
+            if unknown := [name for name in request.query_params if name not in known]:
+                allowed = f"Its query may hold {listed(known, most=20)}." if known else "Any options go in the body."
+                raise InputError(f"This route takes no {listed(unknown)} in its query. {allowed}")
             return await handle(request)
 
         return guarded
 
-    def get_unguarded_handler(self) -> Handler:
-        handle = super().get_route_handler()
-        known = [field.alias for field in get_flat_params(self.dependant) if isinstance(field.field_info, params.Query)]
 
-        async def strict(request: Request) -> Response:
-            # Passing over a misspelt filter would answer with other samples' results.
-            if unknown := [name for name in request.query_params if name not in known]:
-                raise InputError(
-                    f"This route takes no {listed(unknown)}. Its query may hold {listed(known, most=20) or 'nothing'}."
-                )
-            return await handle(request)
-
-        return strict
+async def check_caller(request: Request) -> None:
+    """Refuse a key that may not use this route. A route that reads its body by itself calls this afterwards."""
+    for guard in request.state.guards:
+        await guard(request)
 
 
-def api_router(prefix: str, *, tag: str, route_class: type[GuardedRoute] = GuardedRoute) -> APIRouter:
+def api_router(prefix: str, *, tag: str) -> APIRouter:
     return APIRouter(
         prefix=prefix,
         tags=[tag],
-        route_class=route_class,
+        route_class=GuardedRoute,
         responses=DESCRIBED_RESPONSES,
         generate_unique_id_function=lambda route: route.name,
     )

@@ -153,9 +153,9 @@ def test_a_bad_body_is_refused_with_its_cause_and_nothing_is_stored(predict, dat
 
 
 def test_what_is_not_in_the_registry_is_not_found(predict, client):
-    for path in ("other", "tumours/versions/2", "tumours/versions/latest"):
+    for path in ("other", "tumours/versions/2"):
         refusal(client.post(f"/v1/models/{path}/predict", content=one_sample("{}")), 404)
-    for path in ("a%00", f"tumours/versions/{10**30}"):
+    for path in ("a%00", "tumours/versions/latest", f"tumours/versions/{10**30}"):
         assert client.post(f"/v1/models/{path}/predict", content=one_sample("{}")).status_code in {404, 422}
 
 

@@ -46,7 +46,7 @@ def test_a_misspelt_filter_or_the_wrong_kind_of_body_is_refused_by_name(client, 
     detail = refusal(client.get("/v1/predictions", params={"sample_id": "S1", "limit": 1}), 422)
     assert "takes no 'sample_id'" in detail
     assert "'sample'" in detail
-    assert "may hold nothing" in refusal(client.post("/v1/keys/1/revoke", params={"reason": "lost"}), 422)
+    assert "in the body" in refusal(client.post("/v1/keys/1/revoke", params={"reason": "lost"}), 422)
     for path in ("/v1/cohorts", "/v1/models/tumours/versions"):
         assert "takes files" in refusal(client.post(path, data={"file": "a.tsv"}), 422)
     assert "application/json" in refusal(client.post("/v1/accounts", data={"name": "bob"}), 422)

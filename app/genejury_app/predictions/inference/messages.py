@@ -85,7 +85,7 @@ class Inference:
             raise InputError("Send one input of numbers, samples x genes, and at most the BYTES `sample` and `genes`.")
         return cls(request, numbers[0], elements)
 
-    def read(self, served: Served, settings: Settings) -> list[Reading]:
+    def read(self, served: Served, settings: Settings, max_values: int) -> list[Reading]:
         count, width = [1, *self.values.shape][-2:]
         check_sample_count(count, settings)
         named_order = self.values.name if self.values.name.startswith("sha256:") else None

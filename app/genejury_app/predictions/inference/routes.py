@@ -1,8 +1,9 @@
+from typing import Any
+
 from fastapi import Request, Response
 
-from genejury_app.accounts.access import AnyRole
-from genejury_app.monitoring.routes import check_readiness
-from genejury_app.predictions.flow import classify_request, classifying_router, sparing_the_loop
+from genejury_app.accounts.access import AnyRole, Predictor
+from genejury_app.predictions.flow import classify_request
 from genejury_app.predictions.inference import messages
 from genejury_app.predictions.inference.schemas import (
     InferenceRequest,
@@ -15,9 +16,11 @@ from genejury_app.predictions.inference.schemas import (
 )
 from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.service import get_model, get_served
+from genejury_app.web.bodies import receive_body
+from genejury_app.web.docs import schema_of
+from genejury_app.web.idempotency import IdempotencyKey
 from genejury_app.web.routing import Db, api_router
 
-_TAG = "Open Inference Protocol"
 _EXAMPLE = {
     "inputs": [
         {"name": "values", "datatype": "FP32", "shape": [1, 3], "data": [2947, 1358, 261]},
@@ -25,27 +28,37 @@ _EXAMPLE = {
         {"name": "sample", "datatype": "BYTES", "shape": [1], "data": ["S1"]},
     ]
 }
+_JSON = {"schema": schema_of(InferenceRequest), "examples": {"with a list of genes": {"value": _EXAMPLE}}}
+_DESCRIBED: dict[str, Any] = {
+    "response_model": InferenceResponse,
+    "description": "Classify and store, as the predict routes do. Tensors may be binary.",
+    "openapi_extra": {"requestBody": {"required": True, "content": {"application/json": _JSON}}},
+}
+
+router = api_router("/v2", tag="Open Inference Protocol")
 
 
-async def infer(request: Request) -> Response:
-    """Classify and store, as the predict routes do. Tensors may be binary."""
-    body, json_length = await request.body(), request.headers.get(messages.JSON_LENGTH_HEADER)
-    inference = await sparing_the_loop(request, body, lambda: messages.Inference.parse(body, json_length))
-    return inference.respond(*await classify_request(request, inference, body=body))
+@router.post("/models/{name}/infer", **_DESCRIBED)
+async def infer_with_the_active_version(
+    _: Predictor, request: Request, name: Name, idempotency_key: IdempotencyKey = None
+) -> Response:
+    return await _infer(request, name, None)
 
 
-def _body(content: InferenceRequest) -> None: ...
+@router.post("/models/{name}/versions/{number}/infer", **_DESCRIBED)
+async def infer_with_a_version(
+    _: Predictor, request: Request, name: Name, number: Number, idempotency_key: IdempotencyKey = None
+) -> Response:
+    return await _infer(request, name, number)
 
 
-infer_router = classifying_router(
-    "/v2/models",
-    infer,
-    tag=_TAG,
-    body=_body,
-    reply=InferenceResponse,
-    forms={"application/json": {"examples": {"with a list of genes": {"value": _EXAMPLE}}}},
-)
-router = api_router("/v2", tag=_TAG)
+async def _infer(request: Request, name: str, number: int | None) -> Response:
+    json_length = request.headers.get(messages.JSON_LENGTH_HEADER)
+    async with receive_body(request) as body:
+        inference, version, results = await classify_request(
+            request, body, lambda: messages.Inference.parse(body.read(), json_length), name, number
+        )
+    return inference.respond(version, results)
 
 
 @router.get("")
@@ -60,7 +73,7 @@ async def check_server_live() -> Live:
 
 @router.get("/health/ready")
 def check_server_ready(database: Db) -> Ready:
-    check_readiness(database)
+    database.check_ready()
     return Ready()
 
 
