@@ -17,13 +17,14 @@ from genejury.bundle.lineage import Lineage
 from genejury.bundle.packing import pack, probes_agree, unpack
 from genejury.bundle.schema import Manifest, ProbeResult
 from genejury.bundle.validation import Validation
-from genejury.data.arrays import Floats, row_blocks
+from genejury.data.arrays import Bools, Floats, row_blocks
 from genejury.data.genes import GeneIndex, Hgnc
 from genejury.data.labels import LabelSet
 from genejury.data.profiles import Profiles, Reading
 from genejury.data.units import Unit
 from genejury.ensemble.classifier import Classifier
 from genejury.ensemble.decision import Block, decide
+from genejury.ensemble.platforms import CALLED_ON_MARKERS, can_call_on_markers
 from genejury.ensemble.verdicts import Verdicts
 from genejury.errors import BundleError, InputError
 from genejury.methods.efunn import EFuNN
@@ -32,7 +33,7 @@ from genejury.preprocessing.normaliser import Normaliser
 from genejury.preprocessing.quality import QualityControl
 from genejury.preprocessing.scale import Scale
 from genejury.recipes import Recipe
-from genejury.results import Result
+from genejury.results import Reason, Result
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -209,13 +210,27 @@ class Model:
             self.quality.examine(profile, profiles.unit, details.notes)
             for profile, details in zip(profiles.values[rows], profiles.details[rows], strict=True)
         ]
-        scored = self._classify(self.normaliser.apply([values for values, faults, _ in examined if not faults]))
+        passed = [(values, bool(faults)) for values, faults, _ in examined if self._is_scored(faults)]
+        scored = self._classify(
+            self.normaliser.apply([values for values, _ in passed]), np.array([failed for _, failed in passed], bool)
+        )
         for sample, (_, faults, summary) in zip(profiles.samples[rows], examined, strict=True):
-            found = {"outcome": "qc_failed", "reasons": faults} if faults else next(scored)
+            found = next(scored) if self._is_scored(faults) else {}
+            if found.pop("on_markers", False) and found["call"]:
+                summary.notes.append(CALLED_ON_MARKERS)
+            elif faults:
+                found = {"outcome": "qc_failed", "reasons": faults}
             yield Result(sample=sample, input=summary, **_NOT_SCORED | found)
 
-    def _classify(self, normalised: Floats) -> Iterator[dict[str, Any]]:
-        """The fields of each sample's result, for samples that passed quality control."""
+    def _is_scored(self, faults: list[Reason]) -> bool:
+        """A sample in another unit has ranks all the same, so its markers may still carry a call."""
+        if not faults:
+            return True
+        ranks_suffice = self.classifier.platform_check is not None and can_call_on_markers(self.classifier.ensemble)
+        return ranks_suffice and [fault.code for fault in faults] == ["wrong_unit"]
+
+    def _classify(self, normalised: Floats, in_other_unit: Bools) -> Iterator[dict[str, Any]]:
+        """The fields of each sample's result, and whether its markers alone carry it."""
         scores = self.classifier.score(normalised)
         block = Block(
             classifier=self.classifier,
@@ -224,10 +239,12 @@ class Model:
             sureness=self.recipe.sureness,
             scores=scores,
             method_calls=self._verdicts.calls(scores),
+            other_platform=self.classifier.from_other_platform(scores, in_other_unit),
         )
         columns: dict[str, Any] = {
             "probabilities": [dict(zip(self.classes, row, strict=True)) for row in scores.probabilities.tolist()],
             "novelty": scores.novelty.tolist(),
+            "on_markers": block.on_markers.tolist(),
             **self._verdicts.blocks(scores, block.method_calls),
         }
         for row, decision in enumerate(decide(block)):
@@ -240,7 +257,7 @@ class Model:
         """
         first, second = self.classifier.ensemble.profiles.statistics.centroids[:2]
         normalised = np.vstack([self.normaliser.apply(self.probes), first, 0.55 * first + 0.45 * second])
-        return tuple(ProbeResult(**found) for found in self._classify(normalised))
+        return tuple(ProbeResult(**found) for found in self._classify(normalised, np.zeros(len(normalised), bool)))
 
 
 def load(source: str | PathLike[str] | bytes) -> Model:

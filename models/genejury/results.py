@@ -102,7 +102,9 @@ class Result(BaseModel):
     composition: Composition | None = Field(None, description="Null unless the model was given background tissue.")
     probabilities: dict[str, float] | None
     reasons: list[Reason]
-    novelty: float | None = Field(description="How unlike the training cohort the sample is. Above 1 is unfamiliar.")
+    novelty: float | None = Field(
+        description="How unlike the training cohort it is. Above 1 is unfamiliar, unless its markers carry a call."
+    )
     committee: CommitteeVerdict | None
     efunn: EFuNNVerdict | None
     melm: MELMVerdict | None

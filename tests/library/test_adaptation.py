@@ -1,10 +1,16 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import genejury
+from genejury.recipes import Recipe
+from genejury.training.refitting import simulate_cohort
 from genejury.training.train import assemble_cohort
 from tests.synthetic import synthetic_cohort
+
+QUICK = Recipe.from_toml("[efunn]")
 
 
 def other_site(seed, per_class=12):
@@ -36,14 +42,85 @@ def test_references_need_not_have_the_cohorts_mix_of_classes(jury_model):
     assert_useful(genejury.adapt(jury_model, expression[:32], labels[:32]), *other_site(2))
 
 
-def test_a_site_that_lacks_many_genes_needs_the_training_cohort(jury_model):
-    (reference, labels), (expression, truth) = other_site(1), other_site(2)
-    with pytest.raises(genejury.InputError, match=r"100 of the model's 300 genes\. Give the training cohort"):
-        genejury.adapt(jury_model, reference.iloc[:, ::3], labels)
-    cohort = assemble_cohort(*synthetic_cohort(per_class=20))
-    adapted = genejury.adapt(jury_model, reference.iloc[:, ::3], labels, cohort=cohort)
-    assert adapted.genes == tuple(reference.columns[::3])
-    assert_useful(adapted, expression.iloc[:, ::3], truth)
+@pytest.mark.parametrize("labelled", [0, 4, 12])
+def test_labels_are_optional_and_the_assumed_mix_is_reported(jury_model, labelled):
+    expression, labels = other_site(1, per_class=24)
+    references = expression[:36]
+    adapted = genejury.adapt(jury_model, references, labels[:36:3][-labelled:] if labelled else None)
+    assert adapted.lineage.class_mix == pytest.approx({"A": 2 / 3, "B": 1 / 3}, abs=0.03)
+    assert re.match(r"Assumed that the references are 6.% A, 3.% B", adapted.lineage.notes[0])
+    expression, labels = other_site(2)
+    assert_useful(genejury.load(adapted.to_bytes()), expression[:24], labels[:24])
+    assert {result.call for result in adapted.predict(expression[24:])} <= {"C", None}
+
+
+def test_a_missing_label_counts_as_none(jury_model):
+    references, labels = other_site(1)
+    spelled = labels.mask(np.arange(36) % 6 > 0, "NA")
+    assert genejury.adapt(jury_model, references, spelled).digest == (
+        genejury.adapt(jury_model, references, labels[::6]).digest
+    )
+
+
+def test_a_site_that_fits_already_is_left_as_it_is(jury_model, new_samples):
+    expression, _ = new_samples
+    adapted = genejury.adapt(jury_model, expression[:12])
+    assert "no gene was corrected" in adapted.lineage.notes[0]
+    assert adapted.predict(expression) == jury_model.predict(expression)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_unlabelled_references_of_one_class_or_another_tissue_are_refused(jury_model, seed):
+    one_class = other_site(seed, per_class=24)[0][24 * seed :][:24]
+    other_tissue, _ = synthetic_cohort(tissue=1, seed=seed)
+    for references in (one_class, other_tissue.set_axis(other_tissue.columns[::-1], axis=1)):
+        with pytest.raises(genejury.InputError, match="two or more of the model's classes"):
+            genejury.adapt(jury_model, references)
+
+
+def test_a_few_references_of_another_tissue_are_left_out_and_that_tissue_is_still_refused(jury_model):
+    foreign = np.log2(synthetic_cohort(tissue=1, seed=5)[0])
+    adapted = genejury.adapt(jury_model, pd.concat([other_site(1)[0], foreign[::6]]))
+    assert adapted.lineage.notes[-1].endswith("unlike every class: 6.")
+    assert {result.outcome for result in adapted.predict(foreign)} == {"unfamiliar"}
+    assert_useful(adapted, *other_site(2))
+
+
+@pytest.mark.parametrize("source", ["bundle", "frame", "cohort"])
+def test_a_site_that_lacks_many_genes_gets_a_model_of_its_own_genes(jury_model, source):
+    (references, _), (expression, truth), training = other_site(1), other_site(2), synthetic_cohort(per_class=20)
+    given = {
+        "bundle": {},
+        "frame": {"cohort": training[0], "cohort_labels": training[1]},
+        "cohort": {"cohort": assemble_cohort(*training)},
+    }
+    adapted = genejury.adapt(genejury.load(jury_model.to_bytes()), references.iloc[:, ::2], **given[source])
+    assert adapted.genes == tuple(references.columns[::2])
+    assert ("simulated" in adapted.lineage.notes[0]) == (source == "bundle")
+    assert_useful(adapted, expression.iloc[:, ::2], truth)
+
+
+def test_genes_that_do_not_tell_the_classes_apart_are_refused(jury_model):
+    with pytest.raises(genejury.InputError, match="Those do not tell its classes apart"):
+        genejury.adapt(jury_model, other_site(1)[0].iloc[:, 200:])
+
+
+def test_a_training_cohort_needs_its_labels(jury_model):
+    with pytest.raises(genejury.InputError, match="`cohort_labels`"):
+        genejury.adapt(jury_model, *other_site(1), cohort=synthetic_cohort()[0])
+
+
+def test_simulated_samples_have_the_cohorts_means_and_covariance():
+    expression, labels = synthetic_cohort(per_class=100)
+    rng = np.random.default_rng(0)
+    expression *= 2 ** np.outer(rng.normal(size=300), rng.normal(0, 0.5, 300))
+    model = genejury.train(expression, labels, validate=False, recipe=QUICK)
+    real = pd.DataFrame(model.normaliser.apply(expression.to_numpy()))
+    simulated = pd.DataFrame(simulate_cohort(model, model.genes).values)
+    means = [each.groupby(labels.to_numpy()).transform("mean") for each in (real, simulated)]
+    np.testing.assert_allclose(*means, atol=1e-4)
+    covariances = [(each - mean).cov().to_numpy() for each, mean in zip((real, simulated), means, strict=True)]
+    assert np.linalg.norm(covariances[0] - covariances[1]) < 0.3 * np.linalg.norm(covariances[0])
 
 
 @pytest.mark.parametrize(
@@ -53,6 +130,9 @@ def test_a_site_that_lacks_many_genes_needs_the_training_cohort(jury_model):
         (lambda values, labels: (values[:12], labels), "all of one class"),
         (lambda values, labels: (values, labels.replace("C", "Z")), "not 'Z'"),
         (lambda values, labels: (values, list("ABC") * 12), "better than chance"),
+        (lambda values, labels: (values, labels[::6].replace({"A": "B", "B": "C", "C": "A"})), "better than chance"),
+        (lambda values, labels: (values, labels.add_prefix("other ")), "Samples with no label"),
+        (lambda values, labels: (values, labels.rename({"S1-000": "s1.000"})), "Near matches"),
         (lambda values, labels: (values.mul([0] + [1] * 35, axis=0), labels), "'S1-000' fails quality control"),
     ],
 )
@@ -62,17 +142,20 @@ def test_unfit_references_are_refused(jury_model, spoil, cause):
 
 
 @pytest.mark.parametrize(
-    ("source", "site"),
-    [("singh", "welsh"), ("breast_scanb", "breast_tcga_readcounts"), ("breast_scanb", "breast_nki_agilent")],
+    ("source", "site", "labelled"),
+    [
+        ("singh", "welsh", True),
+        ("breast_scanb", "breast_tcga_readcounts", False),
+        ("breast_scanb", "breast_nki_agilent", False),
+    ],
 )
-def test_public_cohorts_adapt(public_cohort, source, site):
+def test_public_cohorts_adapt(public_cohort, source, site, labelled):
     """Each half of the site's samples is judged by a model that was adapted on the other half."""
     (expression, labels), (profiles, truth) = public_cohort(source), public_cohort(site)
     model = genejury.train(expression, labels["label"], validate=False)
-    cohort = assemble_cohort(expression, labels["label"])
     results = []
     for half in (0, 1):
-        adapted = genejury.adapt(model, profiles[half::2], truth["label"], cohort=cohort)
+        adapted = genejury.adapt(model, profiles[half::2], truth["label"] if labelled else None)
         results += adapted.predict(profiles[1 - half :: 2])
     right = [result.call == truth["label"][result.sample] for result in results if result.call]
     assert len(right) >= 0.7 * len(results)

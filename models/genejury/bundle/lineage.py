@@ -23,6 +23,9 @@ class Lineage(BaseModel, frozen=True):
     parent: str | None = Field(None, description="The digest of the bundle that was updated or adapted.")
     data_digest: str = Field(description="Of the genes, values and labels that this step learned from.")
     samples: int
+    class_mix: dict[str, float] | None = Field(
+        None, description="Each class's share of an adaptation's references, as labelled or else as estimated."
+    )
     libraries: dict[str, str] = Field(default_factory=_library_versions)
     notes: list[str] = Field([], description="What was skipped or left out, and why.")
 

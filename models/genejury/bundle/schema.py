@@ -21,6 +21,7 @@ from genejury.ensemble.calibration import Pooling
 from genejury.ensemble.classifier import Classifier
 from genejury.ensemble.members import Ensemble
 from genejury.ensemble.novelty import ClassProfiles, NoveltyDetector
+from genejury.ensemble.platforms import PlatformCheck
 from genejury.methods.base import Member
 from genejury.preprocessing.imputer import Imputer
 from genejury.preprocessing.normaliser import Normaliser
@@ -82,6 +83,7 @@ _CLASS_PROFILES = record(
     ClassProfiles,
     statistics=record(ClassStatistics, sizes=ARRAY, centroids=ARRAY, variances=ARRAY),
     axes=ARRAY,
+    axis_variances=ARRAY | None,
     markers=ARRAY,
     marker_weights=ARRAY,
     worst_genes=int,
@@ -104,6 +106,15 @@ _CLASSIFIER = record(
     signal=float,
     signal_needed=float,
     missing_limit=float,
+    platform_check=record(
+        PlatformCheck,
+        least_shift=float,
+        least_probability=float,
+        least_correlation=float,
+        least_marker_level=float,
+        least_marker_lead=float,
+    )
+    | None,
 )
 _MODEL = {
     "label_set": _LABEL_SET,

@@ -7,7 +7,8 @@ import numpy as np
 from genejury.data.arrays import Bools, Floats, Ints
 from genejury.ensemble.calibration import Pooling
 from genejury.ensemble.members import Ensemble, class_scores
-from genejury.ensemble.novelty import NoveltyDetector
+from genejury.ensemble.novelty import UNFAMILIAR, NoveltyDetector
+from genejury.ensemble.platforms import PlatformCheck, PlatformFinding
 from genejury.methods.base import MemberScores
 
 
@@ -38,6 +39,7 @@ class Classifier:
     signal_needed: float
     missing_limit: float
     """The largest share of its genes that a sample may lack."""
+    platform_check: PlatformCheck | None = None
 
     def score(self, normalised: Floats) -> Scores:
         levels, missing = self.ensemble.complete(normalised)
@@ -54,6 +56,17 @@ class Classifier:
             distances=distances,
             novelty=self.novelty.score(distances),
         )
+
+    def from_other_platform(self, scores: Scores, suspect: Bools) -> dict[int, PlatformFinding]:
+        """By row, the samples in which most genes are shifted. Only unfamiliar and `suspect` ones are examined."""
+        if not (check := self.platform_check):
+            return {}
+        findings = {}
+        for row in np.flatnonzero(suspect | (scores.novelty > UNFAMILIAR)).tolist():
+            missing = None if scores.missing is None else scores.missing[row]
+            if finding := check.examine(self.ensemble, scores.levels[row], missing, scores.probabilities[row]):
+                findings[row] = finding
+        return findings
 
     def hangs_on_missing_genes(self, scores: Scores) -> Bools:
         """For each sample, whether its missing genes could have made another class the most probable.

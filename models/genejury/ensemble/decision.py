@@ -6,6 +6,7 @@ reason, write a check and list it in `_CHECKS`.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from genejury.data.arrays import Bools, Ints
 from genejury.data.labels import LabelSet
 from genejury.ensemble.classifier import Classifier, Scores
 from genejury.ensemble.novelty import UNFAMILIAR
+from genejury.ensemble.platforms import PlatformFinding
 from genejury.methods.base import NO_CALL
 from genejury.results import Outcome, Reason
 
@@ -32,6 +34,15 @@ class Block:
     scores: Scores
     method_calls: dict[str, Ints]
     """The class that each method names by its own rule, or NO_CALL."""
+    other_platform: dict[int, PlatformFinding]
+    """By row, the samples in which most genes are shifted."""
+
+    @cached_property
+    def on_markers(self) -> Bools:
+        """The samples from another platform whose markers are clear enough to stand in for the novelty limits."""
+        rows = np.zeros(len(self.scores.levels), bool)
+        rows[[row for row, finding in self.other_platform.items() if finding.markers_suffice]] = True
+        return rows
 
 
 class Decision(NamedTuple):
@@ -59,8 +70,18 @@ def decide(block: Block) -> list[Decision]:
 def _unlike_cohort(block: Block) -> Refusals:
     novelty = block.scores.novelty
     message = "The profile is unlike the training cohort. It may be another tissue, or come from another platform."
-    for row in _rows(~(novelty <= UNFAMILIAR)):
+    for row in _rows(~(novelty <= UNFAMILIAR) & ~block.on_markers):
         yield row, Reason(code="unlike_cohort", message=message, value=novelty[row], threshold=UNFAMILIAR)
+
+
+def _other_platform(block: Block) -> Refusals:
+    message = (
+        "Most genes are shifted, which looks technical: another platform, protocol or laboratory. "
+        "Adapt the model to that site, with about 30 of its samples. They need no labels."
+    )
+    for row, (shift, markers_suffice) in block.other_platform.items():
+        if not markers_suffice and (check := block.classifier.platform_check):
+            yield row, Reason(code="other_platform", message=message, value=shift, threshold=check.least_shift)
 
 
 def _outside_fields(block: Block) -> Refusals:
@@ -88,7 +109,7 @@ def _not_sure(block: Block) -> Refusals:
 def _atypical(block: Block) -> Refusals:
     novelty, limit = block.scores.novelty, block.classifier.novelty.atypical
     message = "The profile is unusual for its nearest class. It may be a subtype that the model was not taught."
-    for row in _rows(novelty > limit):
+    for row in _rows((novelty > limit) & ~block.on_markers):
         yield row, Reason(code="atypical", message=message, value=novelty[row], threshold=limit)
 
 
@@ -110,6 +131,6 @@ def _rows(refused: Bools) -> list[int]:
 
 
 _CHECKS: dict[Outcome, list[Callable[[Block], Refusals]]] = {
-    "unfamiliar": [_unlike_cohort, _outside_fields],
+    "unfamiliar": [_unlike_cohort, _other_platform, _outside_fields],
     "indeterminate": [_no_signal, _not_sure, _atypical, _no_majority, _hangs_on_missing_genes],
 }

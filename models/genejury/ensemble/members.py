@@ -57,13 +57,15 @@ class Ensemble:
         for name, method in recipe.methods.items():
             fitted = method.fit(training, rng)
             members |= {f"{name}:{n}" if len(fitted) > 1 else name: each for n, each in enumerate(fitted, start=1)}
+        axes = principal_axes(levels, labels, rng)
+        along_axes = levels @ axes.T - (statistics.centroids @ axes.T)[labels]
         return cls(
             ranked=ranked,
             imputer=imputer,
             fills_from_nearest=steps.impute == "neighbours",
             selected=selected,
             members=members,
-            profiles=ClassProfiles.of(statistics, principal_axes(levels, labels, rng)),
+            profiles=ClassProfiles.of(statistics, axes, along_axes.var(axis=0)),
         )
 
     def of_kind(self, kind: type[_M]) -> dict[str, _M]:

@@ -5,7 +5,7 @@ genes at levels that no sample of the class has, and an unknown subtype lacks th
 in. `ClassProfiles` measures both, and `NoveltyDetector` combines them into one score with its limits.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ _MARKERS = 25
 
 UNFAMILIAR = 1.0
 
+_MEDIAN_DEVIATIONS_TO_LIMIT = 3.5  # 99% of a normal distribution lies below this
 _RESIDUAL_EMPHASIS = 1.5  # the first measure alone sees a foreign tissue that shares a class's markers
 _QUANTILES: Final = "median_unbiased"  # NumPy's default sets the limits too low on few samples
 
@@ -33,6 +34,8 @@ class ClassProfiles:
     statistics: ClassStatistics
     axes: Floats
     """Axes x genes, orthonormal: the ways in which samples of one class usually differ."""
+    axis_variances: Floats | None = None
+    """The within-class variance along each axis. Format 1 did not store it."""
     markers: Ints
     """Classes x markers: the genes that are higher in the class than in every other."""
     marker_weights: Floats
@@ -40,7 +43,7 @@ class ClassProfiles:
     """How many of a sample's largest residuals are averaged."""
 
     @classmethod
-    def of(cls, statistics: ClassStatistics, axes: Floats) -> Self:
+    def of(cls, statistics: ClassStatistics, axes: Floats, axis_variances: Floats | None) -> Self:
         centroids = statistics.centroids
         second, first = np.partition(centroids, -2, axis=0)[-2:]
         leads = centroids - np.where(centroids == first, second, first)
@@ -51,7 +54,14 @@ class ClassProfiles:
         leads = np.maximum(np.take_along_axis(leads, markers, axis=1), spreads[markers] / 4).astype(np.float64)
         weights = leads / np.square(spreads[markers])
         weights /= (weights * leads).sum(axis=1, keepdims=True)
-        return cls(statistics=statistics, axes=axes, markers=markers, marker_weights=weights, worst_genes=_WORST_GENES)
+        return cls(
+            statistics=statistics,
+            axes=axes,
+            axis_variances=axis_variances,
+            markers=markers,
+            marker_weights=weights,
+            worst_genes=_WORST_GENES,
+        )
 
     def compare(self, levels: Floats, missing: Bools | None, classes: Ints) -> tuple[Floats, Floats]:
         """Compare each sample with the profile of its class in `classes`.
@@ -127,6 +137,17 @@ class NoveltyDetector:
         excess = _excess(distances, medians, spreads)
         atypical, unfamiliar = np.maximum(np.quantile(excess, shares, method=_QUANTILES), 1.0)
         return cls(medians=medians, spreads=spreads * unfamiliar, atypical=float(atypical / unfamiliar))
+
+    def at_site(self, distances: Floats) -> Self:
+        """The limits for another site, from the distances (samples x measures) of its corrected references.
+
+        They widen where the site is noisier than the training cohort, and never narrow. Unlike the high quantiles of
+        `fit`, medians are not moved by a few references of another tissue.
+        """
+        medians = np.median(distances, axis=0)
+        spreads = _MEDIAN_DEVIATIONS_TO_LIMIT * np.median(np.abs(distances - medians), axis=0)
+        spreads[0] /= _RESIDUAL_EMPHASIS
+        return replace(self, medians=np.maximum(medians, self.medians), spreads=np.maximum(spreads, self.spreads))
 
     def score(self, distances: Floats) -> Floats:
         return _excess(distances, self.medians, self.spreads)

@@ -20,6 +20,7 @@ from genejury.ensemble.calibration import (
 from genejury.ensemble.classifier import Classifier
 from genejury.ensemble.members import Ensemble, class_scores
 from genejury.ensemble.novelty import NoveltyDetector
+from genejury.ensemble.platforms import PlatformCheck
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.recipes import Recipe
 from genejury.runtime.parallel import run_parts
@@ -100,6 +101,7 @@ def calibrate(ensemble: Ensemble, folds: Sequence[OutOfFold], cohort: Cohort, re
         signal=signal_strength(*by_patient(scores, labels, patients)),
         signal_needed=SIGNAL_NEEDED,
         missing_limit=own_gaps + (1 - own_gaps) * further_gaps,
+        platform_check=PlatformCheck(),
     )
 
 

@@ -4,6 +4,7 @@ from .gene_tables import read_hgnc as read_hgnc
 from .joining import drop_unlabelled as drop_unlabelled
 from .joining import join_column as join_column
 from .joining import join_labels as join_labels
+from .joining import join_some_labels as join_some_labels
 from .joining import label_notes as label_notes
 from .joining import missing_labels as missing_labels
 from .labels import read_labels as read_labels

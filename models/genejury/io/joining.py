@@ -89,6 +89,18 @@ def join_labels(samples: Samples, labels: Column) -> pd.Series:
     return joined
 
 
+def join_some_labels(samples: Samples, labels: Column) -> pd.Series:
+    """As `join_labels`, but a sample that is not listed, or whose label is missing, gets an empty one."""
+    ids, entries = _ids(samples), _by_sample(samples, labels, "label")
+    absent, spare = [sample for sample in ids if sample not in entries], entries.keys() - set(ids)
+    # A table may cover other samples too, but one that covers none of these, or misspells them, is a mistake.
+    if entries and (len(absent) == len(ids) or set(map(_skeleton, absent)) & set(map(_skeleton, spare))):
+        raise InputError(_mismatch(absent, sorted(spare), "label"))
+    unlabelled = {*absent, *_unlabelled(samples, entries)}
+    joined = join_labels([sample for sample in ids if sample not in unlabelled], entries)
+    return joined.reindex(pd.Index(ids, name="sample"), fill_value="")
+
+
 def join_column(samples: Samples, column: Column, *, what: str) -> pd.Series:
     """Each sample's entry, such as its patient or batch, as text and in the samples' order. All must have one."""
     ids = _ids(samples)

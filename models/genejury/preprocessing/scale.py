@@ -23,6 +23,7 @@ _SHARE_OF_DETECTED_NEEDED = 2 / 3
 _FEWEST_GENES_TO_COUNT_ZEROS = 50  # in a small panel, zeros may be what marks a class
 
 _SAMPLES_TO_POLL = 10
+_ADAPT = "If they come from another platform, adapt the model to it."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +64,7 @@ class Bounds:
             return Reason(code="too_many_zeros", message=message, value=detected, threshold=self.least_detected)
         if self.double_log_peak is not None and high <= self.double_log_peak:
             message = "The values are too small: logged twice, standardised, or nearly empty. Send them as measured."
-            return Reason(code="double_log", message=message, value=high, threshold=self.double_log_peak)
+            return Reason(code="double_log", message=f"{message} {_ADAPT}", value=high, threshold=self.double_log_peak)
         return None
 
     def contradiction(self, low: float, high: float, unit: Unit) -> Reason | None:
@@ -147,7 +148,7 @@ class Scale:
         if unit:
             return self._convert(profile, unit, low, ranked=ranked)
         seen = "are too large to be logs" if self.logged else "look logged, or are nearly empty"
-        return self._wrong_unit(f"The values {seen}, and their unit is not stated.")
+        return self._wrong_unit(f"The values {seen}, and their unit is not stated.", known=False)
 
     def _recognise(self, profile: Floats, low: float, high: float) -> Unit | None:
         """The unit of a profile that came without one: the model's, unless the values show otherwise."""
@@ -181,9 +182,10 @@ class Scale:
         # Rounded intensities pass for counts, and the logs of any quantity can centre on zero.
         return not self.stated and (self.unit == "log_ratio" or (self.unit, unit) == ("counts", "intensity"))
 
-    def _wrong_unit(self, problem: str) -> Reason:
+    def _wrong_unit(self, problem: str, *, known: bool = True) -> Reason:
+        state = "" if known else ", or state their unit"
         origin = "as stated" if self.stated else "as inferred"
-        cure = "Send values like the training cohort's, or state their unit."
+        cure = f"Send values like the training cohort's{state}. {_ADAPT}"
         return Reason(
             code="wrong_unit", message=f"{problem} The model expects {self.unit}, {origin} in training. {cure}"
         )

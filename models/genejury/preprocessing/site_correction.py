@@ -18,14 +18,34 @@ class SiteCorrection:
     offsets: Floats
 
     @classmethod
-    def match(cls, levels: Floats, expected: ClassStatistics) -> Self:
-        """Give each gene of the site's samples the mean and the spread in `expected`, where it has values."""
+    def fit(cls, levels: Floats, trained: ClassStatistics, mix: Floats) -> Self:
+        """Give each gene of the site's samples the mean and spread of a training cohort with their mix of classes.
+
+        Matching the training cohort as it is would erase a difference in mix along with the site's bias.
+
+        Parameters
+        ----------
+        levels : array of shape (samples, genes)
+            The site's normalised samples. A gene with fewer than two values is not corrected.
+        trained : ClassStatistics
+            Of the training cohort.
+        mix : array of shape (classes,)
+            Each class's share of the samples.
+        """
         means, variances = Imputer.fit(levels).summary()
         seen = np.isfinite(levels).sum(axis=0) > 1
-        found, wanted = np.sqrt(variances), np.sqrt(expected.total_variances())
+        mix = mix.astype(np.float32)
+        wanted_means = mix @ trained.centroids
+        found, wanted = (
+            np.sqrt(variances),
+            np.sqrt(trained.variances + mix @ np.square(trained.centroids - wanted_means)),
+        )
         # A few samples measure a spread poorly, so each slope is drawn towards the slope of all genes together.
         slopes = (wanted + wanted[seen].mean() / 2) / (found + found[seen].mean() / 2 + 1e-12)
-        return cls(slopes=np.where(seen, slopes, 1), offsets=np.where(seen, expected.means - slopes * means, 0))
+        # James-Stein shrinkage: a shift no larger than the sampling error of the means is left uncorrected.
+        sampling_error = variances[seen].mean() / len(levels)
+        weight = seen * np.maximum(1 - sampling_error / (np.square(means - wanted_means)[seen].mean() + 1e-12), 0)
+        return cls(slopes=1 + weight * (slopes - 1), offsets=weight * (wanted_means - slopes * means))
 
     def apply(self, levels: Floats) -> Floats:
         return levels * self.slopes + self.offsets

@@ -49,9 +49,8 @@ def update(
     levels, _ = ensemble.complete(model.normaliser.apply(sound))
     rng = np.random.default_rng(model.seed)
     network = update_efunn(network, levels.take(ensemble.selected, axis=1), codes, settings, rng=rng, recoded=recoded)
-    profiles = ClassProfiles.of(
-        ensemble.profiles.statistics.including(levels, codes, recoded=recoded), ensemble.profiles.axes
-    )
+    statistics = ensemble.profiles.statistics.including(levels, codes, recoded=recoded)
+    profiles = ClassProfiles.of(statistics, ensemble.profiles.axes, ensemble.profiles.axis_variances)
     digest = digest_data(model.genes, values, truth)
     return replace(
         model,

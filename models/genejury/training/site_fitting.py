@@ -1,0 +1,211 @@
+"""Fit a classifier to another site, from reference samples whose classes are partly or wholly unknown.
+
+The site's bias and its mix of classes hide each other: a site with more of one class looks shifted towards it. So the
+two are estimated in turn, as in expectation maximisation, from several starting mixes. Any samples can be shifted onto
+the training cohort, foreign tissue included, so an estimate is trusted only if the groups that it finds differ from
+each other as the classes did in training. No shift can fake that.
+"""
+
+from dataclasses import dataclass, replace
+from statistics import geometric_mean
+from typing import NamedTuple
+
+import numpy as np
+
+from genejury.data.arrays import Floats, Ints
+from genejury.data.folds import split_folds
+from genejury.ensemble.calibration import SIGNAL_NEEDED, fit_temperature, signal_strength
+from genejury.ensemble.classifier import Classifier
+from genejury.ensemble.members import Ensemble, class_scores
+from genejury.ensemble.out_of_fold import join_scores
+from genejury.errors import InputError
+from genejury.preprocessing.site_correction import SiteCorrection
+
+UNLABELLED = -1
+FEWEST_REFERENCES = 10
+
+_FOLDS = 10
+_ITERATIONS = 15
+_SETTLED = 0.003  # the largest change in a class's share
+_TYPICAL_SHARE_OF_A_FITTING_SITE = 0.75  # of the training site's own samples, about 0.9 are typical
+_FAR_BEYOND_UNFAMILIAR = 1.5  # a lower limit would leave out a rare class, which a first estimate fits poorly
+_GENES_COMPARED = 100
+_FEWEST_OUTSIDE_COMMONEST_CLASS = 3
+_LEAST_SIMILARITY = 0.7
+_LEAST_SEPARATION = 0.6
+
+
+@dataclass(frozen=True, kw_only=True)
+class SiteFit:
+    classifier: Classifier
+    mix: Floats
+    """Each class's share of the references, as labelled or estimated."""
+    left_out: int
+    """How many unlabelled references were unlike every class, and so were not used."""
+
+
+class _Structure(NamedTuple):
+    """How the references' groups compare with the classes, on the genes that tell those classes apart."""
+
+    explained: float
+    """The cosine between the references' deviations from their mean and the deviations that their classes predict."""
+    similarity: float
+    """The same for the groups' means: 1 where the groups differ in the very genes in which the classes do."""
+    separation: float
+    """The distance between the groups, as a share of the distance between the classes."""
+
+
+class _HeldOut(NamedTuple):
+    """Each reference, scored through a correction that was learned from the others."""
+
+    scores: dict[str, Floats]
+    distances: Floats
+
+
+def fits_already(classifier: Classifier, normalised: Floats) -> bool:
+    """Whether the references look like the training site's samples. A correction would then only add its own error."""
+    typical = classifier.score(normalised).novelty <= classifier.novelty.atypical
+    return bool(typical.mean() >= _TYPICAL_SHARE_OF_A_FITTING_SITE)
+
+
+def fit_to_site(classifier: Classifier, normalised: Floats, labels: Ints, rng: np.random.Generator) -> SiteFit:
+    """Learn the site's correction and novelty limits.
+
+    Parameters
+    ----------
+    classifier : Classifier
+        Any site correction that it has is replaced.
+    normalised : array of shape (references, genes)
+        The levels that the model's normaliser gave.
+    labels : array of shape (references,)
+        Each reference's class, or `UNLABELLED`.
+    rng : Generator
+        Draws the folds.
+
+    Raises
+    ------
+    InputError
+        If neither the labels nor the references' own structure show that the correction is right.
+    """
+    classifier = replace(classifier, ensemble=replace(classifier.ensemble, site_correction=None))
+    memberships = _estimate_memberships(classifier, normalised, labels)
+    held_out = _score_held_out(classifier, normalised, memberships, rng)
+    # A few samples of another tissue would otherwise move the correction, and the limits, towards themselves.
+    novelty = classifier.novelty.at_site(held_out.distances).score(held_out.distances)
+    kept = (labels != UNLABELLED) | (novelty <= _FAR_BEYOND_UNFAMILIAR)
+    if left_out := int((~kept).sum()):
+        normalised, labels = normalised[kept], labels[kept]
+        if len(labels) < FEWEST_REFERENCES:
+            raise InputError(
+                f"Only {len(labels)} of the reference samples resemble any of the model's classes, and adapting needs "
+                f"{FEWEST_REFERENCES}. Give more samples of those classes."
+            )
+        memberships = _estimate_memberships(classifier, normalised, labels)
+        held_out = _score_held_out(classifier, normalised, memberships, rng)
+
+    ensemble, pooling = _corrected(classifier.ensemble, normalised, memberships), classifier.pooling
+    known = labels != UNLABELLED
+    scores, truth = {name: each[known] for name, each in held_out.scores.items()}, labels[known]
+    if len(truth) >= FEWEST_REFERENCES and signal_strength(scores, truth) >= SIGNAL_NEEDED:
+        # A few references measure the temperature poorly, so it moves only half of the way from the cohort's.
+        estimates = [pooling.inverse_temperature, fit_temperature(pooling, scores, truth).inverse_temperature]
+        pooling = replace(pooling, inverse_temperature=geometric_mean(estimates))
+    elif known.all() or 2 * (pooling.pooled(scores).argmax(axis=1) != truth).sum() > len(truth):
+        raise InputError(
+            "Even when adapted, the model does not give the labelled references their classes better than chance. "
+            "Check their labels, or give more of them."
+        )
+    else:
+        _require_class_structure(ensemble, normalised, memberships.argmax(axis=1))
+    fitted = replace(
+        classifier, ensemble=ensemble, pooling=pooling, novelty=classifier.novelty.at_site(held_out.distances)
+    )
+    return SiteFit(classifier=fitted, mix=memberships.mean(axis=0), left_out=left_out)
+
+
+def _estimate_memberships(classifier: Classifier, normalised: Floats, labels: Ints) -> Floats:
+    """References x classes: how far each reference belongs to each class."""
+    shares = classifier.ensemble.profiles.statistics.shares
+    unadapted = _probabilities(classifier, classifier.ensemble, normalised)
+    starts = [unadapted, np.full_like(unadapted, 1 / len(shares)), np.broadcast_to(shares, unadapted.shape)]
+    estimates = [_refine(classifier, normalised, labels, start) for start in starts]
+
+    def explained(memberships: Floats) -> float:
+        ensemble = _corrected(classifier.ensemble, normalised, memberships)
+        return _structure(ensemble, normalised, memberships.argmax(axis=1)).explained
+
+    return max(estimates, key=explained)
+
+
+def _refine(classifier: Classifier, normalised: Floats, labels: Ints, start: Floats) -> Floats:
+    known = labels[:, None] != UNLABELLED
+    given = labels[:, None] == np.arange(start.shape[1])
+    memberships: Floats = np.where(known, given, start)
+    for _ in range(_ITERATIONS):
+        # Unsquared, the small probabilities of absent classes add up to a share of the mix that is not there.
+        odds = np.square(
+            _probabilities(classifier, _corrected(classifier.ensemble, normalised, memberships), normalised)
+        )
+        earlier, memberships = memberships, np.where(known, given, odds / odds.sum(axis=1, keepdims=True))
+        if np.abs((memberships - earlier).mean(axis=0)).max() < _SETTLED:
+            break
+    return memberships
+
+
+def _probabilities(classifier: Classifier, ensemble: Ensemble, normalised: Floats) -> Floats:
+    return classifier.pooling.probabilities(class_scores(ensemble.predict(ensemble.complete(normalised)[0])))
+
+
+def _corrected(ensemble: Ensemble, normalised: Floats, memberships: Floats) -> Ensemble:
+    correction = SiteCorrection.fit(
+        ensemble.restored(normalised), ensemble.profiles.statistics, memberships.mean(axis=0)
+    )
+    return replace(ensemble, site_correction=correction)
+
+
+def _score_held_out(
+    classifier: Classifier, normalised: Floats, memberships: Floats, rng: np.random.Generator
+) -> _HeldOut:
+    folds = split_folds(memberships.argmax(axis=1), np.arange(len(normalised)), _FOLDS, rng)
+    scored = []
+    for kept, held_out in folds:
+        ensemble = _corrected(classifier.ensemble, normalised[kept], memberships[kept])
+        scored.append(replace(classifier, ensemble=ensemble).score(normalised[held_out]))
+    order = np.concatenate([held_out for _, held_out in folds]).argsort()
+    scores = join_scores([class_scores(fold.members) for fold in scored])
+    return _HeldOut(
+        scores={name: each[order] for name, each in scores.items()},
+        distances=np.vstack([fold.distances for fold in scored])[order],
+    )
+
+
+def _structure(ensemble: Ensemble, normalised: Floats, groups: Ints) -> _Structure:
+    if np.ptp(groups) == 0:
+        return _Structure(0.0, 0.0, 0.0)
+    statistics, (levels, _) = ensemble.profiles.statistics, ensemble.complete(normalised)
+    spreads = np.sqrt(statistics.variances) + statistics.spread_floor
+    expected, found = ((each - each.mean(axis=0)) / spreads for each in (statistics.centroids[groups], levels))
+    count = min(_GENES_COMPARED, max(levels.shape[1] // 4, min(levels.shape[1], 10)))
+    genes = np.argsort(-np.square(expected).sum(axis=0))[:count]
+    expected, found = expected[:, genes], found[:, genes]
+    group_means = np.empty_like(found)
+    for group in np.unique(groups):
+        group_means[groups == group] = found[groups == group].mean(axis=0)
+    projection = np.vdot(found, expected) / np.linalg.norm(expected)
+    return _Structure(*(float(projection / (np.linalg.norm(each) + 1e-12)) for each in (found, group_means, expected)))
+
+
+def _require_class_structure(ensemble: Ensemble, normalised: Floats, groups: Ints) -> None:
+    cure = "Give references of two or more of the model's classes and of no other, or label at least ten of them."
+    if len(groups) - np.bincount(groups).max() < _FEWEST_OUTSIDE_COMMONEST_CLASS:
+        raise InputError(
+            "The reference samples look like one class, or like none of the model's, so the site's bias cannot be "
+            f"told from their biology. {cure}"
+        )
+    structure = _structure(ensemble, normalised, groups)
+    if structure.similarity < _LEAST_SIMILARITY or structure.separation < _LEAST_SEPARATION:
+        raise InputError(
+            "The reference samples do not differ from each other as the model's classes do (similarity "
+            f"{structure.similarity:.2f} and separation {structure.separation:.2f}, where {_LEAST_SIMILARITY} and "
+            f"{_LEAST_SEPARATION} are needed). They may be of one class, or of another tissue. {cure}"
+        )
