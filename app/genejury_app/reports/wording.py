@@ -44,7 +44,6 @@ _MEASURES = {
     "key_genes_missing": ("The share missing", "%"),
     "atypical": ("Its novelty", "f"),
     "unlike_cohort": ("Its novelty", "f"),
-    "other_platform": ("The typical gene's shift", "f"),
     "too_many_zeros": ("The share that is not zero", "%"),
     "negative_values": ("The lowest value", "f"),
     "double_log": ("The highest value", "f"),

@@ -15,7 +15,7 @@ from genejury.data.arrays import Bools, Ints
 from genejury.data.labels import LabelSet
 from genejury.ensemble.classifier import Classifier, Scores
 from genejury.ensemble.novelty import UNFAMILIAR
-from genejury.ensemble.platforms import PlatformFinding
+from genejury.ensemble.platforms import SHIFTED, PlatformFinding
 from genejury.methods.base import NO_CALL
 from genejury.results import Outcome, Reason
 
@@ -71,17 +71,15 @@ def _unlike_cohort(block: Block) -> Refusals:
     novelty = block.scores.novelty
     message = "The profile is unlike the training cohort. It may be another tissue, or come from another platform."
     for row in _rows(~(novelty <= UNFAMILIAR) & ~block.on_markers):
-        yield row, Reason(code="unlike_cohort", message=message, value=novelty[row], threshold=UNFAMILIAR)
-
-
-def _other_platform(block: Block) -> Refusals:
-    message = (
-        "Most genes are shifted, which looks technical: another platform, protocol or laboratory. "
-        "Adapt the model to that site, with about 30 of its samples. They need no labels."
-    )
-    for row, (shift, markers_suffice) in block.other_platform.items():
-        if not markers_suffice and (check := block.classifier.platform_check):
-            yield row, Reason(code="other_platform", message=message, value=shift, threshold=check.least_shift)
+        yield (
+            row,
+            Reason(
+                code="unlike_cohort",
+                message=SHIFTED if row in block.other_platform else message,
+                value=novelty[row],
+                threshold=UNFAMILIAR,
+            ),
+        )
 
 
 def _outside_fields(block: Block) -> Refusals:
@@ -131,6 +129,6 @@ def _rows(refused: Bools) -> list[int]:
 
 
 _CHECKS: dict[Outcome, list[Callable[[Block], Refusals]]] = {
-    "unfamiliar": [_unlike_cohort, _other_platform, _outside_fields],
+    "unfamiliar": [_unlike_cohort, _outside_fields],
     "indeterminate": [_no_signal, _not_sure, _atypical, _no_majority, _hangs_on_missing_genes],
 }

@@ -14,6 +14,10 @@ import numpy as np
 from genejury.data.arrays import Bools, Floats
 from genejury.ensemble.members import Ensemble
 
+SHIFTED = (
+    "Most genes are shifted from the training cohort's levels, which looks technical: another platform, protocol or "
+    "laboratory. Adapt the model to that site, with about 30 of its samples. They need no labels."
+)
 CALLED_ON_MARKERS = (
     "Most genes are shifted, as on another platform or protocol, so this call rests on the class's markers alone. "
     "The model's validation does not cover it: adapt and validate the model at this site."

@@ -56,14 +56,15 @@ def test_a_few_odd_genes_are_no_technical_shift_however_clear_the_markers(model)
     expression.iloc[:, 500:530] += 8
     for result in model.predict(expression):
         assert (result.outcome, codes(result)) == ("unfamiliar", {"unlike_cohort"})
+        assert "technical" not in result.reasons[0].message
 
 
 def test_among_few_classes_the_refusal_names_the_platform_and_points_to_adaptation():
     model = genejury.train(*cohort(0, classes=CLASSES[:3]), validate=False)
     results = model.predict(shifted(cohort(1, classes=CLASSES[:3], per_class=2)[0]))
     for result in results:
-        assert (result.outcome, codes(result)) == ("unfamiliar", {"unlike_cohort", "other_platform"})
-        assert "Adapt the model" in result.reasons[1].message
+        assert (result.outcome, codes(result)) == ("unfamiliar", {"unlike_cohort"})
+        assert "Adapt the model" in result.reasons[0].message
 
 
 def test_a_sample_in_another_unit_fails_quality_control_unless_its_markers_carry_a_call(model):
