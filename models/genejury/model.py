@@ -24,6 +24,8 @@ from genejury.data.profiles import Profiles, Reading
 from genejury.data.units import Unit
 from genejury.ensemble.classifier import Classifier
 from genejury.ensemble.decision import Block, decide
+from genejury.ensemble.differential import FamilyFinder
+from genejury.ensemble.evidence import GeneLabels, find_evidence
 from genejury.ensemble.platforms import CALLED_ON_MARKERS, can_call_on_markers
 from genejury.ensemble.verdicts import Verdicts
 from genejury.errors import BundleError, InputError
@@ -163,7 +165,12 @@ class Model:
         if (network := self.classifier.ensemble.find(EFuNN)) is None:
             raise InputError(f"This model has no rules, as its recipe, {self.recipe.name!r}, has no EFuNN.")
         return extract_rules(
-            network, self.method_genes, self.classes, min_degree=min_degree, max_conditions=max_conditions
+            network,
+            self.method_genes,
+            self.classes,
+            names=self.gene_names,
+            min_degree=min_degree,
+            max_conditions=max_conditions,
         )
 
     def with_validation(self, validation: Validation) -> Self:
@@ -203,7 +210,15 @@ class Model:
 
     @cached_property
     def _verdicts(self) -> Verdicts:
-        return Verdicts(self.classifier, self.method_genes, self.classes)
+        return Verdicts(self.classifier, self.method_genes, self.classes, self.gene_names)
+
+    @cached_property
+    def _gene_labels(self) -> GeneLabels:
+        return GeneLabels(self.level_genes, [self.gene_names.get(gene, gene) for gene in self.level_genes])
+
+    @cached_property
+    def _families(self) -> FamilyFinder:
+        return FamilyFinder(self.label_set, self.classifier.ensemble.profiles.statistics)
 
     def _results(self, profiles: Profiles, rows: slice) -> Iterator[Result]:
         examined = [
@@ -235,7 +250,8 @@ class Model:
         block = Block(
             classifier=self.classifier,
             label_set=self.label_set,
-            genes=self.level_genes,
+            genes=self._gene_labels,
+            families=self._families,
             sureness=self.recipe.sureness,
             scores=scores,
             method_calls=self._verdicts.calls(scores),
@@ -245,6 +261,7 @@ class Model:
             "probabilities": [dict(zip(self.classes, row, strict=True)) for row in scores.probabilities.tolist()],
             "novelty": scores.novelty.tolist(),
             "on_markers": block.on_markers.tolist(),
+            "evidence": find_evidence(self.classifier, scores, self._gene_labels, self.classes),
             **self._verdicts.blocks(scores, block.method_calls),
         }
         for row, decision in enumerate(decide(block)):

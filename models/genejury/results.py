@@ -7,6 +7,16 @@ from pydantic import BaseModel, Field
 Outcome = Literal["called", "indeterminate", "unfamiliar", "qc_failed"]
 
 
+class UnusualGene(BaseModel):
+    """A gene whose level does not fit the sample's nearest class. Levels are on the model's normalised scale."""
+
+    gene: str
+    name: str = Field(description="Its display name, or its ID where the model knows no name.")
+    finding: Literal["high", "low", "absent_marker"]
+    level: float = Field(description="In this sample.")
+    class_level: float = Field(description="The mean of the training samples of the nearest class.")
+
+
 class Reason(BaseModel):
     """Why a sample got no class."""
 
@@ -14,8 +24,10 @@ class Reason(BaseModel):
     message: str
     value: float | None = Field(None, description="What was measured on this sample.")
     threshold: float | None = Field(None, description="The limit that it was held to.")
-    classes: list[str] = Field([], description="The classes that it names, which cannot be ruled out.")
-    genes: list[str] = Field([], description="The genes that it names.")
+    classes: list[str] = Field(
+        default_factory=list, description="The classes that it names, which cannot be ruled out."
+    )
+    genes: list[UnusualGene] = Field(default_factory=list, description="The genes that caused it.")
 
 
 class Verdict(BaseModel):
@@ -35,6 +47,7 @@ class Condition(BaseModel):
     """One gene of a rule: the fuzzy level that the rule expects, and how far this sample is at that level."""
 
     gene: str
+    name: str | None = Field(None, description="The gene's display name, if it has one.")
     level: Literal["low", "medium", "high"]
     rule_degree: float
     sample_degree: float
@@ -97,7 +110,9 @@ class Result(BaseModel):
     outcome: Outcome
     call: str | None = Field(description="The class. Null unless the outcome is `called`.")
     family: str | None = Field(None, description="The narrowest family that is sure enough, with or without a call.")
-    differential: list[str] = Field([], description="The classes that cannot be ruled out, the most probable first.")
+    differential: list[str] = Field(
+        default_factory=list, description="The classes that cannot be ruled out, the most probable first."
+    )
     evidence: Evidence | None = None
     composition: Composition | None = Field(None, description="Null unless the model was given background tissue.")
     probabilities: dict[str, float] | None

@@ -22,16 +22,20 @@ def replay(connection: sa.Connection, prediction_id: str) -> Replay:
     stored = get_prediction(connection, prediction_id)
     served = get_served(connection, stored.model.name, stored.model.version)
     [replayed] = served.model.judge(get_input(connection, prediction_id))
-    differences = list(_differences(stored.model_dump(include=set(Result.model_fields)), replayed.model_dump(), ""))
+    differences = list(
+        _differences(stored.model_dump(include=set(Result.model_fields), exclude_unset=True), replayed.model_dump(), "")
+    )
     return Replay(same=not differences, differences=differences, stored=stored, replayed=replayed)
 
 
 def _differences(stored: Any, replayed: Any, path: str) -> Iterator[str]:
-    if isinstance(stored, list) and isinstance(replayed, list):
+    """A later release may add fields to a result, and word its messages anew. Neither counts as a difference."""
+    if isinstance(stored, list) and isinstance(replayed, list) and len(stored) == len(replayed):
         stored, replayed = dict(enumerate(stored)), dict(enumerate(replayed))
-    if isinstance(stored, dict) and isinstance(replayed, dict) and stored.keys() == replayed.keys():
+    if isinstance(stored, dict) and isinstance(replayed, dict) and stored.keys() <= replayed.keys():
         for key in stored:
-            yield from _differences(stored[key], replayed[key], f"{path}/{key}")
+            if key != "message":
+                yield from _differences(stored[key], replayed[key], f"{path}/{key}")
     elif isinstance(stored, float) and isinstance(replayed, float):
         if not isclose(stored, replayed, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE):
             yield path

@@ -19,6 +19,7 @@ from genejury.data.records import ARRAY, Arrays, many, record
 from genejury.data.units import Unit
 from genejury.ensemble.calibration import Pooling
 from genejury.ensemble.classifier import Classifier
+from genejury.ensemble.differential import DifferentialLimits
 from genejury.ensemble.members import Ensemble
 from genejury.ensemble.novelty import ClassProfiles, NoveltyDetector
 from genejury.ensemble.platforms import PlatformCheck
@@ -103,6 +104,7 @@ _CLASSIFIER = record(
     ensemble=_ENSEMBLE,
     pooling=record(Pooling, weights=dict[str, float], spreads=dict[str, float], inverse_temperature=float),
     novelty=record(NoveltyDetector, medians=ARRAY, spreads=ARRAY, atypical=float),
+    differential=record(DifferentialLimits, called=float, not_called=float),
     signal=float,
     signal_needed=float,
     missing_limit=float,

@@ -1,11 +1,12 @@
 """The calibrated ensemble, which gives probabilities and novelty for normalised samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from genejury.data.arrays import Bools, Floats, Ints
 from genejury.ensemble.calibration import Pooling
+from genejury.ensemble.differential import DifferentialLimits
 from genejury.ensemble.members import Ensemble, class_scores
 from genejury.ensemble.novelty import UNFAMILIAR, NoveltyDetector
 from genejury.ensemble.platforms import PlatformCheck, PlatformFinding
@@ -34,6 +35,7 @@ class Classifier:
     ensemble: Ensemble
     pooling: Pooling
     novelty: NoveltyDetector
+    differential: DifferentialLimits = field(default_factory=DifferentialLimits)
     signal: float
     """How far the out-of-fold scores were above chance, as a t statistic."""
     signal_needed: float
@@ -68,18 +70,18 @@ class Classifier:
                 findings[row] = finding
         return findings
 
-    def hangs_on_missing_genes(self, scores: Scores) -> Bools:
-        """For each sample, whether its missing genes could have made another class the most probable.
+    def rivals_through_missing_genes(self, scores: Scores) -> Bools:
+        """Samples x classes: the other classes that a sample's missing genes could have made the most probable.
 
         A gap is filled with the cohort's mean, which favours the commonest class. So each class in turn fills the
         gaps with its own levels, to see whether it then wins.
         """
-        hangs, missing = np.zeros(len(scores.levels), bool), scores.missing
+        rivals, missing = np.zeros(scores.probabilities.shape, bool), scores.missing
         if missing is None:
-            return hangs
+            return rivals
         matters = missing.take(self.ensemble.selected, axis=1).any(axis=1)
         for rival, centroid in enumerate(self.ensemble.profiles.statistics.centroids):
             if (rows := matters & (scores.likeliest != rival)).any():
                 members = self.ensemble.predict(np.where(missing[rows], centroid, scores.levels[rows]))
-                hangs[rows] |= self.pooling.pooled(class_scores(members)).argmax(axis=1) == rival
-        return hangs
+                rivals[rows, rival] = self.pooling.pooled(class_scores(members)).argmax(axis=1) == rival
+        return rivals

@@ -14,12 +14,17 @@ import numpy as np
 from genejury.data.arrays import Bools, Ints
 from genejury.data.labels import LabelSet
 from genejury.ensemble.classifier import Classifier, Scores
+from genejury.ensemble.differential import FamilyFinder
+from genejury.ensemble.evidence import GeneLabels, describe_unusual, unusual_genes
 from genejury.ensemble.novelty import UNFAMILIAR
 from genejury.ensemble.platforms import SHIFTED, PlatformFinding
 from genejury.methods.base import NO_CALL
 from genejury.results import Outcome, Reason
 
 Refusals = Iterator[tuple[int, Reason]]
+
+_FAMILY_MAY_FOLLOW = {"not_sure", "atypical", "no_majority", "hangs_on_missing_genes", "mixture"}
+"""These doubt only which class it is. Any other reason rules out a family too."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +33,8 @@ class Block:
 
     classifier: Classifier
     label_set: LabelSet
-    genes: Sequence[str]
-    """The name of each column of the levels."""
+    genes: GeneLabels
+    families: FamilyFinder
     sureness: float
     scores: Scores
     method_calls: dict[str, Ints]
@@ -49,37 +54,71 @@ class Decision(NamedTuple):
     outcome: Outcome
     call: str | None
     reasons: list[Reason]
+    family: str | None
+    differential: list[str]
 
 
 def decide(block: Block) -> list[Decision]:
-    """A sample gets the first outcome in `_CHECKS` for which it has reasons, and is called if it has none."""
-    refused: dict[int, Decision] = {}
+    """Each sample's outcome, with its call or its reasons, its family and its differential."""
+    scores, classes = block.scores, block.label_set.classes
+    refused = _refuse(block)
+    called, family_allowed = np.ones((2, len(scores.levels)), bool)
+    # The differential and the family must hold the most probable class, and any that a reason names.
+    required = scores.likeliest[:, None] == np.arange(len(classes))
+    for row, (_, reasons) in refused.items():
+        called[row], family_allowed[row] = False, all(reason.code in _FAMILY_MAY_FOLLOW for reason in reasons)
+        named = {name for reason in reasons for name in reason.classes}
+        required[row] |= [name in named for name in classes]
+    listed = (required | block.classifier.differential.apply(scores.probabilities, called)).tolist()
+    families = _families(block, required, called, family_allowed)
+
+    decisions = []
+    for row, order in enumerate(np.argsort(-scores.probabilities, axis=1, kind="stable").tolist()):
+        outcome, reasons = refused.get(row, ("called", []))
+        differential = [classes[label] for label in order if listed[row][label] and outcome != "unfamiliar"]
+        for reason in reasons:
+            if reason.code == "atypical" and families[row]:
+                reason.message = reason.message.replace("a subtype", f"a subtype of {families[row]}", 1)
+        decisions.append(Decision(outcome, None if reasons else differential[0], reasons, families[row], differential))
+    return decisions
+
+
+def _refuse(block: Block) -> dict[int, tuple[Outcome, list[Reason]]]:
+    """A sample gets the first outcome in `_CHECKS` for which it has reasons."""
+    refused: dict[int, tuple[Outcome, list[Reason]]] = {}
     for outcome, checks in _CHECKS.items():
         for check in checks:
             for row, reason in check(block):
-                decision = refused.setdefault(row, Decision(outcome, None, []))
-                if decision.outcome == outcome:
-                    decision.reasons.append(reason)
-    classes = block.label_set.classes
-    return [
-        refused.get(row) or Decision("called", classes[likeliest], [])
-        for row, likeliest in enumerate(block.scores.likeliest.tolist())
-    ]
+                first_outcome, reasons = refused.setdefault(row, (outcome, []))
+                if first_outcome == outcome:
+                    reasons.append(reason)
+    return refused
+
+
+def _families(block: Block, required: Bools, called: Bools, allowed: Bools) -> Sequence[str | None]:
+    if not block.label_set.families:
+        return [None] * len(called)
+    scores = block.scores
+    supported = block.families.supported(scores.levels, scores.novelty > block.classifier.novelty.atypical)
+    candidates = (supported | called[:, None]) & allowed[:, None]
+    return block.families.narrowest(scores.probabilities, required, candidates, sureness=block.sureness)
+
+
+def _with_genes(block: Block, row: int, *, code: str, message: str, threshold: float) -> Reason:
+    """A reason about novelty, with the genes that caused it."""
+    genes = unusual_genes(block.classifier, block.scores, row, block.genes)
+    message += describe_unusual(genes, block.label_set.classes[block.scores.likeliest[row]])
+    return Reason(code=code, message=message, value=block.scores.novelty[row], threshold=threshold, genes=genes)
 
 
 def _unlike_cohort(block: Block) -> Refusals:
     novelty = block.scores.novelty
     message = "The profile is unlike the training cohort. It may be another tissue, or come from another platform."
     for row in _rows(~(novelty <= UNFAMILIAR) & ~block.on_markers):
-        yield (
-            row,
-            Reason(
-                code="unlike_cohort",
-                message=SHIFTED if row in block.other_platform else message,
-                value=novelty[row],
-                threshold=UNFAMILIAR,
-            ),
-        )
+        if row in block.other_platform:
+            yield row, Reason(code="unlike_cohort", message=SHIFTED, value=novelty[row], threshold=UNFAMILIAR)
+        else:
+            yield row, _with_genes(block, row, code="unlike_cohort", message=message, threshold=UNFAMILIAR)
 
 
 def _outside_fields(block: Block) -> Refusals:
@@ -107,8 +146,8 @@ def _not_sure(block: Block) -> Refusals:
 def _atypical(block: Block) -> Refusals:
     novelty, limit = block.scores.novelty, block.classifier.novelty.atypical
     message = "The profile is unusual for its nearest class. It may be a subtype that the model was not taught."
-    for row in _rows((novelty > limit) & ~block.on_markers):
-        yield row, Reason(code="atypical", message=message, value=novelty[row], threshold=limit)
+    for row in _rows((novelty > limit) & (novelty <= UNFAMILIAR) & ~block.on_markers):
+        yield row, _with_genes(block, row, code="atypical", message=message, threshold=limit)
 
 
 def _no_majority(block: Block) -> Refusals:
@@ -119,8 +158,10 @@ def _no_majority(block: Block) -> Refusals:
 
 def _hangs_on_missing_genes(block: Block) -> Refusals:
     message = "The genes that are missing could have made another class the most probable."
-    for row in _rows(block.classifier.hangs_on_missing_genes(block.scores)):
-        yield row, Reason(code="hangs_on_missing_genes", message=message)
+    rivals = block.classifier.rivals_through_missing_genes(block.scores)
+    for row in np.flatnonzero(rivals.any(axis=1)).tolist():
+        classes = [block.label_set.classes[rival] for rival in _rows(rivals[row])]
+        yield row, Reason(code="hangs_on_missing_genes", message=message, classes=classes)
 
 
 def _rows(refused: Bools) -> list[int]:

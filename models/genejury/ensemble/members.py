@@ -82,6 +82,11 @@ class Ensemble:
         read = [member.genes for member in self.members.values() if not isinstance(member, Ridge)]
         return self.selected.take(np.unique(np.concatenate(read)))
 
+    @cached_property
+    def selected_centroids(self) -> Floats:
+        """Classes x the selected genes."""
+        return self.profiles.statistics.centroids.take(self.selected, axis=1)
+
     def complete(self, levels: Floats) -> tuple[Floats, Bools | None]:
         """Bring normalised samples to the training site's levels, without gaps. Also returns the gaps, if any."""
         missing = np.isnan(levels)

@@ -46,20 +46,13 @@ class ClassProfiles:
     def of(cls, statistics: ClassStatistics, axes: Floats, axis_variances: Floats | None) -> Self:
         centroids = statistics.centroids
         second, first = np.partition(centroids, -2, axis=0)[-2:]
-        leads = centroids - np.where(centroids == first, second, first)
-        spreads = np.sqrt(statistics.variances) + statistics.spread_floor
-        count = _few(_MARKERS, centroids.shape[1])
-        markers = np.argpartition(-leads / spreads, count - 1, axis=1)[:, :count]
-        # A class may have no markers worth the name. The floor keeps its shortfall finite.
-        leads = np.maximum(np.take_along_axis(leads, markers, axis=1), spreads[markers] / 4).astype(np.float64)
-        weights = leads / np.square(spreads[markers])
-        weights /= (weights * leads).sum(axis=1, keepdims=True)
+        markers, weights = choose_markers(centroids - np.where(centroids == first, second, first), statistics)
         return cls(
             statistics=statistics,
             axes=axes,
-            axis_variances=axis_variances,
             markers=markers,
             marker_weights=weights,
+            axis_variances=axis_variances,
             worst_genes=_WORST_GENES,
         )
 
@@ -78,17 +71,38 @@ class ClassProfiles:
             weights = weights / np.maximum(1 - missing[markers].mean(axis=1, keepdims=True), 0.5)
             measured -= missing.mean(axis=1)
         shortfall = -(deviations[markers] * weights).sum(axis=1)
-        return np.array(list(map(self._worst_residuals, deviations, measured.tolist()))), shortfall
+        return self._worst_residuals(deviations, measured), shortfall
 
-    def _worst_residuals(self, deviations: Floats, measured: float) -> float:
-        """Sample by sample, since float32 rounds a product of matrices differently as the batch changes."""
-        residuals = np.abs(deviations - (self.axes @ deviations) @ self.axes)
-        count = _few(round(self.worst_genes * measured), len(residuals))
-        # Each of `count` stretches has a residual this large, so only the few above it need sorting.
-        bound = residuals[: len(residuals) // count * count].reshape(count, -1).max(axis=1).min()
-        largest = residuals[residuals >= bound]
-        largest.sort()
-        return float(largest[-count:].sum()) / count
+    def residuals(self, deviations: Floats) -> Floats:
+        """The size of what the axes leave unexplained.
+
+        Each sample is multiplied on its own, since float32 rounds a matrix product differently as the batch changes.
+        """
+        explained = (deviations[:, None] @ self.axes.T @ self.axes)[:, 0]
+        return np.abs(np.subtract(deviations, explained, out=explained), out=explained)
+
+    def _worst_residuals(self, deviations: Floats, measured: Floats) -> Floats:
+        residuals = self.residuals(deviations)
+        most = _few(self.worst_genes, residuals.shape[1])
+        residuals.partition(-most, axis=1)
+        sums = np.sort(residuals[:, -most:], axis=1)[:, ::-1].cumsum(axis=1, dtype=np.float64)
+        counts = np.round(self.worst_genes * measured).clip(1, most).astype(np.intp)
+        means: Floats = sums[np.arange(len(sums)), counts - 1] / counts
+        return means
+
+
+def choose_markers(leads: Floats, statistics: ClassStatistics) -> tuple[Ints, Floats]:
+    """The markers of each class or family, and weights under which their levels sum to 1 across the whole lead.
+
+    `leads` has a row for each: how far every gene is above its level in the next highest class.
+    """
+    spreads = np.sqrt(statistics.variances) + statistics.spread_floor
+    count = _few(_MARKERS, leads.shape[1])
+    markers = np.argpartition(-leads / spreads, count - 1, axis=1)[:, :count]
+    # A class may have no markers worth the name. The floor keeps its shortfall finite.
+    leads = np.maximum(np.take_along_axis(leads, markers, axis=1), spreads[markers] / 4).astype(np.float64)
+    weights = leads / np.square(spreads[markers])
+    return markers, weights / (weights * leads).sum(axis=1, keepdims=True)
 
 
 def principal_axes(levels: Floats, labels: Ints, rng: np.random.Generator) -> Floats:
@@ -151,6 +165,10 @@ class NoveltyDetector:
 
     def score(self, distances: Floats) -> Floats:
         return _excess(distances, self.medians, self.spreads)
+
+    def excess(self, distances: Floats) -> Floats:
+        """How much each distance adds: novelty is the length of this vector."""
+        return np.maximum(distances - self.medians, 0) / self.spreads
 
 
 def _excess(distances: Floats, medians: Floats, spreads: Floats) -> Floats:

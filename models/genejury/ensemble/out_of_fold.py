@@ -18,8 +18,9 @@ from genejury.ensemble.calibration import (
     signal_strength,
 )
 from genejury.ensemble.classifier import Classifier
+from genejury.ensemble.differential import DifferentialLimits
 from genejury.ensemble.members import Ensemble, class_scores
-from genejury.ensemble.novelty import NoveltyDetector
+from genejury.ensemble.novelty import UNFAMILIAR, NoveltyDetector
 from genejury.ensemble.platforms import PlatformCheck
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.recipes import Recipe
@@ -94,10 +95,20 @@ def calibrate(ensemble: Ensemble, folds: Sequence[OutOfFold], cohort: Cohort, re
     # The cohort's own gaps were in every held-out score already, so the masks measure what can be lost on top.
     own_gaps = min(float(np.quantile([np.isnan(profile).mean() for profile in cohort.values], 0.9)), _MOST_OWN_GAPS)
     further_gaps = _tolerated_share(join_scores([fold.masked_scores for fold in folds]), pooling)
+    distances, probabilities = np.vstack([fold.distances for fold in folds]), pooling.probabilities(scores)
+    detector = NoveltyDetector.fit(distances, recipe.decision)
+    novelty = detector.score(distances)
+    called, familiar = (
+        (probabilities.max(axis=1) >= recipe.sureness) & (novelty <= detector.atypical),
+        novelty <= UNFAMILIAR,
+    )
     return Classifier(
         ensemble=ensemble,
         pooling=pooling,
-        novelty=NoveltyDetector.fit(np.vstack([fold.distances for fold in folds]), recipe.decision),
+        novelty=detector,
+        differential=DifferentialLimits.fit(
+            probabilities[familiar], labels[familiar], called[familiar], coverage=recipe.decision.coverage
+        ),
         signal=signal_strength(*by_patient(scores, labels, patients)),
         signal_needed=SIGNAL_NEEDED,
         missing_limit=own_gaps + (1 - own_gaps) * further_gaps,

@@ -1,6 +1,7 @@
 """The `committee`, `efunn` and `melm` blocks of a result: what each of the three methods says on its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,19 +13,23 @@ from genejury.methods.efunn import LEVELS, EFuNN
 from genejury.methods.melm import MELM
 from genejury.methods.ridge import Ridge
 from genejury.methods.rules import extract_rules, shown_genes
-from genejury.results import CommitteeVerdict, Condition, EFuNNVerdict, FiredRule, MELMVerdict, Verdict
+
+Fields = dict[str, Any]
+"""Those of one verdict. `Result` validates them all in one call, which is much quicker than one for each."""
 
 
 class Verdicts:
     """Writes one classifier's verdicts. What is the same for every sample, such as a rule's text, is made once."""
 
-    def __init__(self, classifier: Classifier, genes: Sequence[str], classes: Sequence[str]) -> None:
-        """`genes` names the columns that the members are given."""
+    def __init__(
+        self, classifier: Classifier, genes: Sequence[str], classes: Sequence[str], names: Mapping[str, str]
+    ) -> None:
+        """`genes` has the ID of each column that the members are given, and `names` their display names."""
         self._ensemble, self._pooling, self._classes = classifier.ensemble, classifier.pooling, classes
         self._names: dict[int, str | None] = {NO_CALL: None, **dict(enumerate(classes))}
         self._ridges = list(self._ensemble.of_kind(Ridge))
         if efunn := self._ensemble.find(EFuNN):
-            self._rules = extract_rules(efunn, genes, classes)
+            self._rules = extract_rules(efunn, genes, classes, names=names)
             self._shown = [
                 (np.array([LEVELS.index(condition.level) for condition in rule.conditions], np.intp), places)
                 for rule, places in zip(self._rules, shown_genes(efunn.nodes), strict=True)
@@ -40,9 +45,9 @@ class Verdicts:
             calls["melm"] = self._pooling.pooled(forms).argmax(axis=1)
         return calls
 
-    def blocks(self, scores: Scores, calls: dict[str, Ints]) -> dict[str, Sequence[Verdict]]:
+    def blocks(self, scores: Scores, calls: dict[str, Ints]) -> dict[str, list[Fields]]:
         """By the name of the result's field, one verdict for each sample."""
-        blocks: dict[str, Sequence[Verdict]] = {}
+        blocks: dict[str, list[Fields]] = {}
         if committee := self._ensemble.find(Committee):
             blocks["committee"] = self._committee(committee, scores, calls["committee"])
         if efunn := self._ensemble.find(EFuNN):
@@ -51,44 +56,46 @@ class Verdicts:
             blocks["melm"] = self._melm(scores, calls["melm"])
         return blocks
 
-    def _committee(self, committee: Committee, scores: Scores, calls: Ints) -> list[CommitteeVerdict]:
+    def _committee(self, committee: Committee, scores: Scores, calls: Ints) -> list[Fields]:
         votes = committee.votes(scores.members["committee"].outputs)
         counts = count_votes(votes, len(self._classes))
         return [
-            CommitteeVerdict(
-                call=self._names[call],
-                weight=self._pooling.weights["committee"],
-                votes=dict(zip(self._classes, tally, strict=True)),
-                abstained=len(members) - sum(tally),
-                members=[self._names[vote] for vote in members],
-            )
+            {
+                "call": self._names[call],
+                "weight": self._pooling.weights["committee"],
+                "votes": dict(zip(self._classes, tally, strict=True)),
+                "abstained": len(members) - sum(tally),
+                "members": [self._names[vote] for vote in members],
+            }
             for members, tally, call in zip(votes.T.tolist(), counts.tolist(), calls.tolist(), strict=True)
         ]
 
-    def _efunn(self, efunn: EFuNN, scores: Scores, calls: Ints) -> list[EFuNNVerdict]:
+    def _efunn(self, efunn: EFuNN, scores: Scores, calls: Ints) -> list[Fields]:
         activations = scores.members["efunn"].outputs
         memberships = efunn.memberships(scores.levels.take(self._ensemble.selected, axis=1))
         verdicts = []
         for row, (winner, call) in enumerate(zip(activations.argmax(axis=1).tolist(), calls.tolist(), strict=True)):
             rule, degrees = self._rules[winner], memberships[row][self._shown[winner]].tolist()
-            fired = FiredRule(
-                rule=rule.number,
-                activation=activations.item(row, winner),
-                within_field=call != NO_CALL,
-                text=rule.text,
-                conditions=[
-                    Condition(gene=shown.gene, level=shown.level, rule_degree=shown.degree, sample_degree=degree)
-                    for shown, degree in zip(rule.conditions, degrees, strict=True)
-                ],
+            conditions = [
+                {"gene": of.gene, "name": of.name, "level": of.level, "rule_degree": of.degree, "sample_degree": degree}
+                for of, degree in zip(rule.conditions, degrees, strict=True)
+            ]
+            fired = {
+                "rule": rule.number,
+                "activation": activations.item(row, winner),
+                "within_field": call != NO_CALL,
+                "text": rule.text,
+                "conditions": conditions,
+            }
+            verdicts.append(
+                {"call": self._names[call], "weight": self._pooling.weights["efunn"], "fired_rules": [fired]}
             )
-            weight = self._pooling.weights["efunn"]
-            verdicts.append(EFuNNVerdict(call=self._names[call], weight=weight, fired_rules=[fired]))
         return verdicts
 
-    def _melm(self, scores: Scores, calls: Ints) -> list[MELMVerdict]:
+    def _melm(self, scores: Scores, calls: Ints) -> list[Fields]:
         weight = sum(self._pooling.weights[name] for name in ("melm", *self._ridges))
         panel_calls = scores.members["melm"].outputs[0].argmax(axis=1)
         return [
-            MELMVerdict(call=self._names[call], weight=weight, panel=self._panel, panel_call=self._classes[panel_call])
+            {"call": self._names[call], "weight": weight, "panel": self._panel, "panel_call": self._names[panel_call]}
             for call, panel_call in zip(calls.tolist(), panel_calls.tolist(), strict=True)
         ]

@@ -58,6 +58,20 @@ class MemberScores(NamedTuple):
     """How far each sample is from the training samples, if the member can tell. It then counts towards novelty."""
 
 
+class Contrast(NamedTuple):
+    """What is to be explained for each sample: why one class scored above another."""
+
+    for_class: Ints
+    against_class: Ints
+    reference: Floats
+    """Samples x the selected genes: the profile from which each gene's effect is measured."""
+
+    def direction(self, classes: int) -> Floats:
+        """Classes x samples: 1 for `for_class`, -1 for `against_class`, and otherwise 0."""
+        identity = np.eye(classes)
+        return identity[:, self.for_class] - identity[:, self.against_class]
+
+
 class Member(Protocol):
     """A fitted classifier in the ensemble: a frozen dataclass of arrays and plain values."""
 
@@ -67,6 +81,12 @@ class Member(Protocol):
 
     def predict(self, values: Floats) -> MemberScores:
         """Score samples x the selected genes. A sample's scores must not depend on the other samples."""
+
+    def explain(self, values: Floats, scores: MemberScores, contrast: Contrast) -> tuple[Ints | slice, Floats]:
+        """Return the columns that it reads, and samples x those columns: each gene's share in the contrast.
+
+        A sample's shares add up to the difference between its two classes' scores, less that of the reference.
+        """
 
 
 class Method(Settings):

@@ -14,7 +14,17 @@ from genejury.data.arrays import Floats, Ints
 from genejury.data.folds import inner_folds
 from genejury.data.labels import emphasis, indicators
 from genejury.data.records import many, record
-from genejury.methods.base import NO_CALL, SCALING, MemberScores, Method, Scaling, Settings, TrainingSet, Width
+from genejury.methods.base import (
+    NO_CALL,
+    SCALING,
+    Contrast,
+    MemberScores,
+    Method,
+    Scaling,
+    Settings,
+    TrainingSet,
+    Width,
+)
 from genejury.methods.levenberg_marquardt import LMSettings, train_networks
 from genejury.methods.networks import NETWORKS, Networks
 from genejury.methods.ranking import Ranking, rank_genes
@@ -100,6 +110,12 @@ class Committee:
     def predict(self, values: Floats) -> MemberScores:
         outputs = self.outputs(values)
         return MemberScores(self.pool(outputs), decide(count_votes(self.votes(outputs), outputs.shape[2])), outputs)
+
+    def explain(self, values: Floats, scores: MemberScores, contrast: Contrast) -> tuple[Ints, Floats]:
+        """Explains the mean output, also where votes are pooled: a vote is a step, which no gene has a share in."""
+        scaled, reference = self.scaling.apply(values), self.scaling.apply(contrast.reference)
+        direction = contrast.direction(scores.scores.shape[1]) / len(scores.outputs)
+        return self.genes, np.sum([stack.attribute(scaled, reference, direction) for stack in self.stacks], axis=0)
 
 
 def count_votes(votes: Ints, classes: int) -> Ints:

@@ -15,7 +15,7 @@ from genejury.data.arrays import Floats, Ints, row_blocks
 from genejury.data.folds import inner_folds
 from genejury.data.labels import indicators
 from genejury.data.records import ARRAY, record
-from genejury.methods.base import NO_CALL, SCALING, MemberScores, Method, Scaling, TrainingSet
+from genejury.methods.base import NO_CALL, SCALING, Contrast, MemberScores, Method, Scaling, TrainingSet
 from genejury.methods.ranking import Ranking, rank_genes
 
 Level = Literal["low", "medium", "high"]
@@ -136,6 +136,18 @@ class EFuNN:
     def predict(self, values: Floats) -> MemberScores:
         activations = self.activations(values)
         return MemberScores(self.pool(activations), self.decide(activations), activations, 1 - activations.max(axis=1))
+
+    def explain(self, values: Floats, scores: MemberScores, contrast: Contrast) -> tuple[Ints, Floats]:
+        """A distance is a sum over genes, so each has its exact share in those to the two classes' nearest rules."""
+        own, rival = (
+            self.nodes.centres[np.where(self.nodes.classes == label[:, None], scores.outputs, -1).argmax(axis=1)]
+            for label in (contrast.for_class, contrast.against_class)
+        )
+        sample, reference = (
+            (np.abs(memberships - rival) - np.abs(memberships - own)).sum(axis=1)
+            for memberships in (self.memberships(values), self.memberships(contrast.reference))
+        )
+        return self.genes, (sample - reference) / (2 * len(self.genes))
 
 
 def fit_efunn(

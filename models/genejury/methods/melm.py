@@ -17,7 +17,7 @@ from genejury.data.folds import inner_folds
 from genejury.data.labels import emphasis, indicators
 from genejury.data.records import record
 from genejury.errors import LimitError
-from genejury.methods.base import SCALING, MemberScores, Method, Scaling, TrainingSet, Width
+from genejury.methods.base import SCALING, Contrast, MemberScores, Method, Scaling, TrainingSet, Width
 from genejury.methods.levenberg_marquardt import LMSettings, train_networks
 from genejury.methods.networks import NETWORKS, Networks, activate
 from genejury.methods.ranking import Ranking, f_statistics, rank_genes
@@ -89,6 +89,11 @@ class MELM:
         outputs = self.outputs(values)
         scores = outputs.sum(axis=0) / len(outputs)
         return MemberScores(scores, scores.argmax(axis=1), outputs)
+
+    def explain(self, values: Floats, scores: MemberScores, contrast: Contrast) -> tuple[Ints, Floats]:
+        scaled, reference = self.scaling.apply(values), self.scaling.apply(contrast.reference)
+        direction = contrast.direction(scores.scores.shape[1]) / len(self.networks)
+        return self.genes, self.networks.attribute(scaled, reference, direction)
 
 
 class Merit(NamedTuple):

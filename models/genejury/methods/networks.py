@@ -49,9 +49,33 @@ class Networks:
         signals = [fed]
         for layer in self.layers[:-1]:
             signals.append(activate(layer, signals[-1]))
-        sums = self.layers[-1] @ signals[-1]
+        return [*signals, self._output(self.layers[-1] @ signals[-1])]
+
+    def attribute(self, values: Floats, reference: Floats, direction: Floats) -> Floats:
+        """Samples x columns: each column's share in how far the outputs move from `reference` to `values`.
+
+        The outputs are weighted by `direction` (outputs x samples) and summed over the networks. This is DeepLIFT's
+        rescale rule: back-propagation with each unit's secant in place of its slope, so the shares add up exactly.
+        """
+        count, slopes = len(values), []
+        received = fed = self.feed(np.concatenate([values, reference]))
+        for layer in self.layers:
+            sums = layer @ received
+            received = self._output(sums) if layer is self.layers[-1] else activate(layer, received)
+            rise, run = (
+                each[:, : sums.shape[1], :count] - each[:, : sums.shape[1], count:] for each in (received, sums)
+            )
+            slopes.append(rise / np.where(run == 0, 1, run))
+        passed = direction
+        for layer, slope in zip(self.layers[::-1], slopes[::-1], strict=True):
+            passed = layer[:, :, :-1].mT @ (passed * slope)
+        shares = passed * (fed[:, :-1, :count] - fed[:, :-1, count:])
+        cells = self.inputs[:, :, None] + values.shape[1] * np.arange(count)
+        return np.bincount(cells.ravel(), shares.ravel(), values.size).reshape(values.shape)  # type: ignore[return-value]
+
+    def _output(self, sums: Floats) -> Floats:
         # The logistic function, written so that it cannot overflow.
-        return [*signals, 0.5 + 0.5 * np.tanh(0.5 * sums) if self.output == "logistic" else sums]
+        return 0.5 + 0.5 * np.tanh(0.5 * sums) if self.output == "logistic" else sums
 
 
 NETWORKS = record(Networks, inputs=ARRAY, layers=many(ARRAY), output=Literal["logistic", "linear"])

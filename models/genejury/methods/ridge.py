@@ -12,7 +12,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from genejury.data.arrays import Floats, Ints
 from genejury.data.labels import emphasis, indicators
 from genejury.data.records import ARRAY, record
-from genejury.methods.base import MemberScores, Method, TrainingSet
+from genejury.methods.base import Contrast, MemberScores, Method, TrainingSet
 
 
 class RidgeSettings(Method):
@@ -43,6 +43,11 @@ class Ridge:
         """The scores are near 1 for the sample's class and near 0 for the others."""
         scores = values[:, : len(self.weights)] @ self.weights + self.biases
         return MemberScores(scores, scores.argmax(axis=1))
+
+    def explain(self, values: Floats, scores: MemberScores, contrast: Contrast) -> tuple[slice, Floats]:
+        read = slice(len(self.weights))
+        slopes = contrast.direction(len(self.biases)).T @ self.weights.T
+        return read, slopes * (values[:, read] - contrast.reference[:, read])
 
 
 def fit_ridges(values: Floats, labels: Ints, settings: RidgeSettings, *, spreads: Floats) -> tuple[Ridge, ...]:

@@ -1,6 +1,6 @@
 """An EFuNN's nodes, written out as rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -15,6 +15,7 @@ MAX_CONDITIONS = 5
 
 class RuleCondition(BaseModel):
     gene: str
+    name: str | None = Field(None, description="The gene's display name, if it has one.")
     level: Level = Field(description="The level with the largest degree.")
     degree: float
     degrees: tuple[float, float, float] = Field(description="Of low, medium and high. They sum to 1.")
@@ -40,6 +41,7 @@ def extract_rules(
     genes: Sequence[str],
     classes: Sequence[str],
     *,
+    names: Mapping[str, str] | None = None,
     min_degree: float = MIN_DEGREE,
     max_conditions: int | None = MAX_CONDITIONS,
 ) -> list[Rule]:
@@ -54,7 +56,8 @@ def extract_rules(
     for rule, (centre, places) in enumerate(zip(nodes.centres, shown, strict=True)):
         conditions = [
             RuleCondition(
-                gene=genes[network.genes[place]],
+                gene=(gene := genes[network.genes[place]]),
+                name=names.get(gene) if names else None,
                 level=LEVELS[centre[:, place].argmax()],
                 degree=centre[:, place].max(),
                 degrees=centre[:, place].tolist(),
@@ -99,7 +102,9 @@ def shown_genes(
 
 
 def _text(conditions: Sequence[RuleCondition], genes: int, label: str) -> str:
-    clauses = [f"{condition.gene} is {condition.level} ({condition.degree:.2f})" for condition in conditions]
+    clauses = [
+        f"{condition.name or condition.gene} is {condition.level} ({condition.degree:.2f})" for condition in conditions
+    ]
     if len(conditions) < genes:
         clauses.append("...")
     return f"IF {' AND '.join(clauses)} THEN {label}"

@@ -121,34 +121,30 @@ def normal_scores(profiles: Floats) -> Floats:
     has_gaps = missing.any()
     if has_gaps:
         profiles = np.where(missing, np.nan, profiles)  # NaN sorts last, unless it has a minus sign.
+    # A sample is sorted as integers that hold the value above the position. That is three times as fast as `argsort`.
+    bits = profiles.astype(np.float32, copy=False).view(np.int32)
+    keys = np.empty((*profiles.shape, 2), "<i4")
+    keys[..., 0] = np.arange(profiles.size, dtype=np.int32).reshape(profiles.shape)
+    np.multiply(bits & 0x7FFFFFFF, np.sign(bits), out=keys[..., 1])  # integers in the order of the floats
+    keys.view("<i8")[..., 0].sort(axis=1)
     # From here on the rows lie end to end, so that each step is one call for them all.
-    order = _order(profiles)
-    order += np.arange(0, profiles.size, genes)[:, None]
-    edges = _edges_of_ties(profiles.take(order.ravel()), genes)
+    positions, ordered = keys.reshape(-1, 2).T
+    edges = _edges_of_ties(ordered, genes)
     rows = edges[:-1] // genes
     half_steps = edges[:-1] + edges[1:] - 2 * genes * rows
     if has_gaps:
         half_steps = half_steps * genes // np.maximum(genes - missing.sum(axis=1), 1).take(rows)
     scores = np.empty(profiles.shape, np.float32)
-    scores.ravel()[order.ravel()] = _quantiles(genes).take(half_steps, mode="clip").repeat(edges[1:] - edges[:-1])
+    scores.put(positions, _quantiles(genes).take(half_steps, mode="clip").repeat(edges[1:] - edges[:-1]))
     return np.where(missing, np.nan, scores) if has_gaps else scores
 
 
-def _edges_of_ties(ordered: Floats, genes: int) -> Ints:
+def _edges_of_ties(ordered: Ints, genes: int) -> Ints:
     """Where each run of equal values starts, and where the last one ends. No run goes on into the next row."""
     is_edge = np.empty(len(ordered) + 1, bool)
     np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
     is_edge[::genes] = True
     return is_edge.nonzero()[0]
-
-
-def _order(values: Floats) -> Ints:
-    """`argsort`, three times as fast: NumPy sorts 16-bit integers by radix, and a float32 is two of them."""
-    bits = values.astype(np.float32, copy=False).view(np.int32)
-    # Integers in the order of the floats. Whole numbers keep their last byte of zeros, which the sort then skips.
-    keys = (bits & 0x7FFFFFFF) * np.sign(bits)
-    order: Ints = np.lexsort((keys.astype(np.uint16), (keys >> 16).astype(np.int16)))
-    return order
 
 
 @lru_cache(maxsize=16)

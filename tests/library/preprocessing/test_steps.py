@@ -59,7 +59,7 @@ def test_gaps_are_filled_from_means_or_from_the_nearest_class():
 def test_unmoderated_contrasts_are_students_t(monkeypatch):
     levels = np.random.default_rng(0).normal(size=(30, 12)).astype(np.float32)
     labels = np.arange(30) % 3 * (np.arange(30) > 5)
-    monkeypatch.setattr(ClassStatistics, "cushion", 0)
+    monkeypatch.setattr(ClassStatistics, "spread_floor", 0)
     for label, contrast in enumerate(ClassStatistics.of(levels, labels).contrasts()):
         own = labels == label
         size_factor = np.sqrt(own.mean() * (1 - own.mean()) * 28)
