@@ -13,6 +13,7 @@ import numpy as np
 
 from genejury import io
 from genejury.bundle.archive import Archive, read_file
+from genejury.bundle.fingerprints import Fingerprints
 from genejury.bundle.lineage import Lineage
 from genejury.bundle.packing import pack, probes_agree, unpack
 from genejury.bundle.schema import Manifest, ProbeResult
@@ -62,7 +63,7 @@ class Model:
     lineage : Lineage
         Whether it was trained, updated or adapted, and from what.
     validation : Validation or None
-        How it did on samples that it had not seen.
+        Its newest validation report. `validations` has them all.
 
     Examples
     --------
@@ -78,6 +79,9 @@ class Model:
     seed: int
     lineage: Lineage
     validation: Validation | None = None
+    earlier_validations: tuple[Validation, ...] = ()
+    fingerprints: tuple[Fingerprints, ...] = ()
+    """Of the samples that it and its ancestors learned from. Bundles from before 0.3 have none."""
     scale: Scale
     normaliser: Normaliser
     classifier: Classifier
@@ -91,6 +95,11 @@ class Model:
     def classes(self) -> tuple[str, ...]:
         """The classes that the model can call."""
         return self.label_set.classes
+
+    @property
+    def validations(self) -> tuple[Validation, ...]:
+        """All of its validation reports, oldest first."""
+        return (*self.earlier_validations, self.validation) if self.validation else ()
 
     @property
     def unit(self) -> Unit:
@@ -174,8 +183,9 @@ class Model:
         )
 
     def with_validation(self, validation: Validation) -> Self:
-        """A copy of the model that holds this validation report."""
-        return replace(self, validation=validation)
+        """A copy of the model that holds this validation report too, as its newest."""
+        earlier = tuple(report for report in self.validations if report != validation)
+        return replace(self, validation=validation, earlier_validations=earlier)
 
     @cached_property
     def archive(self) -> Archive:

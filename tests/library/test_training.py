@@ -9,7 +9,7 @@ import pytest
 
 import genejury
 from genejury.training.train import assemble_cohort
-from genejury.validation.baseline import linear_baseline
+from genejury.validation.nested import linear_baseline
 from tests.synthetic import synthetic_cohort
 
 
@@ -77,7 +77,7 @@ def test_twins_do_not_flatter_a_cohort_with_no_signal(twins_are):
     both = pd.concat([expression, twins.add_suffix("-twin", axis=0)])
     patients = [*labels.index] * 2 if twins_are == "stated patients" else None
     report = genejury.train(both, [*labels] * 2, patients=patients).validation
-    assert report.patients == 40
+    assert (report.groups, report.patients) == (40, patients and 40)
     assert max(report.forced_accuracy.value, report.baselines.linear.value) < 0.75
 
 
@@ -165,11 +165,6 @@ def test_an_outside_cohort_with_foreign_tissue(training):
     assert (report.design, report.samples, report.forced_accuracy.count) == ("outside", 45, 36)
     assert (report.strangers_called.count, report.strangers_called.total) == (0, 9)
     assert (report.baselines.linear, report.cautions) == (None, [])
-
-
-def test_validating_on_the_training_cohort_draws_a_caution(training, cohort):
-    (caution,) = genejury.validate(training.model, *cohort).cautions
-    assert "learned from" in caution
 
 
 def test_a_panel_model_is_validated_on_its_own_genes(cohort):

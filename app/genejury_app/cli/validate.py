@@ -32,7 +32,9 @@ def validate(
     labels: LabelsFile,
     label_column: LabelColumn = None,
     drop_unlabelled: DropUnlabelled = False,
-    out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Write a new bundle with this report.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Write a copy of the bundle with this report added.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the full report as JSON.")] = False,
 ) -> None:
     """Score a bundle on another cohort.
@@ -66,10 +68,7 @@ _SURENESS_SHOWN = {0.99, 0.95, 0.9, 0.8, 0.7, 0.5, 0.0}
 
 
 def show_validation(validation: Validation) -> None:
-    design = "Outside cohort"
-    if validation.design == "nested":
-        design = f"Nested {validation.folds}-fold cross-validation, grouped into {validation.patients:,} patients"
-    say(f"{design}: {validation.samples:,} samples. Brackets give 95% intervals.")
+    say(f"{validation.description}. Brackets give 95% intervals.")
     show_table(["Overall", "Samples", "Rate"], ((name, _fraction(rate), rate) for name, rate in _overall(validation)))
     _show_confusion(validation)
     _show_classes(validation)

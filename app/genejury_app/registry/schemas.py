@@ -69,7 +69,8 @@ class VersionDetail(Version):
     recipe: Recipe
     seed: int
     provenance: BundleLineage = Field(description="What the bundle itself says of its making.")
-    validation: Validation | None
+    validation: Validation | None = Field(description="The newest report.")
+    earlier_validations: list[Validation] = Field(description="Oldest first.")
     genes: list[str]
 
 

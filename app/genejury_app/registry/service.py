@@ -145,14 +145,15 @@ def describe(connection: sa.Connection, served: Served) -> VersionDetail:
         seed=model.seed,
         provenance=model.lineage,
         validation=model.validation,
+        earlier_validations=list(model.earlier_validations),
         genes=list(model.genes),
     )
 
 
 def find_concerns(connection: sa.Connection, served: Served) -> list[Concern]:
     """What suggests that the version was trained on the wrong labels, or added to the wrong model."""
-    version, validation, concerns = served.version, served.model.validation, []
-    if validation and not validation.better_than_chance:
+    version, concerns = served.version, []
+    if validation := next((each for each in served.model.validations if not each.better_than_chance), None):
         message = f"In validation it was no better than chance: right for {validation.forced_accuracy} of samples."
         concerns.append(Concern(code="no_better_than_chance", message=message))
     others = find_versions(connection, versions.c.name == version.name, versions.c.version != version.version)

@@ -98,7 +98,15 @@ class Job:
         profiles = self._parent.align(cases.reading, hgnc=self._hgnc)
         for sample, profile in zip(profiles.samples, profiles.values, strict=True):
             self._parent.quality.require_sound(sample, profile, profiles.unit)
-        return self._train(self._merge([*self._plan.earlier_cohorts, self._training.cohort]))
+        cohort_ids = [*self._plan.earlier_cohorts, self._training.cohort]
+        trained = self._train(self._merge(cohort_ids))
+        validation = trained.model.validation
+        if not validation or all("patient" in self._read(each).sheet for each in cohort_ids):
+            return trained
+        # Merging took each sample whose patient is unknown for a patient of its own.
+        return replace(
+            trained, model=replace(trained.model, validation=validation.model_copy(update={"patients": None}))
+        )
 
     def _update(self, cases: Contents) -> Trained:
         self._progress("Updating", 0)

@@ -10,13 +10,13 @@ from genejury.training.checks.copies import merge_copies
 from genejury_app.cohorts.contents import Contents
 
 
-def refuse_overlap(outside: Contents, learned: list[Contents], hgnc: Hgnc | None) -> None:
+def refuse_overlap(external: Contents, learned: list[Contents], hgnc: Hgnc | None) -> None:
     for each in learned:
-        if samples := set(outside.reading.samples) & set(each.reading.samples):
+        if samples := set(external.reading.samples) & set(each.reading.samples):
             raise _overlap(f"has the samples {listed(sorted(samples))}", or_rename=True)
-        if patients := _patients(outside) & _patients(each):
+        if patients := _patients(external) & _patients(each):
             raise _overlap(f"has samples of the patients {listed(sorted(patients))}", or_rename=True)
-        if copies := _copies(outside, each, hgnc):
+        if copies := _copies(external, each, hgnc):
             raise _overlap(f"has, as {listed(copies)}, copies of samples", or_rename=False)
 
 
@@ -29,9 +29,9 @@ def _patients(contents: Contents) -> set[str]:
     return set(contents.sheet.loc[list(contents.reading.samples), "patient"]) if "patient" in contents.sheet else set()
 
 
-def _copies(outside: Contents, learned: Contents, hgnc: Hgnc | None) -> list[str]:
-    """The outside samples that are learned ones under another ID, perhaps rescaled or logged."""
-    reading = tidy_genes(outside.reading, hgnc)
+def _copies(external: Contents, learned: Contents, hgnc: Hgnc | None) -> list[str]:
+    """The external samples that are learned ones under another ID, perhaps rescaled or logged."""
+    reading = tidy_genes(external.reading, hgnc)
     theirs = GeneIndex(reading.genes, hgnc).align(learned.reading).values
     shared = np.flatnonzero(~np.isnan(theirs).all(axis=0))
     if not len(shared):
@@ -41,7 +41,7 @@ def _copies(outside: Contents, learned: Contents, hgnc: Hgnc | None) -> list[str
         samples=reading.samples + learned.reading.samples,
         genes=tuple(reading.genes[column] for column in shared),
         values=np.vstack([reading.values[:, shared], theirs[:, shared]], dtype=np.float32),
-        label_set=LabelSet(classes=("outside", "learned")),
+        label_set=LabelSet(classes=("external", "learned")),
         labels=sides,
         patients=np.arange(len(sides)),
     )

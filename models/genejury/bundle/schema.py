@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, PlainSerializer, PlainValidator, SerializationInfo, TypeAdapter, ValidationInfo
 
+from genejury.bundle.fingerprints import Fingerprints, Step
 from genejury.bundle.lineage import Lineage
 from genejury.bundle.validation import Validation
 from genejury.data.labels import LabelSet
@@ -118,6 +119,7 @@ _CLASSIFIER = record(
     )
     | None,
 )
+_FINGERPRINTS = record(Fingerprints, step=Step, genes=many(str), hashes=ARRAY, signs=ARRAY | None, scaling=ARRAY | None)
 _MODEL = {
     "label_set": _LABEL_SET,
     "genes": many(str),
@@ -126,6 +128,8 @@ _MODEL = {
     "seed": int,
     "lineage": Lineage,
     "validation": Validation | None,
+    "earlier_validations": many(Validation),
+    "fingerprints": many(_FINGERPRINTS),
     "scale": _SCALE,
     "normaliser": _NORMALISER,
     "classifier": _CLASSIFIER,

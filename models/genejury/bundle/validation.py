@@ -92,7 +92,7 @@ class Baselines(_Record):
     """Simple classifiers on the same samples, to be set beside `forced_accuracy`."""
 
     majority: Rate = Field(description="Always naming the commonest class.")
-    linear: Rate | None = Field(description="Logistic regression on the same folds. Null for an outside cohort.")
+    linear: Rate | None = Field(description="Logistic regression on the same folds. Null for an external cohort.")
 
 
 class ShuffledControl(_Record):
@@ -119,7 +119,13 @@ class Validation(_Record):
     design: Literal["nested", "outside"] = Field(description="Cross-validation of all of training, or another cohort.")
     folds: int | None = None
     samples: int
-    patients: int | None = Field(None, description="The groups that were never split between folds.")
+    groups: int | None = Field(None, description="A patient's samples, or a sample and its copies, stay in one fold.")
+    patients: int | None = Field(
+        None, description="Null unless each sample's patient was stated. Before 0.3, the groups."
+    )
+    overlap_checked: bool = Field(
+        default=False, description="Whether an external cohort was checked to hold none of the samples learned from."
+    )
     classes: list[str]
 
     outcomes: dict[Outcome, Rate]
@@ -141,6 +147,22 @@ class Validation(_Record):
     novelty: Distribution
     top_probability: Distribution
     cautions: list[str] = Field([], description="Faults of the cohort that bear on these figures.")
+
+    @property
+    def is_held_out(self) -> bool:
+        """Whether the samples are known to be new to the models that classified them."""
+        return self.design == "nested" or self.overlap_checked
+
+    @property
+    def description(self) -> str:
+        """The design and the samples, in words that claim no more than is known."""
+        if self.design == "outside":
+            return f"External validation on {self.samples:,} samples"
+        design = f"Nested {self.folds}-fold cross-validation on {self.samples:,} samples"
+        if self.groups and self.patients:
+            return f"{design} from {self.patients:,} patients"
+        groups = self.groups or self.patients or self.samples
+        return design if groups == self.samples else f"{design}, in {groups:,} groups that were never split"
 
     @property
     def better_than_chance(self) -> bool:

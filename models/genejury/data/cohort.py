@@ -23,6 +23,8 @@ class Cohort:
     """Each sample's index in `classes`."""
     patients: Ints
     """Samples with one number are never split between training and testing."""
+    patient_count: int | None = None
+    """Set only where every sample's patient was stated."""
     sites: Ints | None = None
     """Where each sample was measured, as a number."""
     gene_names: Mapping[str, str] = field(default_factory=dict)
@@ -60,6 +62,7 @@ class Cohort:
             values=self.values[rows],
             labels=self.labels[rows],
             patients=self.patients[rows],
+            patient_count=None,
             sites=None if self.sites is None else self.sites[rows],
             present=None if self.present is None else self.present[rows],
         )

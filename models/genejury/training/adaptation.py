@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from genejury.bundle.fingerprints import Fingerprints
 from genejury.bundle.lineage import Lineage, digest_data
 from genejury.data.annotations import Annotation, by_sample
 from genejury.data.arrays import Floats, Ints
@@ -99,7 +100,15 @@ def adapt(
         class_mix=mix,
         notes=[*notes, *more_notes],
     )
-    return replace(adapted, probes=make_probes(values, rng), lineage=lineage, validation=None)
+    fingerprints = (*model.fingerprints, Fingerprints.of("adapted", adapted.genes, values))
+    return replace(
+        adapted,
+        probes=make_probes(values, rng),
+        lineage=lineage,
+        fingerprints=fingerprints,
+        validation=None,
+        earlier_validations=(),
+    )
 
 
 def _class_codes(truth: list[str], classes: tuple[str, ...]) -> Ints:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from genejury.bundle.fingerprints import Fingerprints
 from genejury.bundle.lineage import Lineage, digest_data
 from genejury.data.arrays import Floats
 from genejury.data.cohort import Cohort
@@ -41,6 +42,7 @@ def fit_model(cohort: Cohort, recipe: Recipe, *, seed: int, progress: Progress |
             samples=len(cohort.samples),
             notes=notes,
         ),
+        fingerprints=(Fingerprints.of("trained", cohort.genes, cohort.values),),
         scale=levels.scale,
         normaliser=normaliser,
         classifier=fit_classifier(levels.cohort, normaliser, recipe, rng, of_stage(progress, "Training")),

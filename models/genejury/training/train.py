@@ -24,8 +24,7 @@ from genejury.runtime.parallel import one_blas_thread
 from genejury.runtime.progress import Progress
 from genejury.training.checks.batches import Batches, check_batches
 from genejury.training.checks.copies import merge_copies
-from genejury.training.checks.findings import Findings
-from genejury.training.checks.mislabelled import find_doubtful, summarise
+from genejury.training.checks.findings import Findings, find_doubtful, summarise
 from genejury.training.checks.refusals import refuse_misstated_unit, refuse_small_classes, refuse_unusable_samples
 from genejury.training.fitting import fit_model
 
@@ -146,6 +145,7 @@ def _checked_cohort(
     given = by_sample(reading, labels, "label")
     truth = join_labels(reading, given)
     label_numbers, classes = pd.factorize(truth, sort=True)
+    patient_numbers = None if patients is None else _numbered(reading, patients, "patient")
     cohort = Cohort(
         samples=reading.samples,
         genes=reading.genes,
@@ -154,7 +154,8 @@ def _checked_cohort(
             list(classes), families=_by_class(families, truth), background=() if background is None else background
         ),
         labels=label_numbers,
-        patients=np.arange(len(truth)) if patients is None else _numbered(reading, patients, "patient"),
+        patients=np.arange(len(truth)) if patient_numbers is None else patient_numbers,
+        patient_count=None if patient_numbers is None else len(np.unique(patient_numbers)),
         sites=None if sites is None else _numbered(reading, sites, "site"),
         gene_names=_display_names(reading),
         unit=reading.unit,

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from genejury.bundle.fingerprints import Fingerprints
 from genejury.bundle.lineage import Lineage, digest_data
 from genejury.data.annotations import Annotation, by_sample
 from genejury.data.arrays import Floats
@@ -17,7 +18,7 @@ from genejury.io import as_reading, join_labels
 from genejury.methods.efunn import EFuNN, update_efunn
 from genejury.model import Model
 from genejury.training.checks.refusals import SMALLEST_CLASS
-from genejury.validation.outside import refuse_respelt_classes
+from genejury.validation.external import refuse_misspelt_classes
 
 
 def can_update(model: Model) -> bool:
@@ -39,7 +40,7 @@ def update(
         raise InputError("Only a model of the efunn recipe can be updated. Train again, on the old and new samples.")
     reading = as_reading(expression, unit=unit)
     truth = list(join_labels(reading, by_sample(reading, labels, "label")))
-    refuse_respelt_classes(set(truth), model.classes)
+    refuse_misspelt_classes(set(truth), model.classes)
     classes = sorted({*model.classes, *truth})
     codes, recoded = (np.array([classes.index(name) for name in names]) for names in (truth, model.classes))
 
@@ -58,6 +59,8 @@ def update(
         classifier=replace(model.classifier, ensemble=replace(ensemble, members={"efunn": network}, profiles=profiles)),
         lineage=Lineage(step="updated", parent=model.digest, data_digest=digest, samples=len(values)),
         validation=None,
+        earlier_validations=(),
+        fingerprints=(*model.fingerprints, Fingerprints.of("updated", model.genes, values)),
     )
 
 

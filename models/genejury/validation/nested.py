@@ -1,26 +1,32 @@
-"""Nested cross-validation: each fold is judged by a model that went through all of training without it."""
+"""Nested cross-validation: each fold is classified by a model that went through all of training without it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from genejury.bundle.validation import Baselines, Rate, ShuffledControl, Validation
-from genejury.data.arrays import Ints
+from genejury.data.arrays import Floats, Ints, row_blocks
 from genejury.data.cohort import Cohort
 from genejury.data.folds import split_folds
 from genejury.data.profiles import Profiles
+from genejury.data.units import infer_unit, is_logged
 from genejury.errors import InputError
+from genejury.methods.ranking import rank_genes
 from genejury.model import Model
 from genejury.recipes import Recipe
 from genejury.results import Result
 from genejury.runtime.parallel import run_fits, run_parts
 from genejury.runtime.progress import Progress, of_stage
-from genejury.validation.baseline import linear_baseline
 from genejury.validation.scoring import score
 
 _FOLDS = 5
+_BASELINE_GENES = 250
+_SAMPLES_FOR_FLOOR = 50
 _SHUFFLES_TO_TRY = 1000
 
 
@@ -63,7 +69,8 @@ def fit_and_validate(
         update={
             "design": "nested",
             "folds": len(folds),
-            "patients": len(np.unique(cohort.patients)),
+            "groups": len(np.unique(cohort.patients)),
+            "patients": cohort.patient_count,
             "baselines": Baselines(majority=scored.baselines.majority, linear=linear),
             "shuffled": _score_control(shuffled, control_folds) if shuffled_control else None,
         }
@@ -108,3 +115,35 @@ def _in_cohort_order(folds: list[_Fold]) -> list[Result]:
 def _score_control(shuffled: Cohort, folds: list[_Fold]) -> ShuffledControl:
     scored = score(_in_cohort_order(folds), shuffled.label_names, shuffled.classes)
     return ShuffledControl(called=scored.outcomes["called"], forced_accuracy=scored.forced_accuracy)
+
+
+def linear_baseline(training: Cohort, held_out: Floats) -> Ints:
+    """Classify by logistic regression on the standardised logs of the genes that differ most between classes.
+
+    It is what an analyst would try first. It shares no preprocessing with the model, so it also checks that.
+    """
+    unit = training.unit or infer_unit(training.values)
+    floor = None if is_logged(unit) else _floor(training.values)
+    inputs = _standardised(training.values, floor)
+    genes = rank_genes(inputs, training.labels, "anova")[:_BASELINE_GENES]
+    classifier = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+    classifier.fit(inputs[:, genes].astype(float), training.labels)
+    predicted: Ints = classifier.predict(_standardised(held_out, floor)[:, genes])
+    return predicted
+
+
+def _floor(values: Floats) -> float:
+    """Below this a value is mostly noise, which a logarithm would blow up."""
+    some = values[:: max(1, len(values) // _SAMPLES_FOR_FLOOR)]
+    return float(np.quantile(some[some > 0], 0.1)) if (some > 0).any() else 1.0
+
+
+def _standardised(values: Floats, floor: float | None) -> Floats:
+    """Each sample at mean 0 and variance 1, with its missing values at 0."""
+    standardised = np.empty_like(values)
+    for rows in row_blocks(*values.shape):
+        block = values[rows]
+        logs = block if floor is None else np.log2(np.maximum(block, floor))
+        centred = np.nan_to_num(logs - np.nanmean(logs, axis=1, keepdims=True), copy=False)
+        standardised[rows] = centred / np.maximum(centred.std(axis=1, keepdims=True), 1e-6)
+    return standardised

@@ -164,3 +164,13 @@ def test_one_of_khans_test_samples_is_a_training_sample_rescaled(public_cohort):
     assert ["EWS-T13", "TEST-21"] in [
         found.samples for found in genejury.check_cohort(expression, sheet["label"]).copies
     ]
+
+
+def test_near_copies_are_found_in_a_cohort_too_large_to_compare_all_pairs(monkeypatch):
+    expression, labels = synthetic_cohort(per_class=800, genes=100)
+    noise = np.random.default_rng(0).lognormal(0, 0.08, (100, 100))
+    expression.iloc[100:200] = expression.iloc[:100].to_numpy() * noise
+    found = genejury.check_cohort(expression, labels).copies
+    monkeypatch.setattr("genejury.training.checks.copies._ALL_PAIRS_UP_TO", 10_000)
+    assert found == genejury.check_cohort(expression, labels).copies
+    assert len(found) > 90

@@ -1,6 +1,5 @@
 """Samples that are in a cohort twice. Split between folds, they would make any model look better than it is."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +13,10 @@ from genejury.training.checks.findings import Copies
 
 _GENES_COMPARED = 256
 _FEWEST_GENES_FOR_RANKS = 50
-_BLOCK = 512
+_ALL_PAIRS_UP_TO = 2048
+# Beyond that, samples are compared within the leaves of random trees, in time that grows in step with their number.
+_TREES, _LEAF_SIZE = 12, 256
+_SAMPLED_FOR_TYPICAL = 700
 # A near copy is this much closer, in 1 - the correlation of ranks, than a typical sample is to its neighbours.
 _NEAR = 0.08
 # The neighbour that sets "typical": past any copy where samples come in pairs or threes, yet in the smallest class.
@@ -27,7 +29,8 @@ def merge_copies(cohort: Cohort) -> tuple[Cohort, list[Copies]]:
     if not len(pairs):
         return cohort, []
     sets = _connect(pairs, len(cohort.samples))
-    found = [_describe(cohort, np.flatnonzero(sets == number)) for number in np.flatnonzero(np.bincount(sets) > 1)]
+    members = np.split(np.argsort(sets, kind="stable"), np.cumsum(np.bincount(sets))[:-1])
+    found = [_describe(cohort, rows) for rows in members if len(rows) > 1]
     merged = _connect(cohort.patients[pairs], cohort.patients.max() + 1)
     return replace(cohort, patients=merged[cohort.patients]), found
 
@@ -42,14 +45,38 @@ def _near_pairs(values: Floats) -> Ints:
     """Ranks see through a change of scale, a logarithm and rounding. On a few genes they would agree by chance."""
     if values.shape[1] < _FEWEST_GENES_FOR_RANKS or len(values) <= _NEIGHBOUR:
         return np.empty((0, 2), np.intp)
-    nearest, distances = [], []
-    for block in _distance_blocks(_rank_signatures(values)):
-        closest = np.argpartition(block, _NEIGHBOUR - 1, axis=1)[:, :_NEIGHBOUR].copy()
-        nearest.append(closest)
-        distances.append(np.take_along_axis(block, closest, axis=1))
-    distance = np.concatenate(distances)
-    near = distance < _NEAR * np.median(distance.max(axis=1))
-    return np.column_stack([near.nonzero()[0], np.concatenate(nearest)[near]])
+    signatures, rng = _rank_signatures(values), np.random.default_rng(0)
+    limit, rows = _NEAR * _typical_distance(signatures, rng), np.arange(len(values))
+    groups: list[Ints] = [rows]
+    if len(rows) > _ALL_PAIRS_UP_TO:
+        groups = [leaf for _ in range(_TREES) for leaf in _leaves(signatures, rows, rng)]
+    return np.concatenate([_pairs_within(signatures, group, limit) for group in groups])
+
+
+def _typical_distance(signatures: Floats, rng: np.random.Generator) -> float:
+    """The median distance to a sample's `_NEIGHBOUR`-th nearest neighbour. A large cohort is sampled."""
+    some = signatures[rng.permutation(len(signatures))[:_SAMPLED_FOR_TYPICAL]]
+    distances = [  # Each sample is its own nearest neighbour, in place 0.
+        np.partition(1 - some[rows] @ signatures.T, _NEIGHBOUR, axis=1)[:, _NEIGHBOUR].copy()
+        for rows in row_blocks(len(some), len(signatures))
+    ]
+    return float(np.median(np.concatenate(distances)))
+
+
+def _leaves(signatures: Floats, rows: Ints, rng: np.random.Generator) -> list[Ints]:
+    """The leaves of a random projection tree. Halving along a random direction seldom parts near copies."""
+    depth = int(np.ceil(np.log2(len(rows) / _LEAF_SIZE)))
+    groups = [rows]
+    for positions in rng.standard_normal((depth, signatures.shape[1]), np.float32) @ signatures.T:
+        groups = [half for group in groups for half in np.array_split(group[np.argsort(positions[group])], 2)]
+    return groups
+
+
+def _pairs_within(signatures: Floats, rows: Ints, limit: float) -> Ints:
+    members = signatures[rows]
+    pairs = np.argwhere(members @ members.T > 1 - limit)
+    near: Ints = rows[pairs[pairs[:, 0] < pairs[:, 1]]]
+    return near
 
 
 def _rank_signatures(values: Floats) -> Floats:
@@ -63,13 +90,6 @@ def _rank_signatures(values: Floats) -> Floats:
     scores -= scores.mean(axis=1, keepdims=True)
     signatures: Floats = scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-3)
     return signatures
-
-
-def _distance_blocks(signatures: Floats) -> Iterator[Floats]:
-    for start in range(0, len(signatures), _BLOCK):
-        block = np.maximum(1 - signatures[start : start + _BLOCK] @ signatures.T, 0)
-        np.fill_diagonal(block[:, start:], np.inf)
-        yield block
 
 
 def _connect(pairs: Ints, count: int) -> Ints:

@@ -1,9 +1,15 @@
-"""What the checks found. It names samples, so it stays with the laboratory and out of the bundle."""
+"""What the checks found, and which labels are probably wrong. It names samples, so it stays out of the bundle."""
+
+from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
+from genejury.bundle.validation import Validation
 from genejury.errors import listed
-from genejury.results import Outcome
+from genejury.results import Outcome, Result
+from genejury.validation.scoring import method_calls
+
+_FIRM = 0.75
 
 
 class Copies(BaseModel):
@@ -18,7 +24,7 @@ class Copies(BaseModel):
         found = f"Samples {listed(self.samples)} are {'exact' if self.identical else 'near'} copies"
         if len(self.labels) > 1:
             return f"{found} but are labelled {listed(self.labels)}. Correct the labels or remove the samples."
-        return f"{found}. They count as one patient; keep one of them."
+        return f"{found}. They stay in one fold; keep one of them."
 
 
 class Confounding(BaseModel):
@@ -85,3 +91,34 @@ class Findings(BaseModel):
             *(confounding.message for confounding in self.confounded),
             *(f"{what}: {count}." for what, count in counted.items() if count),
         ]
+
+
+def summarise(result: Result, label: str) -> HeldOut:
+    return HeldOut(
+        sample=result.sample,
+        label=label,
+        outcome=result.outcome,
+        most_probable=result.most_probable,
+        probability=max(result.probabilities.values()) if result.probabilities else None,
+    )
+
+
+def find_doubtful(results: Sequence[Result], labels: Sequence[str], validation: Validation) -> list[HeldOut]:
+    """Pick the held-out samples that every method firmly puts in one other class.
+
+    Where most of a class is missed, the fault is more likely the model's than the labels'.
+    """
+    learned = {name for name, figures in validation.per_class.items() if (figures.forced_sensitivity.value or 0) > 0.5}
+    doubtful = [
+        summarise(result, label)
+        for result, label in zip(results, labels, strict=True)
+        if label in learned and _firmly_another_class(result, label)
+    ]
+    return sorted(doubtful, key=lambda held: -(held.probability or 0))
+
+
+def _firmly_another_class(result: Result, label: str) -> bool:
+    if not result.probabilities or max(result.probabilities.values()) < _FIRM or result.most_probable == label:
+        return False
+    opinions = {call for method, call in method_calls(result).items() if call is not None and method != "melm_panel"}
+    return opinions == {result.most_probable}

@@ -1,0 +1,106 @@
+"""External validation: a finished model is scored on another cohort."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from genejury.bundle.lineage import digest_data
+from genejury.bundle.validation import Validation
+from genejury.data.annotations import Annotation, by_sample
+from genejury.data.genes import GeneIndex, Hgnc
+from genejury.data.profiles import Reading
+from genejury.data.units import Unit
+from genejury.errors import InputError, listed
+from genejury.io import as_reading, join_labels
+from genejury.model import Model
+from genejury.validation.scoring import score
+
+_UNCHECKED = (
+    "It could not be checked that these samples are new to the model: {cause}. If it learned from any of them, these "
+    "figures are too good."
+)
+
+
+def validate(
+    model: Model,
+    expression: pd.DataFrame | Reading,
+    labels: Annotation,
+    *,
+    unit: Unit | None = None,
+    hgnc: Hgnc | None = None,
+) -> Validation:
+    """Score a model on samples that it did not learn from.
+
+    Parameters
+    ----------
+    model : Model
+    expression : DataFrame of shape (samples, genes), or Reading
+        The values as measured.
+    labels : Series or list
+        Each sample's class. A Series is joined by sample ID. A sample whose label is none of the model's classes should
+        get no class, and counts as a wrong call if it does.
+    unit : str, optional
+        The unit of the values, if it is not the model's.
+    hgnc : Hgnc, optional
+        Translates the gene IDs.
+
+    Returns
+    -------
+    Validation
+        `model.with_validation` adds it to the model's reports.
+
+    Raises
+    ------
+    InputError
+        If the model learned from any of the samples, whatever they are named.
+
+    Examples
+    --------
+    >>> model = genejury.train(expression[::2], labels, validate=False)
+    >>> genejury.validate(model, expression[1::2], labels).wrong_calls.count
+    0
+    """
+    reading = as_reading(expression, unit=unit)
+    truth = list(join_labels(reading, by_sample(reading, labels, "label")))
+    refuse_misspelt_classes(set(truth), model.classes)
+    profiles = model.align(reading, hgnc=hgnc)
+    if digest_data(model.genes, profiles.values, truth) == model.lineage.data_digest:
+        raise _overlap(reading.samples)
+    obstacle = _refuse_overlap(model, reading, hgnc)
+    validation = score(model.judge(profiles), truth, model.classes)
+    cautions = [_UNCHECKED.format(cause=obstacle)] if obstacle else []
+    return validation.model_copy(update={"overlap_checked": not obstacle, "cautions": cautions})
+
+
+def _refuse_overlap(model: Model, reading: Reading, hgnc: Hgnc | None) -> str | None:
+    """Raise if a sample is recognised. Otherwise return why one might have been missed, if it might."""
+    learned, checkable = np.zeros(len(reading.samples), bool), True
+    for fingerprints in model.fingerprints:
+        values = GeneIndex(fingerprints.genes, hgnc).align(reading).values
+        learned |= fingerprints.recognise(values)
+        checkable &= fingerprints.can_check(values)
+    if learned.any():
+        raise _overlap([reading.samples[row] for row in np.flatnonzero(learned)])
+    if not any(fingerprints.step == "trained" for fingerprints in model.fingerprints):
+        return "it was trained before bundles kept fingerprints of their samples"
+    return None if checkable else "they have too few of the genes that it was trained on"
+
+
+def _overlap(samples: Sequence[str]) -> InputError:
+    return InputError(
+        f"The model has learned from these samples, or from copies of them: {listed(samples, most=50)}. "
+        "Figures on them would say nothing of new ones. Leave them out."
+    )
+
+
+def refuse_misspelt_classes(labels: set[str], classes: tuple[str, ...]) -> None:
+    """Scored as unknown classes, they would turn every right call into a wrong one."""
+    class_spelt = {_letters(name): name for name in classes}
+    for label in sorted(labels.difference(classes)):
+        if name := class_spelt.get(_letters(label)):
+            raise InputError(f"The label {label!r} looks like the model's class {name!r}. Spell it as the model does.")
+
+
+def _letters(label: str) -> str:
+    return "".join(label.casefold().replace("_", " ").split())
