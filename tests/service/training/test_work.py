@@ -67,7 +67,7 @@ def test_updates_retrain_on_every_cohort_so_far_in_the_first_ones_genes_and_unit
     assert_same_answers(download(lab, training), expected)
     version = lab.get("models/tumours/versions/3")
     assert (version["lineage"]["source"], version["lineage"]["parent"]) == ("update", 2)
-    assert version["validation"]["patients"] == 36 + 6 + 3
+    assert version["validation"]["groups"] == 36 + 6 + 3
     assert "already" in refusal(lab.ask(cases, kind="update", parent=3), 422)
 
 
