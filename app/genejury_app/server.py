@@ -12,7 +12,7 @@ from genejury_app.app import create_app
 from genejury_app.lims.hl7.listener import check_listener
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.logs import configure_logs
-from genejury_app.runtime.settings import hgnc_of
+from genejury_app.runtime.settings import gene_lengths_of, hgnc_of
 
 _SHUTDOWN_SECONDS = 30
 _WORKING_BYTES = 2**23
@@ -23,6 +23,7 @@ def run_server(context: Context, *, host: str, port: int) -> None:
     port = free_port(host, port)
     check_listener(context.settings)
     hgnc_of(context.settings)  # Now, or a wrong table would be blamed on each caller's input.
+    gene_lengths_of(context.settings)
     configure_logs()
     app = create_app(context)
     gc.freeze()  # What is imported lives for ever, and walking it would stall requests at each full collection.

@@ -12,6 +12,7 @@ from .io import ReadOptions as ReadOptions
 from .io import drop_unlabelled as drop_unlabelled
 from .io import read as read
 from .io import read_expression as read_expression
+from .io import read_gene_lengths as read_gene_lengths
 from .io import read_hgnc as read_hgnc
 from .io import read_labels as read_labels
 from .model import Model as Model

@@ -21,7 +21,7 @@ from genejury.bundle.validation import Validation
 from genejury.data.arrays import Bools, Floats, row_blocks
 from genejury.data.genes import GeneIndex, Hgnc
 from genejury.data.labels import LabelSet
-from genejury.data.profiles import Profiles, Reading
+from genejury.data.profiles import GeneLengths, Profiles, Reading
 from genejury.data.units import Unit
 from genejury.ensemble.classifier import Classifier
 from genejury.ensemble.decision import Block, decide
@@ -32,6 +32,7 @@ from genejury.ensemble.verdicts import Verdicts
 from genejury.errors import BundleError, InputError
 from genejury.methods.efunn import EFuNN
 from genejury.methods.rules import MAX_CONDITIONS, MIN_DEGREE, Rule, extract_rules
+from genejury.preprocessing.lengths import convert_by_length, needs_lengths
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.preprocessing.quality import QualityControl
 from genejury.preprocessing.scale import Scale
@@ -122,7 +123,12 @@ class Model:
         return [self.level_genes[column] for column in self.classifier.ensemble.selected.tolist()]
 
     def predict(
-        self, data: "pd.DataFrame | Reading", *, unit: Unit | None = None, hgnc: Hgnc | None = None
+        self,
+        data: "pd.DataFrame | Reading",
+        *,
+        unit: Unit | None = None,
+        hgnc: Hgnc | None = None,
+        gene_lengths: GeneLengths | None = None,
     ) -> list[Result]:
         """Classify samples. Each result depends on its sample and the model alone.
 
@@ -134,6 +140,9 @@ class Model:
             The unit of the values, if it is not the model's.
         hgnc : Hgnc, optional
             From `read_hgnc`. Translates the gene IDs, if they are of another kind than the model's.
+        gene_lengths : GeneLengths, optional
+            From `read_gene_lengths`. Converts counts for a model of TPM or FPKM, and the reverse. Lengths that came
+            in the data's own file are used first.
 
         Returns
         -------
@@ -146,11 +155,23 @@ class Model:
         >>> result.outcome, result.call
         ('called', 'A')
         """
-        return self.judge(self.align(data, unit=unit, hgnc=hgnc))
+        return self.judge(self.align(data, unit=unit, hgnc=hgnc, gene_lengths=gene_lengths))
 
-    def align(self, data: "pd.DataFrame | Reading", *, unit: Unit | None = None, hgnc: Hgnc | None = None) -> Profiles:
-        """The first half of `predict`: put the data's genes in the model's order."""
-        return self._gene_index(hgnc).align(io.as_reading(data, unit=unit))
+    def align(
+        self,
+        data: "pd.DataFrame | Reading",
+        *,
+        unit: Unit | None = None,
+        hgnc: Hgnc | None = None,
+        gene_lengths: GeneLengths | None = None,
+    ) -> Profiles:
+        """The first half of `predict`: put the data's genes in the model's order, and convert by length if need be."""
+        reading, index = io.as_reading(data, unit=unit), self._gene_index(hgnc)
+        profiles = index.align(reading)
+        if self.normaliser.method == "ranks" and needs_lengths(profiles.unit, self.scale):
+            lengths = index.lengths(gene_lengths if gene_lengths and reading.gene_lengths is None else reading)
+            return profiles if lengths is None else convert_by_length(profiles, lengths, self.scale)
+        return profiles
 
     def judge(self, profiles: Profiles) -> list[Result]:
         """The second half of `predict`: classify samples whose genes are in the model's order."""

@@ -17,6 +17,7 @@ from genejury.io.options import DecimalMark, Orientation, ReadOptions
 
 if TYPE_CHECKING:
     from genejury.data.genes import Hgnc
+    from genejury.data.profiles import GeneLengths
     from genejury.io import Trained
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A bundle, as `genejury train` writes it.")]
@@ -69,6 +70,14 @@ class Inputs:
     hgnc_path: Annotated[
         Path | None, _option("--hgnc", "An HGNC table, to match aliases and other IDs.", envvar="GENEJURY_HGNC")
     ] = None
+    lengths_path: Annotated[
+        Path | None,
+        _option("--gene-lengths", "A table of them, to convert counts and TPM.", envvar="GENEJURY_GENE_LENGTHS"),
+    ] = None
+
+    @cached_property
+    def gene_lengths(self) -> "GeneLengths | None":
+        return genejury.read_gene_lengths(self.lengths_path) if self.lengths_path else None
 
     @cached_property
     def hgnc(self) -> "Hgnc | None":

@@ -32,7 +32,7 @@ def predict(
     model = genejury.load(model_file)
     with progress_bar("Classifying"):
         reading = inputs.read(model)
-        results = model.predict(reading, hgnc=inputs.hgnc)
+        results = model.predict(reading, hgnc=inputs.hgnc, gene_lengths=inputs.gene_lengths)
     own_notes = {text for result in results for text in result.input.notes}
     note(text for text in reading.notes if text not in own_notes)
     if form is None:

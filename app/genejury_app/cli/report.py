@@ -57,7 +57,7 @@ def _from_bundle(bundle: Path, inputs: Inputs | None, only: str | None) -> "list
     model = genejury.load(bundle)
     if not inputs:
         return [Dossier(model=model, model_name=bundle.name, file_stem=f"{bundle.stem}-dossier")]
-    profiles = model.align(inputs.read(model), hgnc=inputs.hgnc)
+    profiles = model.align(inputs.read(model), hgnc=inputs.hgnc, gene_lengths=inputs.gene_lengths)
     if only is not None and only not in profiles.samples:
         raise InputError(f"There is no sample {only!r}. The files hold {listed(profiles.samples)}.")
     singles = (profiles.take([row]) for row, sample in enumerate(profiles.samples) if only in {None, sample})

@@ -72,6 +72,7 @@ def show_validation(validation: Validation) -> None:
     show_table(["Overall", "Samples", "Rate"], ((name, _fraction(rate), rate) for name, rate in _overall(validation)))
     _show_confusion(validation)
     _show_classes(validation)
+    _show_sites(validation)
     _show_voters(validation)
     _show_probabilities(validation)
 
@@ -119,6 +120,13 @@ def _show_classes(validation: Validation) -> None:
     )
     headers = ["Class", "Called", "Sensitivity", "Specificity", "PPV", "NPV"]
     show_table(headers, rows, title="Each class, in percent of called samples")
+
+
+def _show_sites(validation: Validation) -> None:
+    if by_site := validation.by_site:
+        sites = [*by_site.sites.items(), ("All", by_site.overall)]
+        rows = ([name, _fraction(each.called), each.wrong_calls, each.forced_accuracy] for name, each in sites)
+        show_table(["Site", "Called", "Wrong calls", "Right if forced"], rows, title="Each site, left out of training")
 
 
 def _show_voters(validation: Validation) -> None:

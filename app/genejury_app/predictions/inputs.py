@@ -9,7 +9,7 @@ from genejury.errors import InputError, LimitError
 from genejury.io.options import ReadOptions
 from genejury_app.registry.service import Served
 from genejury_app.runtime.errors import TooManySamplesError
-from genejury_app.runtime.settings import Settings, hgnc_of
+from genejury_app.runtime.settings import Settings, gene_lengths_of, hgnc_of
 
 LONGEST_SAMPLE_ID = 255
 
@@ -40,7 +40,7 @@ def align(reading: Reading, served: Served, settings: Settings) -> Profiles:
     for number, sample in enumerate(reading.samples, start=1):
         if len(sample) > LONGEST_SAMPLE_ID:
             raise InputError(f"The ID of sample number {number} is longer than {LONGEST_SAMPLE_ID} characters.")
-    return served.model.align(reading, hgnc=hgnc_of(settings))
+    return served.model.align(reading, hgnc=hgnc_of(settings), gene_lengths=gene_lengths_of(settings))
 
 
 def align_all(readings: Sequence[Reading], served: Served, settings: Settings, max_values: int) -> list[Profiles]:

@@ -24,6 +24,7 @@ from sqlalchemy import exc, make_url
 
 import genejury
 from genejury.data.genes import Hgnc
+from genejury.data.profiles import GeneLengths
 from genejury.data.units import Unit
 from genejury.errors import InputError
 from genejury_app.runtime.memory import memory_limit
@@ -51,6 +52,8 @@ class Settings(BaseSettings):
     """The key that encrypts destinations' secrets. It is made on first use, and every process needs the same one."""
     hgnc: FilePath | None = None
     """HGNC's table, to match genes across symbols, aliases and IDs."""
+    gene_lengths: FilePath | None = None
+    """A table of gene lengths, to convert between read counts and TPM or FPKM."""
     embedded_worker: bool = True
     """Whether `serve` runs the background loops too."""
     session_idle_minutes: int = Field(30, ge=1, le=720)
@@ -140,6 +143,16 @@ def hgnc_of(settings: Settings) -> Hgnc | None:
 @cache
 def _read_hgnc(path: Path) -> Hgnc:
     return genejury.read_hgnc(path)
+
+
+def gene_lengths_of(settings: Settings) -> GeneLengths | None:
+    """The table that GENEJURY_GENE_LENGTHS names. A process reads it once."""
+    return _read_gene_lengths(settings.gene_lengths) if settings.gene_lengths else None
+
+
+@cache
+def _read_gene_lengths(path: Path) -> GeneLengths:
+    return genejury.read_gene_lengths(path)
 
 
 def load_settings() -> Settings:

@@ -100,11 +100,13 @@ _ENSEMBLE = record(
     members=Annotated[Any, PlainValidator(_read_members), PlainSerializer(_write_members)],
     profiles=_CLASS_PROFILES,
 )
+_NOVELTY = record(NoveltyDetector, medians=ARRAY, spreads=ARRAY, atypical=float)
 _CLASSIFIER = record(
     Classifier,
     ensemble=_ENSEMBLE,
     pooling=record(Pooling, weights=dict[str, float], spreads=dict[str, float], inverse_temperature=float),
-    novelty=record(NoveltyDetector, medians=ARRAY, spreads=ARRAY, atypical=float),
+    novelty=_NOVELTY,
+    new_site_novelty=_NOVELTY | None,
     differential=record(DifferentialLimits, called=float, not_called=float),
     signal=float,
     signal_needed=float,

@@ -102,6 +102,25 @@ class ShuffledControl(_Record):
     forced_accuracy: Rate
 
 
+class SiteFigures(_Record):
+    """Samples, as classified by a model that was trained without their site."""
+
+    called: Rate
+    wrong_calls: Rate
+    forced_accuracy: Rate
+
+
+class SiteValidation(_Record):
+    """Leave-one-site-out validation: what to expect at a new site, with no adaptation.
+
+    It leaves out the samples of a class that the other sites have too few of.
+    """
+
+    folds: int = Field(description="One for each site, up to ten. More sites than that share the ten.")
+    overall: SiteFigures
+    sites: dict[str, SiteFigures]
+
+
 class Distribution(_Record):
     """A score over the held-out samples: what later samples can be compared with."""
 
@@ -143,6 +162,7 @@ class Validation(_Record):
     calibration: Calibration
     baselines: Baselines
     shuffled: ShuffledControl | None = None
+    by_site: SiteValidation | None = Field(None, description="Null unless it was trained with two sites or more.")
 
     novelty: Distribution
     top_probability: Distribution

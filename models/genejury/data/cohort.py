@@ -26,7 +26,8 @@ class Cohort:
     patient_count: int | None = None
     """Set only where every sample's patient was stated."""
     sites: Ints | None = None
-    """Where each sample was measured, as a number."""
+    """Where each sample was measured, as its index in `site_names`."""
+    site_names: tuple[str, ...] = ()
     gene_names: Mapping[str, str] = field(default_factory=dict)
     """Display names, by gene."""
     unit: Unit | None = None

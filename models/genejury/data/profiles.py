@@ -107,6 +107,14 @@ class Profiles(_Samples):
         )
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class GeneLengths:
+    """A table of gene lengths, in bases. A gene may be listed under both its symbol and its ID."""
+
+    genes: tuple[str, ...]
+    gene_lengths: Floats
+
+
 def check_reading(reading: Reading) -> None:
     """Refuse a reading whose samples cannot be told apart, or whose values cannot be computed with."""
     values = reading.values

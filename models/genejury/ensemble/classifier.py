@@ -42,6 +42,8 @@ class Classifier:
     missing_limit: float
     """The largest share of its genes that a sample may lack."""
     platform_check: PlatformCheck | None = None
+    new_site_novelty: NoveltyDetector | None = None
+    """The limits that held-out sites gave, if it was trained with sites. Within them, markers can carry a call."""
 
     def score(self, normalised: Floats) -> Scores:
         levels, missing = self.ensemble.complete(normalised)
@@ -60,13 +62,18 @@ class Classifier:
         )
 
     def from_other_platform(self, scores: Scores, suspect: Bools) -> dict[int, PlatformFinding]:
-        """By row, the samples in which most genes are shifted. Only unfamiliar and `suspect` ones are examined."""
+        """By row, the samples that seem to be from another site. Only unusual and `suspect` ones are examined."""
         if not (check := self.platform_check):
             return {}
+        usual_elsewhere = np.zeros(len(suspect), bool)
+        if elsewhere := self.new_site_novelty:
+            usual_elsewhere = elsewhere.score(scores.distances) <= elsewhere.atypical
+        limits = np.where(usual_elsewhere, self.novelty.atypical, UNFAMILIAR)
         findings = {}
-        for row in np.flatnonzero(suspect | (scores.novelty > UNFAMILIAR)).tolist():
+        for row in np.flatnonzero(suspect | (scores.novelty > limits)).tolist():
             missing = None if scores.missing is None else scores.missing[row]
-            if finding := check.examine(self.ensemble, scores.levels[row], missing, scores.probabilities[row]):
+            sample = scores.levels[row], missing, scores.probabilities[row]
+            if finding := check.examine(self.ensemble, *sample, usual_elsewhere=usual_elsewhere[row]):
                 findings[row] = finding
         return findings
 

@@ -40,7 +40,7 @@ class Block:
     method_calls: dict[str, Ints]
     """The class that each method names by its own rule, or NO_CALL."""
     other_platform: dict[int, PlatformFinding]
-    """By row, the samples in which most genes are shifted."""
+    """By row, the samples that seem to be from another site."""
 
     @cached_property
     def on_markers(self) -> Bools:
@@ -115,7 +115,7 @@ def _unlike_cohort(block: Block) -> Refusals:
     novelty = block.scores.novelty
     message = "The profile is unlike the training cohort. It may be another tissue, or come from another platform."
     for row in _rows(~(novelty <= UNFAMILIAR) & ~block.on_markers):
-        if row in block.other_platform:
+        if row in block.other_platform and block.other_platform[row].shifted:
             yield row, Reason(code="unlike_cohort", message=SHIFTED, value=novelty[row], threshold=UNFAMILIAR)
         else:
             yield row, _with_genes(block, row, code="unlike_cohort", message=message, threshold=UNFAMILIAR)

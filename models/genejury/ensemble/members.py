@@ -45,7 +45,8 @@ class Ensemble:
         statistics = ClassStatistics.of(levels, labels)
         selected = filter_genes(levels, cohort.present, steps, logged=normaliser.logged or normaliser.takes_log)
         if steps.screen:
-            selected = screen_genes(statistics, selected, steps.screen)
+            widened = statistics if cohort.sites is None else statistics.across_sites(levels, labels, cohort.sites)
+            selected = screen_genes(widened, selected, steps.screen)
         training = TrainingSet(
             values=levels.take(selected, axis=1),
             labels=labels,

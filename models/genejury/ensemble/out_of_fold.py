@@ -1,14 +1,14 @@
 """Fit a classifier. Its weights and limits come from out-of-fold scores, never from the samples that a member saw."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from genejury.data.arrays import Floats, Ints
 from genejury.data.cohort import Cohort
-from genejury.data.folds import inner_folds
+from genejury.data.folds import inner_folds, site_folds
 from genejury.ensemble.calibration import (
     SIGNAL_NEEDED,
     Pooling,
@@ -54,13 +54,20 @@ def fit_classifier(
 ) -> Classifier:
     """Fit an ensemble to the whole cohort, and one to each fold. `cohort` holds the levels that `normaliser` gave."""
     folds = calibration_folds(cohort, recipe, rng)
+    within_sites = len(folds)
+    if cohort.sites is not None:
+        by_site = site_folds(cohort.labels, cohort.patients, cohort.sites, recipe.decision.folds, rng)
+        folds += [fold for fold in by_site if cohort.labels[fold[1]].min() < len(cohort.classes)]
     own_rng, *fold_rngs = rng.spawn(1 + len(folds))
     jobs = [
         partial(score_fold, cohort, fold, normaliser, recipe, rng) for fold, rng in zip(folds, fold_rngs, strict=True)
     ]
     fit_whole = partial(Ensemble.fit, cohort, normaliser, recipe, own_rng)
     ensemble, *scored = run_parts([fit_whole, *jobs], cohort_bytes=cohort.values.nbytes, progress=progress)
-    return calibrate(ensemble, scored, cohort, recipe)
+    classifier = calibrate(ensemble, scored[:within_sites], cohort, recipe)
+    if across_sites := scored[within_sites:]:
+        return _for_new_sites(classifier, calibrate(ensemble, across_sites, cohort, recipe))
+    return classifier
 
 
 def calibration_folds(cohort: Cohort, recipe: Recipe, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
@@ -114,6 +121,16 @@ def calibrate(ensemble: Ensemble, folds: Sequence[OutOfFold], cohort: Cohort, re
         missing_limit=own_gaps + (1 - own_gaps) * further_gaps,
         platform_check=PlatformCheck(),
     )
+
+
+def _for_new_sites(within: Classifier, across: Classifier) -> Classifier:
+    """Take the weights, and a second set of novelty limits, from the folds that held out whole sites.
+
+    Those limits cannot replace the usual ones: where the sites differ much, they are wide enough to admit any tissue.
+    """
+    inverse_temperature = min(within.pooling.inverse_temperature, across.pooling.inverse_temperature)
+    pooling = replace(across.pooling, inverse_temperature=inverse_temperature)
+    return replace(within, pooling=pooling, new_site_novelty=across.novelty)
 
 
 def join_scores(parts: Sequence[Mapping[str, Floats]]) -> dict[str, Floats]:

@@ -19,7 +19,7 @@ SHIFTED = (
     "laboratory. Adapt the model to that site, with about 30 of its samples. They need no labels."
 )
 CALLED_ON_MARKERS = (
-    "Most genes are shifted, as on another platform or protocol, so this call rests on the class's markers alone. "
+    "The profile differs from the training cohort as another site's do, so the call rests on the class's markers. "
     "The model's validation does not cover it: adapt and validate the model at this site."
 )
 
@@ -30,8 +30,7 @@ _FEWEST_GENES = 200
 
 
 class PlatformFinding(NamedTuple):
-    shift: float
-    """How far the typical gene is from the class's level. It is about 1 in the training cohort."""
+    shifted: bool
     markers_suffice: bool
 
 
@@ -40,6 +39,7 @@ class PlatformCheck:
     """The limits. They are the same for every model, and are stored so that a bundle's results never change."""
 
     least_shift: float = 1.75
+    """How far the typical gene is from its class's level, as a multiple of how far it was in training."""
     least_probability: float = 0.9
     least_correlation: float = 0.3
     """Between what sets the sample apart from the mean of the classes, and what sets its class apart.
@@ -52,14 +52,18 @@ class PlatformCheck:
     """Over every other class's markers, in the same unit."""
 
     def examine(
-        self, ensemble: Ensemble, levels: Floats, missing: Bools | None, probabilities: Floats
+        self, ensemble: Ensemble, levels: Floats, missing: Bools | None, probabilities: Floats, *, usual_elsewhere: bool
     ) -> PlatformFinding | None:
-        """Examine one sample. Returns None unless most of its genes are shifted, and its class shows through that."""
+        """Examine one sample. Returns None unless it seems to be of its likeliest class, but from another site.
+
+        That is where its class shows through a shift of most genes, or where it is `usual_elsewhere`: no more novel
+        than the samples of sites that were held out of training.
+        """
         statistics, likeliest = ensemble.profiles.statistics, int(probabilities.argmax())
         measured = slice(None) if missing is None else ~missing
         deviations = np.abs(levels - statistics.centroids[likeliest]) / np.sqrt(statistics.variances + 1e-4)
-        shift = float(np.median(deviations[measured])) / _MEDIAN_OF_ABSOLUTE_NORMAL
-        if not shift > self.least_shift:
+        shifted = bool(np.median(deviations[measured]) > self.least_shift * _MEDIAN_OF_ABSOLUTE_NORMAL)
+        if not (shifted or usual_elsewhere):
             return None
         usual = statistics.centroids.mean(axis=0, dtype=np.float64)
         differences = np.zeros(len(levels))
@@ -72,7 +76,7 @@ class PlatformCheck:
         needed = max(self.least_marker_level, np.delete(markers, likeliest).max() + self.least_marker_lead)
         clear = correlation >= self.least_correlation and markers[likeliest] >= needed
         sure = probabilities[likeliest] >= self.least_probability
-        return PlatformFinding(shift, markers_suffice=bool(clear and sure and can_call_on_markers(ensemble)))
+        return PlatformFinding(shifted, markers_suffice=bool(clear and sure and can_call_on_markers(ensemble)))
 
 
 def can_call_on_markers(ensemble: Ensemble) -> bool:

@@ -1,5 +1,6 @@
 from .frames import as_reading as as_reading
 from .frames import read_expression as read_expression
+from .gene_tables import read_gene_lengths as read_gene_lengths
 from .gene_tables import read_hgnc as read_hgnc
 from .joining import drop_unlabelled as drop_unlabelled
 from .joining import join_column as join_column

@@ -1,4 +1,4 @@
-"""Read the tables that say how genes are named."""
+"""Read the tables that say how genes are named, and how long they are."""
 
 import re
 from collections import defaultdict
@@ -7,7 +7,10 @@ from itertools import islice
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from genejury.data.genes import Hgnc
+from genejury.data.profiles import GeneLengths
 from genejury.errors import InputError
 from genejury.io.grids.containers import blamed_on, open_grid
 from genejury.io.grids.grid import Row
@@ -20,6 +23,8 @@ _SYMBOL = re.compile(r"(approved)?symbol")
 _IDS = re.compile(r"(hgnc|source)id|ensembl(gene)?id.*|(entrez|ncbi)(gene)?id.*")
 _ALIASES = re.compile(r"(prev|previous|alias)symbols?|synonyms")
 _STATUS = re.compile(r"status")
+_GENE = re.compile(r"(ensembl|hgnc|external)?gene(stable)?(id|name|symbol)?|(hgnc)?symbol|name|id")
+_LENGTHS = [re.compile(r"(gene|exonic|exon)length"), re.compile(r"(effective)?length(bp)?")]  # the better one first
 _ROWS_TO_SEARCH = 10
 
 
@@ -45,6 +50,46 @@ def read_hgnc(path: str | PathLike[str]) -> Hgnc:
                 for name in _names(row, aliases_at):
                     aliases[name].add(symbol)
     return Hgnc(official=dict(official), aliases=dict(aliases))
+
+
+def read_gene_lengths(path: str | PathLike[str]) -> GeneLengths:
+    """Read a table of gene lengths, with which a model converts between read counts and TPM or FPKM.
+
+    Parameters
+    ----------
+    path : path
+        A table with a column `length` or `gene_length`, and one or more of `gene`, `gene_id`, `gene_name` and
+        `symbol`. The length is that of the exons, in bases. A gene that is listed twice gets the greater.
+
+    Returns
+    -------
+    GeneLengths
+        For the `gene_lengths` of `Model.predict`.
+
+    Examples
+    --------
+    >>> pd.DataFrame({"gene": ["TP53"], "length": [2512]}).to_csv("lengths.csv", index=False)
+    >>> genejury.read_gene_lengths("lengths.csv").genes
+    ('TP53',)
+    """
+    with blamed_on(Path(path).name), open_grid(Path(path), ReadOptions(), len) as grid:
+        rows = grid.rows()
+        for header in islice(rows, _ROWS_TO_SEARCH):
+            genes_at, length_at = _columns(header, _GENE), [at for kind in _LENGTHS for at in _columns(header, kind)]
+            if genes_at and length_at:
+                break
+        else:
+            raise InputError("This is not a table of gene lengths: it needs the columns 'gene' and 'length'.")
+        lengths: dict[str, float] = {}
+        for row in rows:
+            if not is_missing(cell := row.cell(length_at[0])):
+                if not re.fullmatch(r"\d{1,9}(\.\d+)?", cell):
+                    raise InputError(f"Line {row.line} has the length {cell[:20]!r}. Give a number of bases.")
+                for gene in filter(None, map(row.cell, genes_at)):
+                    lengths[gene] = max(float(cell), lengths.get(gene, 0.0))
+        if not lengths:
+            raise InputError("The table has a header, but no lengths.")
+    return GeneLengths(genes=tuple(lengths), gene_lengths=np.array(list(lengths.values())))
 
 
 def _columns(header: Row, kind: re.Pattern[str]) -> list[int]:

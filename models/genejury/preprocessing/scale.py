@@ -83,6 +83,10 @@ class Bounds:
         return None
 
 
+def _span(profile: Floats) -> tuple[float, float]:
+    return float(np.fmin.reduce(profile)), float(np.fmax.reduce(profile))
+
+
 def _detected(profile: Floats) -> float:
     """The share of genes that are not zero. Missing genes have a limit of their own."""
     return 1 - int(np.count_nonzero(profile == 0)) / len(profile)
@@ -135,12 +139,12 @@ class Scale:
 
         `unit` is what the caller stated. A `ranked` model reads only the order of the values.
         """
-        low, high = float(np.fmin.reduce(profile)), float(np.fmax.reduce(profile))
+        low, high = _span(profile)
         if fault := self.bounds.emptiness(profile, low, high):
             return fault
         if unit and (fault := self.bounds.contradiction(low, high, unit)):
             return fault
-        unit = unit or self._recognise(profile, low, high)
+        unit = unit or self.recognise(profile, (low, high))
         if unit == self.unit == "zscore":
             return Admitted(profile, "For research use only: z-scores depend on the batch that they were scaled in.")
         if unit and "zscore" in {unit, self.unit}:
@@ -150,8 +154,9 @@ class Scale:
         seen = "are too large to be logs" if self.logged else "look logged, or are nearly empty"
         return self._wrong_unit(f"The values {seen}, and their unit is not stated.", known=False)
 
-    def _recognise(self, profile: Floats, low: float, high: float) -> Unit | None:
+    def recognise(self, profile: Floats, span: tuple[float, float] | None = None) -> Unit | None:
         """The unit of a profile that came without one: the model's, unless the values show otherwise."""
+        low, high = span or _span(profile)
         if self.bounds.contradiction(low, high, self.unit):
             inferred = infer_unit(profile[None])
             return inferred if quantity_of(inferred) and is_logged(inferred) != self.logged else None
@@ -173,7 +178,9 @@ class Scale:
             return Admitted(np.exp2(profile) - pseudocount(unit), note)
         if LOG_UNITS.get(unit) == self.unit and low + pseudocount(unit) > 0:
             return Admitted(np.log2(profile + pseudocount(unit)), note)
-        return self._wrong_unit(f"The values are {unit}, which cannot be converted exactly.")
+        by_length = ranked and {quantity_of(unit), quantity_of(self.unit)} == {"reads", "transcripts"}
+        how = "without a table of gene lengths" if by_length else "exactly"
+        return self._wrong_unit(f"The values are {unit}, which cannot be converted {how}.")
 
     def _may_be(self, unit: Unit) -> bool:
         """Whether `unit` may be another name for the model's, on the same side of the log."""

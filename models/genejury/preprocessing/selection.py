@@ -11,6 +11,7 @@ from genejury.methods.ranking import interleave
 from genejury.preprocessing.settings import PreprocessingSettings
 
 _FEWEST_GENES_KEPT = 25
+_SITE_DEVIATIONS = 2  # a marker should still hold at a site that is this far from the others
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +40,14 @@ class ClassStatistics:
         sums[recoded] += self.centroids * self.sizes[:, None]
         sizes[recoded] += self.sizes
         return replace(self, sizes=sizes, centroids=(sums / sizes[:, None]).astype(np.float32))
+
+    def across_sites(self, levels: Floats, labels: Ints, sites: Ints) -> Self:
+        """With each gene's variance widened by how far the sites disagree on it, within the classes."""
+        members = indicators(np.unique(sites, return_inverse=True)[1])
+        sizes = members.sum(axis=1)
+        biases = (members @ levels - members @ indicators(labels).T @ self.centroids) / sizes[:, None]
+        between_sites = sizes @ np.square(biases) / len(labels)
+        return replace(self, variances=self.variances + _SITE_DEVIATIONS**2 * between_sites)
 
     @property
     def shares(self) -> Floats:

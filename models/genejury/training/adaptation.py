@@ -77,7 +77,8 @@ def adapt(
     >>> adapted.lineage.class_mix
     {'A': 0.33, 'B': 0.33, 'C': 0.33}
     """
-    reading = as_reading(reference, unit=unit)
+    # The new model takes the site's own unit, so the references are not converted to the old one's.
+    reading = replace(as_reading(reference, unit=unit), gene_lengths=None)
     if len(reading.samples) < FEWEST_REFERENCES:
         raise InputError(f"Adapting needs at least {FEWEST_REFERENCES} reference samples, not {len(reading.samples)}.")
     truth = [""] * len(reading.samples)

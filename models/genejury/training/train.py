@@ -145,7 +145,8 @@ def _checked_cohort(
     given = by_sample(reading, labels, "label")
     truth = join_labels(reading, given)
     label_numbers, classes = pd.factorize(truth, sort=True)
-    patient_numbers = None if patients is None else _numbered(reading, patients, "patient")
+    patient_numbers = None if patients is None else _numbered(reading, patients, "patient")[0]
+    site_numbers, site_names = (None, ()) if sites is None else _numbered(reading, sites, "site")
     cohort = Cohort(
         samples=reading.samples,
         genes=reading.genes,
@@ -156,7 +157,8 @@ def _checked_cohort(
         labels=label_numbers,
         patients=np.arange(len(truth)) if patient_numbers is None else patient_numbers,
         patient_count=None if patient_numbers is None else len(np.unique(patient_numbers)),
-        sites=None if sites is None else _numbered(reading, sites, "site"),
+        sites=site_numbers,
+        site_names=site_names,
         gene_names=_display_names(reading),
         unit=reading.unit,
         present=reading.present,
@@ -174,8 +176,9 @@ def _checked_cohort(
     )
 
 
-def _numbered(reading: Reading, annotation: Annotation, what: str) -> Ints:
-    return pd.factorize(join_column(reading, by_sample(reading, annotation, what), what=what))[0]
+def _numbered(reading: Reading, annotation: Annotation, what: str) -> tuple[Ints, tuple[str, ...]]:
+    numbers, names = pd.factorize(join_column(reading, by_sample(reading, annotation, what), what=what))
+    return numbers, tuple(names)
 
 
 def _by_class(families: "Families | None", truth: "pd.Series[str]") -> dict[str, str]:

@@ -44,19 +44,22 @@ def update(
     classes = sorted({*model.classes, *truth})
     codes, recoded = (np.array([classes.index(name) for name in names]) for names in (truth, model.classes))
 
-    values = model.align(reading, hgnc=hgnc).values
+    profiles = model.align(reading, hgnc=hgnc)
+    values = profiles.values
     _refuse_small_new_classes(values, truth, model.classes)
-    sound = [model.quality.require_sound(*each, reading.unit) for each in zip(reading.samples, values, strict=True)]
+    sound = [model.quality.require_sound(*each, profiles.unit) for each in zip(reading.samples, values, strict=True)]
     levels, _ = ensemble.complete(model.normaliser.apply(sound))
     rng = np.random.default_rng(model.seed)
     network = update_efunn(network, levels.take(ensemble.selected, axis=1), codes, settings, rng=rng, recoded=recoded)
     statistics = ensemble.profiles.statistics.including(levels, codes, recoded=recoded)
-    profiles = ClassProfiles.of(statistics, ensemble.profiles.axes, ensemble.profiles.axis_variances)
+    class_profiles = ClassProfiles.of(statistics, ensemble.profiles.axes, ensemble.profiles.axis_variances)
     digest = digest_data(model.genes, values, truth)
     return replace(
         model,
         label_set=replace(model.label_set, classes=tuple(classes)),
-        classifier=replace(model.classifier, ensemble=replace(ensemble, members={"efunn": network}, profiles=profiles)),
+        classifier=replace(
+            model.classifier, ensemble=replace(ensemble, members={"efunn": network}, profiles=class_profiles)
+        ),
         lineage=Lineage(step="updated", parent=model.digest, data_digest=digest, samples=len(values)),
         validation=None,
         earlier_validations=(),

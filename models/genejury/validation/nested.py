@@ -1,18 +1,19 @@
 """Nested cross-validation: each fold is classified by a model that went through all of training without it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from genejury.bundle.validation import Baselines, Rate, ShuffledControl, Validation
+from genejury.bundle.validation import Baselines, Rate, ShuffledControl, SiteFigures, SiteValidation, Validation
 from genejury.data.arrays import Floats, Ints, row_blocks
 from genejury.data.cohort import Cohort
-from genejury.data.folds import split_folds
+from genejury.data.folds import can_leave_with_site, split_folds
 from genejury.data.profiles import Profiles
 from genejury.data.units import infer_unit, is_logged
 from genejury.errors import InputError
@@ -25,6 +26,7 @@ from genejury.runtime.progress import Progress, of_stage
 from genejury.validation.scoring import score
 
 _FOLDS = 5
+_MOST_SITE_FOLDS = 10
 _BASELINE_GENES = 250
 _SAMPLES_FOR_FLOOR = 50
 _SHUFFLES_TO_TRY = 1000
@@ -56,12 +58,14 @@ def fit_and_validate(
     jobs = _fold_jobs(cohort, learn, rng)
     shuffled = _shuffled(cohort, rng) if shuffled_control else cohort
     control_jobs = _fold_jobs(shuffled, learn, rng) if shuffled_control else []
+    site_jobs = _site_jobs(cohort, learn, rng)
     model, *judged = run_fits(
-        [partial(learn, cohort), *jobs, *control_jobs],
+        [partial(learn, cohort), *jobs, *control_jobs, *site_jobs],
         cohort_bytes=cohort.values.nbytes,
         progress=of_stage(progress, "Training and validating"),
     )
-    folds, control_folds = judged[: len(jobs)], judged[len(jobs) :]
+    done = iter(judged)
+    folds, control_folds, by_site = (list(islice(done, len(each))) for each in (jobs, control_jobs, site_jobs))
     results = _in_cohort_order(folds)
     scored = score(results, cohort.label_names, cohort.classes)
     linear = Rate.of(sum(fold.linear_right for fold in folds), len(results))
@@ -73,6 +77,7 @@ def fit_and_validate(
             "patients": cohort.patient_count,
             "baselines": Baselines(majority=scored.baselines.majority, linear=linear),
             "shuffled": _score_control(shuffled, control_folds) if shuffled_control else None,
+            "by_site": _score_sites(cohort, by_site) if by_site else None,
         }
     )
     return model, validation, results
@@ -87,6 +92,19 @@ def _fold_jobs(cohort: Cohort, learn: Callable[[Cohort], Model], rng: np.random.
         folds for folds in splits if all(len(set(cohort.labels[rows])) == len(cohort.classes) for rows, _ in folds)
     )
     return [partial(_judge_fold, cohort, learn, *fold) for fold in next(complete)]
+
+
+def _site_jobs(cohort: Cohort, learn: Callable[[Cohort], Model], rng: np.random.Generator) -> list[Callable[[], _Fold]]:
+    """Each job holds out whole sites, but for the classes that the other sites have too few of."""
+    if cohort.sites is None:
+        return []
+    spare = np.flatnonzero(can_leave_with_site(cohort.labels, cohort.sites))
+    jobs: list[Callable[[], _Fold]] = []
+    for _, rows in split_folds(cohort.labels[spare], cohort.sites[spare], _MOST_SITE_FOLDS, rng) if len(spare) else []:
+        training = np.flatnonzero(~np.isin(cohort.patients, cohort.patients[spare[rows]]))
+        if set(cohort.labels[training]) == set(cohort.labels):
+            jobs.append(partial(_judge_fold, cohort, learn, training, spare[rows]))
+    return jobs
 
 
 def _shuffled(cohort: Cohort, rng: np.random.Generator) -> Cohort:
@@ -115,6 +133,20 @@ def _in_cohort_order(folds: list[_Fold]) -> list[Result]:
 def _score_control(shuffled: Cohort, folds: list[_Fold]) -> ShuffledControl:
     scored = score(_in_cohort_order(folds), shuffled.label_names, shuffled.classes)
     return ShuffledControl(called=scored.outcomes["called"], forced_accuracy=scored.forced_accuracy)
+
+
+def _score_sites(cohort: Cohort, folds: list[_Fold]) -> SiteValidation:
+    tested, results = cohort.take(np.sort(np.concatenate([fold.rows for fold in folds]))), _in_cohort_order(folds)
+    truth = tested.label_names
+
+    def figures(rows: Iterable[int]) -> SiteFigures:
+        scored = score([results[row] for row in rows], [truth[row] for row in rows], cohort.classes)
+        called = scored.outcomes["called"]
+        return SiteFigures(called=called, wrong_calls=scored.wrong_calls, forced_accuracy=scored.forced_accuracy)
+
+    by_name = {name: np.flatnonzero(tested.sites == site) for site, name in enumerate(cohort.site_names)}
+    sites = {name: figures(rows) for name, rows in sorted(by_name.items()) if len(rows)}
+    return SiteValidation(folds=len(folds), overall=figures(range(len(results))), sites=sites)
 
 
 def linear_baseline(training: Cohort, held_out: Floats) -> Ints:

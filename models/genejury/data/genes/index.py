@@ -11,7 +11,7 @@ from genejury.data.genes.columns import Gather, columns_by_gene, repeats_note
 from genejury.data.genes.hgnc import Hgnc
 from genejury.data.genes.ids import kind_of, look_like_genes
 from genejury.data.genes.matching import Names, pair_renamed
-from genejury.data.profiles import Profiles, Reading, check_reading
+from genejury.data.profiles import GeneLengths, Profiles, Reading, check_reading
 from genejury.errors import InputError, listed
 
 _GENE_LISTS_REMEMBERED = 8
@@ -47,11 +47,11 @@ class GeneIndex:
             details = tuple(each.with_notes(*plan.notes) for each in reading.details)
         return Profiles(samples=reading.samples, values=values, unit=reading.unit, details=details)
 
-    def lengths(self, reading: Reading) -> Floats | None:
-        """The lengths that the reading gives for the model's genes, with NaN where it gives none."""
-        if reading.gene_lengths is None:
+    def lengths(self, source: Reading | GeneLengths) -> Floats | None:
+        """The lengths that a reading or a table gives for the model's genes, with NaN where it gives none."""
+        if source.gene_lengths is None:
             return None
-        return self._plan(reading.genes).gather(reading.gene_lengths[np.newaxis], np.float64).ravel()
+        return self._plan(source.genes).gather(source.gene_lengths[np.newaxis], np.float64).ravel()
 
     def _refuse_transposed(self, reading: Reading) -> None:
         genes = sorted(set(self.genes).intersection(reading.samples))
