@@ -20,8 +20,8 @@ from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
 from genejury_app.accounts.signin import open_session
 from genejury_app.app import create_app
-from genejury_app.cases.releases.signout import sign_out
-from genejury_app.cases.releases.tables import releases
+from genejury_app.cases.decisions import sign_out
+from genejury_app.cases.tables import releases
 from genejury_app.console.access import SESSION
 from genejury_app.db.columns import new_id
 from genejury_app.predictions.service import classify

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from genejury_app.cases.inbox import watch_inbox
 from genejury_app.cases.matching import classify_ready_orders
-from genejury_app.cases.profiles.inbox import watch_inbox
 from genejury_app.cohorts.service import discard_abandoned_uploads
 from genejury_app.lims.dispatcher import deliver_due_messages
 from genejury_app.runtime.context import Context

@@ -5,9 +5,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from genejury_app.audit.tables import audit_entries
-from genejury_app.cases.orders.tables import orders
-from genejury_app.cases.profiles.tables import inbox_files, profiles
-from genejury_app.cases.releases.tables import releases
+from genejury_app.cases.tables import inbox_files, orders, profiles, releases, result_states
 from genejury_app.lims.tables import deliveries
 from genejury_app.predictions.tables import predictions
 
@@ -42,7 +40,11 @@ class Era:
         self._connection.execute(table.insert().from_select(table.c.keys(), copies))
 
     def add_results(self, **changes):
-        self.copy(predictions, id=self.id, sample=self.accession, **changes)
+        self.copy(predictions, id=self.id, sample=self.accession, run=self.id, **changes)
+
+    def set_status(self, status):
+        own = result_states.c.prediction.in_(sa.select(self.id))
+        self._connection.execute(result_states.update().where(own).values(status=status, ordered=True))
 
     def add_releases(self, **changes):
         own = {"id": self.id, "series": self.id, "prediction": self.id, "accession": self.accession}
@@ -52,6 +54,7 @@ class Era:
         """Results, each with its order, profile, file, release, delivery and audit entry."""
         own = {"id": self.id, "accession": self.accession}
         self.add_results()
+        self.set_status("preliminary" if states.order == "resulted" else states.release)
         self.copy(orders, **own, test_code=states.test_code, state=states.order, prediction=self.id)
         self.copy(profiles, **own, state=states.profile)
         self.copy(inbox_files, id=self.id, name=self.id)

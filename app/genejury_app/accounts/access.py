@@ -36,7 +36,6 @@ def requires(*roles: Role) -> params.Security:
 
 
 AnyRole = Annotated[Caller, requires(*Role)]
-ResultReader = Annotated[Caller, requires(Role.READ, Role.PREDICT)]
 CohortReader = Annotated[Caller, requires(*COHORT_READERS)]
 Predictor = Annotated[Caller, requires(Role.PREDICT)]
 Trainer = Annotated[Caller, requires(Role.TRAIN)]

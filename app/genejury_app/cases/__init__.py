@@ -1,1 +1,4 @@
-"""Cases: a specimen's order, profiles, results and releases."""
+"""Cases. A case is one specimen and one test: its order, profiles, results and releases, whichever way they came.
+
+`case` loads one and says what may be done with it. `decisions` does it.
+"""

@@ -11,7 +11,7 @@ from fastapi import Request, Response, params
 
 from genejury_app.accounts import access as api
 from genejury_app.accounts.roles import Caller, Role
-from genejury_app.cases import access as lims
+from genejury_app.cases import access as cases
 from genejury_app.runtime.errors import ForbiddenError
 
 SESSION = "genejury_session"
@@ -80,10 +80,10 @@ def _like(api_caller: object) -> params.Depends:
 
 Anyone = Annotated[Caller, params.Depends(SignedIn())]
 AnyRole = Annotated[Caller, _like(api.AnyRole)]
-ResultReader = Annotated[Caller, _like(api.ResultReader)]
 CohortReader = Annotated[Caller, _like(api.CohortReader)]
-WorklistReader = Annotated[Caller, _like(lims.WorklistReader)]
-Bench = Annotated[Caller, _like(lims.Bench)]
+WorklistReader = Annotated[Caller, _like(cases.WorklistReader)]
+CaseReader = Annotated[Caller, _like(cases.CaseReader)]
+Submitter = Annotated[Caller, _like(cases.Submitter)]
 Predictor = Annotated[Caller, _like(api.Predictor)]
 Trainer = Annotated[Caller, _like(api.Trainer)]
 Approver = Annotated[Caller, _like(api.Approver)]

@@ -2,10 +2,13 @@
 
 from typing import Annotated
 
+import sqlalchemy as sa
 from fastapi import Depends, Form, Request
 from pydantic import BeforeValidator, Field
 
 from genejury.io.options import ReadOptions
+from genejury_app.db.paging import Paging
+from genejury_app.registry.service import list_models
 
 
 async def _read_options(request: Request) -> ReadOptions:
@@ -32,3 +35,8 @@ Seen = Annotated[str, Form(max_length=100)]
 """The revision of the record that the page showed, for a parameter named `replaces`."""
 Ticked = Annotated[bool, Form()]
 Options = Annotated[ReadOptions, Depends(_read_options)]
+
+
+def model_choices(connection: sa.Connection) -> list[tuple[str, str]]:
+    """The options of a field that asks for a model."""
+    return [(model.name, model.name) for model in list_models(connection, Paging(limit=500)).items]

@@ -12,11 +12,13 @@ from jinja2 import ChoiceLoader, PackageLoader
 
 from genejury.data.units import Unit
 from genejury_app.accounts.roles import Role
+from genejury_app.cases.schemas import VOID
 from genejury_app.console.access import NOTICE, SESSION, form_token, set_cookie
 from genejury_app.console.messages import for_browser
 from genejury_app.reports import templating
 from genejury_app.reports.drawing import draw
 from genejury_app.reports.routes import SELF_CONTAINED
+from genejury_app.reports.standing import STATUSES
 
 if TYPE_CHECKING:
     from genejury.figures.gallery import Gallery
@@ -25,6 +27,7 @@ _environment = templating.environment.overlay(
     loader=ChoiceLoader([PackageLoader("genejury_app.console"), PackageLoader("genejury_app.reports")])
 )
 _environment.filters = _environment.filters | {"for_browser": for_browser}
+_environment.globals = _environment.globals | {"STATUSES": STATUSES, "VOID": VOID}
 
 
 def page(request: Request, template: str, *, status: int = 200, **content: object) -> HTMLResponse:

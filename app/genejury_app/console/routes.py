@@ -1,7 +1,22 @@
-from genejury_app.console.pages import accounts, audit, classify, lims, models, results, sign_in, training, worklist
+from genejury_app.console.pages import (
+    accounts,
+    audit,
+    classify,
+    lims,
+    models,
+    results,
+    runs,
+    sign_in,
+    test_codes,
+    training,
+    worklist,
+)
 from genejury_app.console.rendering import assets_router
 
 ROUTERS = [
     assets_router,
-    *(page.router for page in (sign_in, results, classify, worklist, models, training, accounts, lims, audit)),
+    *(
+        page.router
+        for page in (sign_in, results, classify, runs, worklist, test_codes, models, training, accounts, lims, audit)
+    ),
 ]

@@ -8,7 +8,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from genejury_app.audit import service as audit
-from genejury_app.cases.releases.service import get_release
+from genejury_app.cases.releases import get_release
 from genejury_app.db.columns import now
 from genejury_app.lims.destinations import get_target
 from genejury_app.lims.formats.senders import Consignment

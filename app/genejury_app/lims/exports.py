@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 from fastapi import Query, Response
 
 from genejury.errors import InputError
-from genejury_app.cases.access import WorklistReader
-from genejury_app.cases.catalogue.schemas import TEST_CODE
-from genejury_app.cases.releases import cases, service
+from genejury_app.cases.access import WorklistReader, owner_of
+from genejury_app.cases.case import as_release
+from genejury_app.cases.releases import poll
+from genejury_app.cases.schemas import TEST_CODE
 from genejury_app.lims.formats.fhir import write_fhir
 from genejury_app.lims.formats.files import write_csv, write_senaite
 from genejury_app.lims.formats.findings import marked_if_superseded
@@ -24,24 +25,24 @@ def _gives(media_type: str) -> dict[str, Any]:
 
 
 @router.get("/predictions/{prediction_id}/hl7", **_gives(_HL7))
-def get_prediction_as_hl7(_: WorklistReader, database: Db, settings: Config, prediction_id: str) -> Response:
+def get_prediction_as_hl7(caller: WorklistReader, database: Db, settings: Config, prediction_id: str) -> Response:
     """Any stored result as an ORU^R01, with its status and any research use marked."""
     with database.read() as connection:
-        release = marked_if_superseded(cases.as_release(connection, prediction_id))
+        release = marked_if_superseded(as_release(connection, prediction_id, owner=owner_of(caller)))
     return Response(write_oru(release, processing_id=settings.hl7_processing_id), media_type=_HL7)
 
 
 @router.get("/predictions/{prediction_id}/fhir", **_gives(_FHIR))
-def get_prediction_as_fhir(_: WorklistReader, database: Db, prediction_id: str) -> Response:
+def get_prediction_as_fhir(caller: WorklistReader, database: Db, prediction_id: str) -> Response:
     """Any stored result as a FHIR R4 Bundle, with its status and any research use marked."""
     with database.read() as connection:
-        release = marked_if_superseded(cases.as_release(connection, prediction_id))
+        release = marked_if_superseded(as_release(connection, prediction_id, owner=owner_of(caller)))
     return Response(write_fhir(release), media_type=_FHIR)
 
 
 @router.get("/releases.csv", **_gives(_CSV))
 def poll_releases_as_csv(
-    _: WorklistReader,
+    caller: WorklistReader,
     database: Db,
     paging: Paged,
     *,
@@ -51,7 +52,7 @@ def poll_releases_as_csv(
 ) -> Response:
     """Like /v1/releases. The cursor comes in the header `Next-Cursor`."""
     with database.read() as connection:
-        feed = service.poll(connection, paging, preliminary=preliminary, test_code=test_code)
+        feed = poll(connection, paging, preliminary=preliminary, test_code=test_code, owner=owner_of(caller))
     if layout == "plain":
         table = write_csv(feed.releases)
     elif preliminary or not test_code:

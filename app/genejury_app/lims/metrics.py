@@ -3,19 +3,12 @@
 import sqlalchemy as sa
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from genejury_app.cases.orders.tables import orders
-from genejury_app.cases.profiles.tables import inbox_files, profiles
+from genejury_app.cases.worklist import count_waiting
 from genejury_app.db.columns import now
 from genejury_app.lims.outbox import OWED
 from genejury_app.lims.tables import deliveries
 
-_WORKLISTS = {
-    "orders": orders.c.state == "waiting",
-    "profiles": profiles.c.state == "waiting",
-    "unreadable_files": inbox_files.c.state == "unreadable",
-    "results_to_sign": orders.c.state == "resulted",
-    "failed_deliveries": deliveries.c.state == "failed",
-}
+_FAILED = sa.select(sa.func.count()).where(deliveries.c.state == "failed")
 _OLDEST_OWED = (
     sa.select(deliveries.c.destination, sa.func.min(deliveries.c.created_at))
     .where(deliveries.c.state.in_(OWED))
@@ -29,8 +22,9 @@ def backlog_exposition(connection: sa.Connection) -> bytes:
     lag = Gauge(
         "genejury_delivery_lag_seconds", "Age of the oldest undelivered message.", ["destination"], registry=registry
     )
-    for name, condition in _WORKLISTS.items():
-        waiting.labels(name).set(connection.execute(sa.select(sa.func.count()).where(condition)).scalar_one())
+    for name, count in count_waiting(connection).items():
+        waiting.labels(name).set(count)
+    waiting.labels("failed_deliveries").set(connection.execute(_FAILED).scalar_one())
     for destination, oldest in connection.execute(_OLDEST_OWED):
         lag.labels(destination).set((now() - oldest).total_seconds())
     return generate_latest(registry)

@@ -3,8 +3,9 @@
 import sqlalchemy as sa
 
 from genejury_app.audit import service as audit
-from genejury_app.cases.releases.schemas import Release
-from genejury_app.cases.releases.tables import releases
+from genejury_app.cases.releases import on_release
+from genejury_app.cases.schemas import Release
+from genejury_app.cases.tables import releases
 from genejury_app.db.columns import new_id, now
 from genejury_app.db.paging import Page, Paging, fetch_page, matching, screening
 from genejury_app.lims.destinations import get_destination
@@ -15,6 +16,7 @@ from genejury_app.runtime.errors import ConflictError, NotFoundError
 OWED: tuple[DeliveryState, ...] = ("pending", "failed")
 
 
+@on_release
 def enqueue(connection: sa.Connection, release: Release, number: int) -> None:
     """Owe the release to each destination that is to have it, in the transaction that issues it."""
     shared = {"release": release.id, "release_number": number, "accession": release.accession}

@@ -1,6 +1,6 @@
 from genejury_app.accounts.access import Admin, Approver
 from genejury_app.audit.schemas import Because
-from genejury_app.cases.access import WorklistReader
+from genejury_app.cases.access import CaseReader
 from genejury_app.db.paging import Page
 from genejury_app.lims import destinations, exports, outbox
 from genejury_app.lims.schemas import (
@@ -51,7 +51,7 @@ def resend_failed_deliveries(caller: Approver, database: Db, name: str, why: Bec
 
 @router.get("/deliveries")
 def list_deliveries(
-    _: WorklistReader,
+    _: CaseReader,
     database: Db,
     paging: Paged,
     *,

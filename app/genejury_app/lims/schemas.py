@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, SecretStr
 
 from genejury_app.audit.schemas import Reason
-from genejury_app.cases.catalogue.schemas import TEST_CODE
-from genejury_app.cases.orders.schemas import Identifier
+from genejury_app.cases.schemas import TEST_CODE, Identifier
 from genejury_app.registry.schemas import MODEL_NAME
 
 Format = Literal["hl7", "fhir", "webhook", "csv", "senaite"]

@@ -1,6 +1,6 @@
 import sqlalchemy as sa
 
-from genejury_app.cases.releases.tables import releases
+from genejury_app.cases.tables import releases
 from genejury_app.db.columns import Text, Timestamp, metadata
 
 destinations = sa.Table(

@@ -12,6 +12,7 @@ from anyio import to_thread
 
 from genejury.data.profiles import Profiles
 from genejury_app.db.database import DatabaseUnavailableError
+from genejury_app.predictions.runs import Run
 from genejury_app.predictions.schemas import Prediction, Predictions
 from genejury_app.predictions.service import Judged, judge, store
 from genejury_app.registry.service import Served
@@ -33,6 +34,7 @@ class Submission:
     parts: Sequence[Profiles]
     account: str
     attempt: Attempt | None
+    run: Run
 
     @property
     def sample_count(self) -> int:
@@ -114,7 +116,8 @@ def _judge_together(submissions: Sequence[Submission]) -> dict[Submission, list[
     for _, alike in groupby(((each, part) for each in submissions for part in each.parts), _block_key):
         owners, parts = zip(*alike, strict=True)
         block = Profiles.concatenate(parts) if len(parts) > 1 else parts[0]
-        results = iter(judge(owners[0].served, block, by=owners[0].account))
+        runs = [submission.run for submission, part in zip(owners, parts, strict=True) for _ in part.samples]
+        results = iter(judge(owners[0].served, block, by=owners[0].account, runs=runs))
         for submission, part in zip(owners, parts, strict=True):
             judged[submission].extend(islice(results, len(part.samples)))
     return judged

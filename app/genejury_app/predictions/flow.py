@@ -12,6 +12,7 @@ from genejury.data.profiles import Profiles, Reading
 from genejury.errors import LimitError
 from genejury_app.predictions.batching import SMALL_REQUEST_VALUES, Batcher, Submission
 from genejury_app.predictions.inputs import align_all
+from genejury_app.predictions.runs import Run
 from genejury_app.predictions.schemas import Prediction, Predictions
 from genejury_app.registry.schemas import Version
 from genejury_app.registry.service import Served, get_served, get_version
@@ -24,6 +25,10 @@ from genejury_app.web.routing import check_caller
 
 class Samples(Protocol):
     """A request's body, parsed."""
+
+    @property
+    def run(self) -> str | None:
+        """The name that the caller gave the run."""
 
     def read(self, served: Served, settings: Settings, max_values: int) -> list[Reading]: ...
 
@@ -52,21 +57,24 @@ async def classify_request(
     while True:
         served = await database.cached(get_served, name, number)
         with ExitStack() as memory:
-            parsed, parts = await _within_budget(context, body, memory, partial(_read, parse, served, context.settings))
+            read = partial(_read, parse, served, context.settings, request.state.caller.account)
+            parsed, parts, run = await _within_budget(context, body, memory, read)
             # A large body takes long enough for the key to be revoked, or the version retired, meanwhile.
             if not body.is_small:
                 await check_caller(request)
                 if (await database.cached(get_served, name, number)).version != served.version:
                     continue
-            results = await batcher.submit(Submission(served, parts, request.state.caller.account, attempt))
+            results = await batcher.submit(Submission(served, parts, run.created_by, attempt, run))
             return parsed, served.version, results
 
 
 def _read(
-    parse: Callable[[], Parsed], served: Served, settings: Settings, max_values: int
-) -> tuple[Parsed, list[Profiles]]:
+    parse: Callable[[], Parsed], served: Served, settings: Settings, account: str, max_values: int
+) -> tuple[Parsed, list[Profiles], Run]:
     parsed = parse()
-    return parsed, align_all(parsed.read(served, settings, max_values), served, settings, max_values)
+    readings = parsed.read(served, settings, max_values)
+    parts = align_all(readings, served, settings, max_values)
+    return parsed, parts, Run.of_readings(readings, by=account, name=parsed.run)
 
 
 async def _within_budget(context: Context, body: Body, memory: ExitStack, read: Callable[[int], T]) -> T:

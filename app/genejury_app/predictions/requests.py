@@ -16,9 +16,10 @@ from genejury.data.units import Unit
 from genejury.errors import InputError, listed
 from genejury.io.options import ReadOptions
 from genejury_app.predictions.inputs import check_sample_count, genes_in_order, read_files
+from genejury_app.predictions.runs import RunName, RunNaming
 from genejury_app.registry.service import Served
 from genejury_app.runtime.settings import Settings
-from genejury_app.web.bodies import Body, Number, Numbers, as_floats, parse_json
+from genejury_app.web.bodies import Body, Number, Numbers, as_floats, parse_json, validated
 from genejury_app.web.docs import schema_of
 from genejury_app.web.uploads import named_files
 
@@ -53,6 +54,7 @@ class PredictRequest(BaseModel, extra="forbid"):
     )
     gene_order: str | None = Field(None, description="The version's `gene_order`, for arrays that follow its `genes`.")
     unit: Unit | None = Field(None, description="Left out, it is inferred from each sample's values.")
+    run: RunName | None = None
 
     @classmethod
     def parse(cls, body: bytes) -> Self:
@@ -89,6 +91,7 @@ def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> None:
 class Upload:
     files: list[UploadFile]
     options: ReadOptions
+    run: str | None = None
 
     @classmethod
     def parse(cls, form: FormData) -> Self:
@@ -97,7 +100,8 @@ class Upload:
             raise InputError("Send each file as a form part named `file`, with a file name: curl -F file=@sample.tsv")
         options: dict[str, object] = {name: value for name, value in form.items() if name != "file" and value}
         options["columns"] = [column for column in form.getlist("columns") if column]
-        return cls(files, ReadOptions.of(**options))
+        run = validated(RunNaming, {"run": options.pop("run", None)}).run
+        return cls(files, ReadOptions.of(**options), run)
 
     def read(self, served: Served, settings: Settings, max_values: int) -> list[Reading]:
         return [read_files(named_files(self.files), served, settings, self.options, max_values)]
@@ -130,7 +134,11 @@ DESCRIBED_FORMS = {
         "schema": {
             "type": "object",
             "required": ["file"],
-            "properties": {"file": _FILES, **ReadOptions.model_json_schema()["properties"]},
+            "properties": {
+                "file": _FILES,
+                **RunNaming.model_json_schema()["properties"],
+                **ReadOptions.model_json_schema()["properties"],
+            },
         }
     },
 }

@@ -4,19 +4,18 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 from pydantic_core import to_json
 
-from genejury.results import Outcome
-from genejury_app.accounts.access import AnyRole, Predictor, ResultReader, requires
+from genejury_app.accounts.access import AnyRole, Predictor, requires
 from genejury_app.accounts.roles import Caller, Role
-from genejury_app.db.paging import Page, Paging
-from genejury_app.predictions import review, service
+from genejury_app.db.paging import Paging
+from genejury_app.predictions import review
 from genejury_app.predictions.flow import classify_request
 from genejury_app.predictions.requests import DESCRIBED_FORMS, PredictRequest, parse_samples
-from genejury_app.predictions.schemas import Comparison, Prediction, Predictions, Replay
+from genejury_app.predictions.schemas import Comparison, Predictions
 from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.service import get_served
 from genejury_app.web.bodies import receive_body
 from genejury_app.web.idempotency import IdempotencyKey
-from genejury_app.web.routing import Config, Db, Paged, api_router
+from genejury_app.web.routing import Config, Db, api_router
 
 router = api_router("/v1", tag="Predictions")
 
@@ -56,37 +55,6 @@ def get_example_request(_: AnyRole, database: Db, name: Name, number: Number) ->
         model = get_served(connection, name, number).model
     example = {"gene_order": model.gene_order, "samples": [{"id": "example", "values": model.probes[0].tolist()}]}
     return Response(to_json(example, inf_nan_mode="null"), media_type="application/json")
-
-
-@router.get("/predictions")
-def list_predictions(
-    _: ResultReader,
-    database: Db,
-    paging: Paged,
-    *,
-    model: str | None = None,
-    version: int | None = None,
-    sample: str | None = None,
-    outcome: Outcome | None = None,
-) -> Page[Prediction]:
-    """Stored results, newest first."""
-    with database.read() as connection:
-        return service.list_predictions(
-            connection, paging, model=model, version=version, sample=sample, outcome=outcome
-        )
-
-
-@router.get("/predictions/{prediction_id}")
-def get_prediction(_: ResultReader, database: Db, prediction_id: str) -> Prediction:
-    with database.read() as connection:
-        return service.get_prediction(connection, prediction_id)
-
-
-@router.get("/predictions/{prediction_id}/replay")
-def replay_prediction(_: ResultReader, database: Db, prediction_id: str) -> Replay:
-    """Judge the stored input again with the stored bundle, and compare. Nothing is stored."""
-    with database.read() as connection:
-        return review.replay(connection, prediction_id)
 
 
 @router.get("/models/{name}/versions/{number}/comparison")

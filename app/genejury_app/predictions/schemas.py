@@ -20,6 +20,8 @@ class Prediction(Result):
     research_use: bool = Field(description="True unless the version was the active one. Then not for clinical use.")
     created_by: str
     created_at: datetime
+    run: str | None = Field(default=None, description="The upload, request or folder that the sample came in.")
+    file: str | None = Field(default=None, description="The file that the sample was read from.")
 
     @cached_property
     def document(self) -> str:

@@ -1,3 +1,5 @@
+"""Judge samples, and store and fetch their results."""
+
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -5,15 +7,17 @@ import numpy as np
 import sqlalchemy as sa
 
 from genejury.data.profiles import Profiles, SampleDetails
-from genejury.results import Outcome
 from genejury_app.db.columns import new_id, now
 from genejury_app.db.paging import Page, Paging, fetch_page
+from genejury_app.predictions.runs import Run, add_runs
 from genejury_app.predictions.schemas import ModelReference, Prediction
+from genejury_app.predictions.sketches import sketches_of
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.service import Served
 from genejury_app.runtime.errors import NotFoundError
 
 _STORED_FLOAT = np.dtype("<f4")
+_READ = predictions.c["id", "document", "input_notes", "run"]
 
 
 class Judged(NamedTuple):
@@ -21,20 +25,26 @@ class Judged(NamedTuple):
 
     prediction: Prediction
     row: dict[str, Any]
+    new_run: Run | None
 
 
-def classify(connection: sa.Connection, served: Served, profiles: Profiles, *, by: str) -> list[Prediction]:
-    """Judge the profiles, and store each result with its input. Pass none on before the transaction has committed."""
-    return store(connection, judge(served, profiles, by=by))
+def classify(
+    connection: sa.Connection, served: Served, profiles: Profiles, *, by: str, run: Run | None = None
+) -> list[Prediction]:
+    """Judge the profiles, and store them as a new run. Pass no result on before the transaction has committed."""
+    run = run or Run.of_samples(len(profiles.samples), by=by)
+    return store(connection, judge(served, profiles, by=by, runs=[run] * len(profiles.samples)))
 
 
 def store(connection: sa.Connection, judged: Sequence[Judged]) -> list[Prediction]:
+    """Store each result with its input, and the runs that are new."""
+    add_runs(connection, list({each.new_run.id: each.new_run for each in judged if each.new_run}.values()))
     connection.execute(predictions.insert(), [each.row for each in judged])
     return [each.prediction for each in judged]
 
 
-def judge(served: Served, profiles: Profiles, *, by: str) -> list[Judged]:
-    """Every interface's results come from here."""
+def judge(served: Served, profiles: Profiles, *, by: str, runs: Sequence[Run | str | None]) -> list[Judged]:
+    """Every interface's results come from here. `runs` has, for each sample, a new run or a stored one's ID."""
     version = served.version
     shared = {
         "model": ModelReference(name=version.name, version=version.version, digest=version.digest),
@@ -42,7 +52,12 @@ def judge(served: Served, profiles: Profiles, *, by: str) -> list[Judged]:
         "created_by": by,
         "created_at": now(),
     }
-    made = [Prediction(id=new_id(), **shared, **vars(result)) for result in served.model.judge(profiles)]
+    run_ids = [run.id if isinstance(run, Run) else run for run in runs]
+    made = [
+        Prediction(id=new_id(), **shared, run=run_id, file=details.file or None, **vars(result))
+        for result, run_id, details in zip(served.model.judge(profiles), run_ids, profiles.details, strict=True)
+    ]
+    sketches = sketches_of(profiles.values)
     rows = [
         {
             **shared,
@@ -58,43 +73,51 @@ def judge(served: Served, profiles: Profiles, *, by: str) -> list[Judged]:
             "input_unit": profiles.unit,
             "input_notes": details.notes,
             "input_values": np.ascontiguousarray(values, _STORED_FLOAT).data,
+            "run": prediction.run,
+            "sketch": sketch,
         }
-        for prediction, values, details in zip(made, profiles.values, profiles.details, strict=True)
+        for prediction, values, details, sketch in zip(made, profiles.values, profiles.details, sketches, strict=True)
     ]
-    return list(map(Judged, made, rows))
+    return list(map(Judged, made, rows, [run if isinstance(run, Run) else None for run in runs]))
 
 
 def get_prediction(connection: sa.Connection, prediction_id: str) -> Prediction:
-    return _prediction_of(_get_row(connection, prediction_id, predictions.c.document))
+    return _prediction_of(_get_row(connection, prediction_id, *_READ))
+
+
+def get_predictions(connection: sa.Connection, prediction_ids: Sequence[str]) -> list[Prediction]:
+    """In the order of the IDs, without any that has been erased."""
+    rows = connection.execute(sa.select(*_READ).where(predictions.c.id.in_(prediction_ids))).mappings()
+    found = {row["id"]: _prediction_of(row) for row in rows}
+    return [found[each] for each in prediction_ids if each in found]
 
 
 def get_input(connection: sa.Connection, prediction_id: str) -> Profiles:
     """The one profile that a result was judged on, in the gene order of its version."""
-    row = _get_row(connection, prediction_id, *predictions.c["sample", "input_unit", "input_notes", "input_values"])
+    row = _get_row(connection, prediction_id, *_READ, *predictions.c["sample", "input_unit", "input_values"])
     values = np.frombuffer(row["input_values"], _STORED_FLOAT).astype(np.float32)[np.newaxis]
-    details = SampleDetails(notes=tuple(row["input_notes"]))
+    result = _prediction_of(row)
+    notes = tuple(note for note in row["input_notes"] if note in result.input.notes)
+    details = SampleDetails(file=result.file or "", notes=notes)
     return Profiles(samples=(row["sample"],), values=values, unit=row["input_unit"], details=(details,))
 
 
-def list_predictions(
-    connection: sa.Connection,
-    paging: Paging,
-    *,
-    model: str | None = None,
-    version: int | None = None,
-    sample: str | None = None,
-    outcome: Outcome | None = None,
-) -> Page[Prediction]:
-    query = sa.select(predictions.c.id, predictions.c.document)
-    filters = {"sample": sample, "model": model, "version": version, "outcome": outcome}
-    return fetch_page(connection, query, paging, key=predictions.c.id, item=_prediction_of, filters=filters)
+def list_predictions(connection: sa.Connection, paging: Paging, *, model: str | None = None) -> Page[Prediction]:
+    query = sa.select(*_READ)
+    return fetch_page(connection, query, paging, key=predictions.c.id, item=_prediction_of, filters={"model": model})
 
 
 def _get_row(connection: sa.Connection, prediction_id: str, *columns: sa.ColumnElement[Any]) -> sa.RowMapping:
     if row := connection.execute(sa.select(*columns).where(predictions.c.id == prediction_id)).mappings().first():
         return row
-    raise NotFoundError("There is no prediction with that ID.")
+    raise NotFoundError("There is no result with that ID.")
 
 
 def _prediction_of(row: sa.RowMapping) -> Prediction:
-    return Prediction.model_validate_json(row["document"])
+    prediction = Prediction.model_validate_json(row["document"])
+    if "run" in prediction.model_fields_set:
+        return prediction
+    # Before there were runs, each result got the notes on its whole upload, which can name other patients' samples.
+    own_notes = [note for note in prediction.input.notes if note not in row["input_notes"]]
+    summary = prediction.input.model_copy(update={"notes": own_notes})
+    return prediction.model_copy(update={"input": summary, "run": row["run"]})

@@ -1,6 +1,10 @@
 """A report as a file: one template, made into self-contained HTML or into PDF."""
 
+import io
+import zipfile
 from base64 import b64encode
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -27,3 +31,28 @@ def write_document(report: Report, file_format: Format) -> bytes:
     from genejury_app.reports.pdf import typeset
 
     return typeset(markup, drawn)
+
+
+class _Unseekable(io.BytesIO):
+    """Keeps `zipfile` from going back into what has been sent."""
+
+    def tell(self) -> int:
+        raise io.UnsupportedOperation
+
+    def drain(self) -> bytes:
+        written = self.getvalue()
+        self.seek(0)
+        self.truncate()
+        return written
+
+
+def write_archive(reports: Iterable[Report]) -> Iterator[bytes]:
+    """A ZIP file of PDFs, piece by piece, so that a download starts at once and takes little memory."""
+    output, taken = _Unseekable(), Counter[str]()
+    with zipfile.ZipFile(output, "w") as archive:
+        for report in reports:
+            taken[key := report.file_stem.casefold()] += 1  # Many file systems ignore case.
+            number = f" ({taken[key]})" if taken[key] > 1 else ""
+            archive.writestr(f"{report.file_stem}{number}.pdf", write_document(report, "pdf"))
+            yield output.drain()
+    yield output.drain()

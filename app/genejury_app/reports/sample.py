@@ -1,11 +1,13 @@
 """All that the report on one sample says."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from genejury.data.profiles import Profiles
 from genejury.model import Model
 from genejury.results import Result
+from genejury_app.cases.schemas import Routing
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.registry.schemas import Version
 from genejury_app.reports.standing import UNREGISTERED, Standing
@@ -25,6 +27,8 @@ class SampleReport:
     model: Model
     model_name: str
     standing: Standing = UNREGISTERED
+    order: Routing | None = None
+    test_name: str | None = None
     stored: Prediction | None = None
     version: Version | None = None
 
@@ -35,8 +39,11 @@ class SampleReport:
     @property
     def file_stem(self) -> str:
         """The sample's ID, in the letters that every file system takes, and how far the result can be relied on."""
-        sample = "".join(letter if letter.isalnum() or letter in "-_" else "_" for letter in self.result.sample)
-        return f"{sample[:50].lstrip('-')}-{self.standing.status.replace('_', '-')}"
+        sample = self.result.sample
+        name = "".join(letter if letter.isalnum() or letter in "-_" else "_" for letter in sample)[:50].lstrip("-")
+        if name != sample:  # Other IDs may have been changed into the same name.
+            name += f"~{hashlib.sha256(sample.encode(errors='backslashreplace')).hexdigest()[:8]}"
+        return f"{name}-{self.standing.status.replace('_', '-')}"
 
     @property
     def ranked(self) -> list[tuple[str, float]]:

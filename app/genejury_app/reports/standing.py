@@ -1,17 +1,11 @@
 """How far a result can be relied on. Every list, page and document that shows a result says so."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from genejury_app.predictions.schemas import Prediction
+from genejury_app.cases.schemas import VOID, CaseResult, Release, ResultStatus
 from genejury_app.reports.wording import moment
 
-if TYPE_CHECKING:
-    from genejury_app.cases.releases.schemas import Release, Status
-
-Kind: TypeAlias = "Status | Literal['research_use', 'superseded']"
-
-_TITLES_AND_TONES: dict[Kind, tuple[str, str]] = {
+STATUSES: dict[ResultStatus, tuple[str, str]] = {
     "research_use": ("Research use only", "bad"),
     "preliminary": ("Preliminary", "caution"),
     "final": ("Final", "good"),
@@ -19,44 +13,53 @@ _TITLES_AND_TONES: dict[Kind, tuple[str, str]] = {
     "superseded": ("Superseded", "bad"),
     "cancelled": ("Cancelled", "bad"),
     "withdrawn": ("Withdrawn", "bad"),
+    "dismissed": ("Dismissed", "plain"),
+    "control": ("Control", "plain"),
 }
+"""Each status's title and tone."""
 
 
 @dataclass(frozen=True)
 class Standing:
-    status: Kind
+    status: ResultStatus
     detail: str
-    release: "Release | None" = None
+    release: Release | None = None
 
     @property
     def title(self) -> str:
-        return _TITLES_AND_TONES[self.status][0]
+        return STATUSES[self.status][0]
 
     @property
     def tone(self) -> str:
-        return _TITLES_AND_TONES[self.status][1]
+        return STATUSES[self.status][1]
 
     @property
     def is_void(self) -> bool:
-        return self.status in {"superseded", "cancelled", "withdrawn"}
+        return self.status in VOID
 
 
 UNREGISTERED = Standing("research_use", "It was made straight from a bundle. It is neither stored nor signed out.")
 
 
-def standing_of(prediction: Prediction, release: "Release | None") -> Standing:
+def standing_of(result: CaseResult, release: Release | None) -> Standing:
     """`release` is the result's latest."""
-    if prediction.research_use:
-        return Standing("research_use", "Its version of the model was not the one in clinical use.")
-    if release and release.superseded_by:
-        return Standing("superseded", "Another result for this sample has replaced it. Do not rely on it.", release)
-    if not release or release.status == "preliminary":
-        return Standing("preliminary", "It has not been signed out. Do not act on it yet.", release)
-    when = f"on {moment(release.issued_at)}"
     details = {
-        "final": f"Signed out by {release.signed_by} {when}.",
-        "corrected": f"Signed out by {release.signed_by} {when}, in place of an earlier report.",
-        "cancelled": f"Its order was cancelled {when}. Do not rely on it.",
-        "withdrawn": f"Taken back by {release.signed_by} {when}. Do not rely on it.",
+        "research_use": "Its version of the model was not the one in clinical use.",
+        "control": "This is a control, and not a patient's sample.",
+        "preliminary": "It has not been signed out. Do not act on it yet.",
+        "superseded": "Another result for this sample has replaced it. Do not rely on it.",
+        "cancelled": "Its order was cancelled. Do not rely on it.",
     }
-    return Standing(release.status, details[release.status], release)
+    if result.dismissed_at:
+        who = f"{result.dismissed_by} on {moment(result.dismissed_at)}"
+        return Standing("dismissed", f"Set aside by {who}. Do not rely on it. Reason: {result.reason}")
+    if release:
+        who = f"{release.signed_by} on {moment(release.issued_at)}"
+        details |= {
+            "final": f"Signed out by {who}.",
+            "corrected": f"Signed out by {who}, in place of an earlier report.",
+            "withdrawn": f"Taken back by {who}. Do not rely on it.",
+        }
+    elif result.status not in details:
+        return Standing(result.status, "Its release answers another account's order, and needs the role read to see.")
+    return Standing(result.status, details[result.status], release)

@@ -1,34 +1,41 @@
 """Reports on what the database holds."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from genejury_app.cases.releases.service import find_releases
-from genejury_app.cases.releases.tables import releases
+from genejury_app.cases.case import open_case, standing
+from genejury_app.cases.catalogue import find_test
 from genejury_app.cohorts.service import get_cohort
-from genejury_app.predictions.schemas import Prediction
-from genejury_app.predictions.service import get_input, get_prediction
+from genejury_app.predictions.service import get_input
 from genejury_app.registry.service import find_retirement, get_served
 from genejury_app.reports.dossier import Dossier
 from genejury_app.reports.sample import SampleReport
-from genejury_app.reports.standing import Standing, standing_of
+from genejury_app.reports.standing import standing_of
 from genejury_app.training.service import find_exploration, find_findings, get_training
 
 if TYPE_CHECKING:
     from genejury.exploration.projection import Projection
 
 
-def load_sample_report(connection: sa.Connection, prediction_id: str) -> SampleReport:
-    stored = get_prediction(connection, prediction_id)
-    served = get_served(connection, stored.model.name, stored.model.version)
+def load_sample_report(connection: sa.Connection, prediction_id: str, *, owner: str | None = None) -> SampleReport:
+    """With an `owner`, the result must be that account's, and the report names no other account's order."""
+    case = open_case(connection, prediction_id)
+    stored, seen = case.prediction, standing(connection, case, owner=owner, with_copies=False)
+    served, test = (
+        get_served(connection, stored.model.name, stored.model.version),
+        find_test(connection, case.test_code),
+    )
+    # A result that was released keeps the patient that it was released for, or the lack of one.
+    order = seen.release.order if seen.release else seen.order if seen.status == "preliminary" else None
     return SampleReport(
         result=stored,
         profile=get_input(connection, prediction_id),
         model=served.model,
         model_name=str(served.version),
-        standing=standings_of(connection, [stored])[stored.id],
+        standing=standing_of(case.result, seen.release),
+        order=order,
+        test_name=seen.release.test_name if seen.release else test.name if test and order else None,
         stored=stored,
         version=served.version,
     )
@@ -62,10 +69,3 @@ def find_projection(connection: sa.Connection, report: SampleReport) -> "Project
         return None
     exploration = find_exploration(connection, report.version.name, report.version.version)
     return exploration.projection.model_copy(update={"misclassified": []}) if exploration else None
-
-
-def standings_of(connection: sa.Connection, predictions: Sequence[Prediction]) -> dict[str, Standing]:
-    """By the predictions' IDs, in one query."""
-    newest_first = find_releases(connection, releases.c.prediction.in_([each.id for each in predictions]))
-    latest = {release.prediction: release for release in reversed(newest_first)}
-    return {each.id: standing_of(each, latest.get(each.id)) for each in predictions}

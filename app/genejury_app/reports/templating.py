@@ -37,6 +37,7 @@ environment.filters |= {
     "measure": wording.measure,
     "advice": wording.advice,
     "moment": wording.moment,
+    "stated_moment": wording.stated_moment,
     "counted": wording.count,
 }
 environment.globals |= {"OUTCOMES": wording.OUTCOMES, "METHODS": wording.METHODS, "RELEASE": version("genejury")}

@@ -97,5 +97,11 @@ def moment(at: datetime) -> str:
     return f"{local.day} {local:%b %Y, %H:%M %Z}"
 
 
+def stated_moment(text: str) -> str:
+    """An ISO 8601 day or time, with just the precision and the zone that it was given in."""
+    at = datetime.fromisoformat(text)
+    return f"{at.day} {at:%b %Y}" + (f", {at:%H:%M %Z}".rstrip() if "T" in text else "")
+
+
 def count(number: int, noun: str = "", plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 or not noun else plural or f'{noun}s'}".rstrip()

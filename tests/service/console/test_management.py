@@ -3,7 +3,7 @@
 import re
 
 from genejury_app.audit.service import list_entries
-from genejury_app.cases.profiles.inbox_files import record_file
+from genejury_app.cases.inbox import record_file
 from genejury_app.db.paging import Paging
 from genejury_app.lims import outbox
 from genejury_app.lims.destinations import get_target

@@ -1,7 +1,5 @@
 import re
 
-import sqlalchemy as sa
-
 from genejury_app.predictions.tables import predictions
 from tests.service.console.visitor import text_of
 from tests.service.helpers import count_rows, on_sqlite_only
@@ -16,11 +14,11 @@ def test_a_dropped_file_gives_what_was_read_and_a_row_for_each_sample(visitor, a
     expression = samples[0][:1].set_axis(["<b>x</b>"])
     expression.loc["foreign"], expression.loc["empty"] = synthetic_cohort(tissue=1)[0].iloc[0], 0
     text = visitor.become("predict").submit("/classify", model="tumours", files=dropped(expression))
-    assert "Format tsv Samples 3 Genes in the files 300" in text
+    assert "run.tsv The format is tsv, with 300 genes." in text
     assert re.search(r"<b>x</b> ✓ Called A >?[\d.]+% Preliminary", text)
     assert "foreign ≠ Unfamiliar No call. The profile is unlike" in text
     assert "empty ✕ QC failed No call." in text
-    assert "run.tsv 3 tumours v1 predict" in visitor.read("/classify")
+    assert "run.tsv 3 3 unsigned None Upload, predict" in visitor.read("/classify")
     stored = visitor.client.get("/v1/predictions", headers=auth("read")).json()["items"]
     assert {(each["created_by"], each["research_use"]) for each in stored} == {("predict", False)}
 
@@ -42,7 +40,7 @@ def test_a_bad_upload_is_refused_in_words_and_stores_nothing(visitor, database, 
         ({"model": "tumours", "files": {"file": ("empty.tsv", "")}}, "empty.tsv"),
         ({"model": "tumours", "files": dropped(samples[0]), "unit": "furlongs"}, "Wrong reading option"),
         ({"model": "other", "files": dropped(samples[0])}, "no model named"),
-        ({"model": "tumours"}, "file"),
+        ({"model": "tumours"}, "File"),
     ]:
         response = visitor.attempt("/classify", **fields)
         assert response.is_client_error
@@ -71,7 +69,7 @@ def test_a_result_is_signed_corrected_and_withdrawn(visitor, lab):
 @on_sqlite_only
 def test_whoever_signs_sees_the_order_and_the_patient_and_may_fill_the_comment(visitor, lab):
     result = lab.result("S1", placer_order="ORD-7", patient_id="<i>P9</i>")
-    assert "Order ORD-7 · Patient <i>P9</i> Sample S1" in visitor.become("admin").read(f"/results/{result}")
+    assert "Patient <i>P9</i> Collected Not given Order ORD-7" in visitor.become("admin").read(f"/results/{result}")
     lines = ["x" * 1000, "y" * 999]
     assert visitor.attempt(f"/results/{result}/sign-out", comment="\r\n".join([*lines, "z"])).status_code == 422
     visitor.submit(f"/results/{result}/sign-out", comment="\r\n".join(lines))
@@ -91,28 +89,3 @@ def test_the_list_is_searched_and_paged(visitor, lab):
     assert listed("?outcome=called&limit=1") == ["third"]
     following = re.search(r'rel="next" href="([^"]+)"', visitor.client.get("/results?outcome=called&limit=1").text)[1]
     assert listed(following.replace("&amp;", "&")) == ["first"]
-
-
-@on_sqlite_only
-def test_the_work_for_a_page_does_not_grow_with_the_stored_results(visitor, lab, database):
-    """Counted in steps of SQLite's virtual machine, which no other load changes."""
-    result, steps = lab.predict("S1"), []
-    pages = ["/results", "/results?sample=S1", "/results?outcome=qc_failed", "/results?model=tumours&outcome=qc_failed"]
-    pages += [f"/results/{result}", "/worklist", "/models/tumours", "/models/tumours/versions/1/drift"]
-    sa.event.listen(database.engine, "checkout", lambda raw, *_: raw.set_progress_handler(lambda: steps.append(1), 100))
-
-    def cost_after_adding(numbers):
-        with database.write() as connection:
-            row = connection.execute(predictions.select().limit(1)).one()._asdict() | {"input_values": b""}
-            connection.execute(predictions.insert(), [row | {"id": f"z{n:05}", "sample": f"T{n}"} for n in numbers])
-        costs = {}
-        for page in pages:
-            steps.clear()
-            visitor.read(page)
-            costs[page] = len(steps)
-        return costs
-
-    visitor.become("admin")
-    few, many = cost_after_adding(range(300)), cost_after_adding(range(300, 5000))
-    assert few["/results"] > 0
-    assert {page for page in pages if many[page] > few[page] + 10} == set()

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 import genejury
-from genejury_app.cases.releases.signout import sign_out
+from genejury_app.cases.decisions import sign_out
 from genejury_app.predictions.service import classify
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version, get_served

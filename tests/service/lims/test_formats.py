@@ -8,7 +8,7 @@ import pytest
 from hl7apy.exceptions import HL7apyException
 
 import genejury
-from genejury_app.cases.releases.schemas import Release
+from genejury_app.cases.schemas import Release
 from genejury_app.lims.formats.fhir import write_fhir
 from genejury_app.lims.formats.oru import write_oru
 from genejury_app.lims.hl7.intake import answer

@@ -7,18 +7,17 @@ import pytest
 import sqlalchemy as sa
 
 from genejury_app.audit.service import list_entries
+from genejury_app.cases.inbox import list_unreadable_files, record_file
 from genejury_app.cases.matching import classify_ready_orders
-from genejury_app.cases.orders.service import list_orders
-from genejury_app.cases.profiles.inbox_files import list_unreadable_files, record_file
-from genejury_app.cases.profiles.service import list_profiles
-from genejury_app.cases.releases.service import poll
-from genejury_app.cases.releases.worklist import list_results_to_sign
+from genejury_app.cases.orders import list_orders
+from genejury_app.cases.profiles import list_profiles
+from genejury_app.cases.releases import poll
+from genejury_app.cases.worklist import list_results_to_sign
 from genejury_app.db.paging import Paging, matching
 from genejury_app.lims.dispatcher import deliver_due_messages
 from genejury_app.lims.metrics import backlog_exposition
 from genejury_app.lims.outbox import list_deliveries
 from genejury_app.lims.tables import deliveries
-from genejury_app.predictions.service import list_predictions
 from genejury_app.registry.service import add_version
 from tests.service.helpers import refusal
 from tests.service.history import Era, States
@@ -48,11 +47,6 @@ FILTERS = {
         "account": [None, "old", "new", "unused"],
         "action": [None, "order.cancelled", "release.final", "unused"],
         "subject": [None, "unused"],
-    },
-    list_predictions: {
-        "model": [None, "tumours", "unused"],
-        "outcome": [None, "called", "unfamiliar"],
-        "sample": [None, "S100"],
     },
 }
 OLD = States("OLD", "cancelled", "discarded", "withdrawn", "old", "dropped", "old", "order.cancelled")

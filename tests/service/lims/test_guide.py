@@ -5,7 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
-from genejury_app.cases.releases.schemas import Release
+from genejury_app.cases.schemas import Release
 from genejury_app.lims.formats.fhir import write_fhir
 from genejury_app.lims.formats.files import write_csv, write_senaite
 from genejury_app.lims.formats.oru import write_oru

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from genejury import InputError
 from genejury_app.db.database import DatabaseUnavailableError
 from genejury_app.predictions.batching import Batcher, Submission
+from genejury_app.predictions.runs import Run
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.service import get_served
 from genejury_app.runtime.errors import BusyError
@@ -21,7 +22,10 @@ def submissions(database, active, model, samples):
     """One for each sample."""
     with database.read() as connection:
         served = get_served(connection, "tumours")
-    return [Submission(served, [model.align(samples[0].iloc[[row]])], "lab", None) for row in range(6)]
+    return [
+        Submission(served, [model.align(samples[0].iloc[[row]])], "lab", None, Run.of_samples(1, by="lab"))
+        for row in range(6)
+    ]
 
 
 @pytest.fixture

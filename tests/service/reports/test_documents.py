@@ -9,7 +9,7 @@ from pypdf import PdfReader
 
 import genejury
 from genejury.results import Reason
-from genejury_app.cases.releases.schemas import LONGEST_REMARK, Release
+from genejury_app.cases.schemas import LONGEST_REMARK, Release
 from genejury_app.reports.documents import write_document
 from genejury_app.reports.dossier import Dossier
 from genejury_app.reports.sample import SampleReport

@@ -13,7 +13,7 @@ def test_a_stored_results_report_says_whether_it_is_signed(client, auth, active,
     assert page.headers["content-security-policy"].startswith("default-src 'none'")
     client.post(f"{path}/sign-out", headers=auth("approve", account="ada")).raise_for_status()
     pdf = client.get(f"{path}/report", headers=auth("read") | {"Accept": "application/pdf"})
-    assert pdf.headers["content-disposition"] == "attachment; filename*=UTF-8''____%C3%9C_1-final.pdf"
+    assert pdf.headers["content-disposition"] == "attachment; filename*=UTF-8''____%C3%9C_1~a7181e8d-final.pdf"
     assert "Final. Signed out by ada" in pages_of(pdf.content)[0]
 
     client.post(f"{path}/withdraw", json={"reason": "A swap."}, headers=auth("approve")).raise_for_status()

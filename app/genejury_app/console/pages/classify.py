@@ -1,23 +1,30 @@
-"""From dropped files to a table of results."""
+"""From dropped files to a run of results."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import Form, Request, Response, UploadFile
 
-from genejury_app.console import uploads
-from genejury_app.console.access import Predictor, ResultReader
-from genejury_app.console.forms import Options
+from genejury.data.profiles import Reading
+from genejury.errors import InputError, listed
+from genejury_app.cases.access import owner_of
+from genejury_app.cases.runs import list_runs
+from genejury_app.console.access import Predictor
+from genejury_app.console.forms import OptionalText, Options
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
 from genejury_app.db.paging import Paging
 from genejury_app.predictions.inputs import align, read_files
-from genejury_app.predictions.service import classify
-from genejury_app.registry.service import find_versions, get_served
+from genejury_app.predictions.runs import Run, RunNaming
+from genejury_app.predictions.schemas import Prediction
+from genejury_app.predictions.service import judge, store
+from genejury_app.registry.service import Served, find_versions, get_served, get_version
 from genejury_app.registry.tables import versions
-from genejury_app.reports.stored import standings_of
+from genejury_app.runtime.errors import ConflictError
+from genejury_app.web.bodies import validated
 from genejury_app.web.routing import Config, Db
-from genejury_app.web.uploads import saved
+from genejury_app.web.uploads import named_files
 
 router = console_router("/classify")
 
@@ -25,10 +32,10 @@ _RECENT_UPLOADS = Paging(limit=8)
 
 
 @router.get("")
-def show_classify(_: Predictor, request: Request, database: Db, model: str | None = None) -> Response:
+def show_classify(caller: Predictor, request: Request, database: Db, model: str | None = None) -> Response:
     with database.read() as connection:
         usable = find_versions(connection, versions.c.state != "retired")
-        recent = uploads.list_uploads(connection, _RECENT_UPLOADS).items
+        recent = list_runs(connection, _RECENT_UPLOADS, source="upload", owner=owner_of(caller)).items
     return page(request, "classify.html", versions=usable, chosen=model, recent=recent)
 
 
@@ -44,23 +51,36 @@ def classify_files(
     ],
     file: list[UploadFile],
     options: Options,
+    run: OptionalText = None,
 ) -> Response:
+    run_name = validated(RunNaming, {"run": run}).run
     name, _, number = model.partition("/")
     with database.read() as connection:
         served = get_served(connection, name, int(number) if number else None)
-    with saved(file) as paths:
-        reading = read_files(paths, served, settings, options)
+    reading = read_files(named_files(file), served, settings, options)
     profiles = align(reading, served, settings)
+    new_run = Run.of_readings([reading], by=caller.account, name=run_name, source="upload")
+    judged = judge(served, profiles, by=caller.account, runs=[new_run] * len(profiles.samples))
+    _refuse_the_wrong_file([each.prediction for each in judged], reading, served)
     with database.write() as connection:
-        results = classify(connection, served, profiles, by=caller.account)
-        upload = uploads.add_upload(connection, [path.name for path in paths], reading, results)
-    return redirect(request, f"/classify/{upload.id}")
+        # Reading a large file takes long enough for the version to be replaced meanwhile.
+        if get_version(connection, name, served.version.version).state != served.version.state:
+            raise ConflictError(f"{served.version} changed its state while the files were read. Nothing was stored.")
+        store(connection, judged)
+    return redirect(request, f"/runs/{new_run.id}")
 
 
-@router.get("/{upload_id}")
-def show_upload(_: ResultReader, request: Request, database: Db, upload_id: str) -> Response:
-    with database.read() as connection:
-        upload, results = uploads.get_upload(connection, upload_id)
-        standings = standings_of(connection, results)
-    outcomes = Counter(result.outcome for result in results)
-    return page(request, "upload.html", upload=upload, results=results, standings=standings, outcomes=outcomes)
+def _refuse_the_wrong_file(results: Sequence[Prediction], reading: Reading, served: Served) -> None:
+    """Where no sample can be judged, the file or the choice of model is at fault, and no patient has a result."""
+    if any(result.outcome != "qc_failed" for result in results):
+        return
+    [(commonest, _)] = Counter(result.reasons[0].code for result in results).most_common(1)
+    example = next(result for result in results if result.reasons[0].code == commonest)
+    causes = [example.reasons[0].message, *example.input.notes]
+    if example.input.genes_missing > example.input.genes_matched:
+        causes.append(
+            f"The file was read as the samples {listed(reading.samples, most=3)} and the genes "
+            f"{listed(reading.genes, most=3)}. The model's genes include {listed(served.model.genes[:3])}. "
+            "Check that it is an expression file for this model, and which way round it is."
+        )
+    raise InputError(f"No sample in the upload can be judged, so nothing was stored. {' '.join(causes)}")

@@ -1,13 +1,10 @@
-"""The LIMS link's set-up: destinations and test codes."""
+"""The LIMS link's set-up: destinations."""
 
 from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
 
-from genejury_app.cases.catalogue import service as catalogue
-from genejury_app.cases.catalogue.schemas import LabTestSetting
 from genejury_app.console.access import Admin
-from genejury_app.console.forms import OptionalText, Text, Ticked
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
 from genejury_app.lims import destinations
@@ -56,26 +53,3 @@ def change_destination(caller: Admin, request: Request, database: Db, name: str,
     with database.write() as connection:
         destinations.change_destination(connection, name, validated(DestinationChange, fields), by=caller.account)
     return redirect(request, "/admin/destinations", "The destination is saved.")
-
-
-@router.get("/test-codes")
-def show_test_codes(_: Admin, request: Request, database: Db, paging: Paged) -> Response:
-    with database.read() as connection:
-        return page(request, "test_codes.html", found=catalogue.list_test_codes(connection, paging))
-
-
-@router.post("/test-codes")
-def set_test_code(
-    caller: Admin,
-    request: Request,
-    database: Db,
-    *,
-    code: Text,
-    model: Text,
-    name: OptionalText = None,
-    enabled: Ticked = False,
-) -> Response:
-    setting = validated(LabTestSetting, {"model": model.strip(), "name": name, "enabled": enabled})
-    with database.write() as connection:
-        catalogue.set_test_code(connection, code.strip(), setting, by=caller.account)
-    return redirect(request, "/admin/test-codes", "The test code is saved.")

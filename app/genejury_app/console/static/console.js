@@ -42,8 +42,20 @@ document.addEventListener("submit", (event) => {
 // The Back button can bring a form back just as it was while it was being sent.
 window.addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
+// A further drop adds to the files. The same file dropped again counts once.
+function joined(...lists) {
+  const files = new Map(lists.flatMap((list) => [...list]).map((file) => [[file.name, file.size, file.lastModified].join("/"), file]));
+  const all = new DataTransfer();
+  for (const file of files.values()) all.items.add(file);
+  return all.files;
+}
+
 for (const zone of document.querySelectorAll(".drop")) {
   const input = zone.querySelector("input");
+  const listChosen = () => {
+    const names = [...input.files].map((file) => file.name);
+    zone.querySelector(".chosen").textContent = names.length > 1 ? `${names.join(", ")}. Choose files to start again.` : "";
+  };
   zone.addEventListener("dragover", (event) => {
     event.preventDefault();
     zone.classList.add("over");
@@ -52,8 +64,11 @@ for (const zone of document.querySelectorAll(".drop")) {
   zone.addEventListener("drop", (event) => {
     event.preventDefault();
     zone.classList.remove("over");
-    if (input.multiple || event.dataTransfer.files.length === 1) input.files = event.dataTransfer.files;
+    if (input.multiple) input.files = joined(input.files, event.dataTransfer.files);
+    else if (event.dataTransfer.files.length === 1) input.files = event.dataTransfer.files;
+    listChosen();
   });
+  input.addEventListener("change", listChosen);
 }
 
 // A live region is fetched again until it is live no more. With data-live="reload", the whole page is then reloaded.

@@ -10,7 +10,7 @@ import uuid
 from datetime import datetime
 from typing import Any
 
-from genejury_app.cases.releases.schemas import OrderReference, Release
+from genejury_app.cases.schemas import OrderReference, Release
 from genejury_app.lims.formats.findings import Finding, findings_of, headline, notes_of
 
 Element = dict[str, Any]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from genejury.errors import InputError
 from genejury.io.spreadsheet import format_table, safe_cell
-from genejury_app.cases.releases.schemas import UNSIGNED, OrderReference, Release
+from genejury_app.cases.schemas import UNSIGNED, OrderReference, Release
 from genejury_app.lims.formats.findings import notes_of, probability_of, votes_of
 
 _COLUMNS = (

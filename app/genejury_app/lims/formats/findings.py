@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from genejury_app.cases.releases.schemas import UNSIGNED, Release
+from genejury_app.cases.schemas import UNSIGNED, Release
 
 RESEARCH_USE = "FOR RESEARCH USE ONLY. Not for a patient's care."
 

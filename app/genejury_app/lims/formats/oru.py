@@ -1,6 +1,6 @@
 """A release as an HL7 v2.5.1 ORU^R01."""
 
-from genejury_app.cases.releases.schemas import OrderReference, Release
+from genejury_app.cases.schemas import OrderReference, Release
 from genejury_app.lims.formats.findings import Finding, findings_of, notes_of
 from genejury_app.lims.hl7.encoding import components, escape, escape_lines, from_iso, header, segment, timestamp
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 
 from genejury.errors import InputError
-from genejury_app.cases.releases.schemas import Release
+from genejury_app.cases.schemas import Release
 from genejury_app.db.columns import now
 from genejury_app.lims.formats.fhir import write_fhir
 from genejury_app.lims.formats.files import write_csv, write_senaite

@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic_core import to_json
 from standardwebhooks import Webhook
 
-from genejury_app.cases.releases.schemas import Release
+from genejury_app.cases.schemas import Release
 
 
 def write_webhook(release: Release) -> str:

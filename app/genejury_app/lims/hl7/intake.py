@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from genejury.errors import InputError
-from genejury_app.cases.orders.cancellation import cancel_order
-from genejury_app.cases.orders.schemas import NewOrder, Order
-from genejury_app.cases.orders.service import UnknownTestError, find_orders, place_order
-from genejury_app.cases.orders.tables import orders
+from genejury_app.cases.decisions import cancel_order
+from genejury_app.cases.orders import UnknownTestError, find_orders, place_order
+from genejury_app.cases.schemas import NewOrder, Order
+from genejury_app.cases.tables import orders
 from genejury_app.db.paging import matching
 from genejury_app.lims.hl7.acknowledgements import Fault, RefusalError, acknowledge
 from genejury_app.lims.hl7.encoding import Segment, parse

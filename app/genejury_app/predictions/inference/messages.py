@@ -69,6 +69,7 @@ class Inference:
     request: InferenceRequest
     values: InputTensor
     elements: dict[str, NDArray[Any]]
+    run: str | None = None
 
     @classmethod
     def parse(cls, body: bytes, json_length: str | None) -> Self:

@@ -1,1 +1,0 @@
-"""Requests to run one test on one accession."""

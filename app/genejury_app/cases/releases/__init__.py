@@ -1,1 +1,0 @@
-"""Results as the LIMS is told them: preliminary, signed out, corrected or taken back."""
