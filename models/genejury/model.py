@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -38,6 +39,7 @@ from genejury.preprocessing.quality import QualityControl
 from genejury.preprocessing.scale import Scale
 from genejury.recipes import Recipe
 from genejury.results import Reason, Result
+from genejury.runtime.blocks import map_blocks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -175,7 +177,8 @@ class Model:
 
     def judge(self, profiles: Profiles) -> list[Result]:
         """The second half of `predict`: classify samples whose genes are in the model's order."""
-        return [result for rows in row_blocks(*profiles.values.shape) for result in self._results(profiles, rows)]
+        blocks = list(row_blocks(*profiles.values.shape))
+        return list(chain.from_iterable(map_blocks(lambda rows: list(self._results(profiles, rows)), blocks)))
 
     def rules(self, *, min_degree: float = MIN_DEGREE, max_conditions: int | None = MAX_CONDITIONS) -> list[Rule]:
         """List EFuNN's rules.

@@ -1,6 +1,7 @@
 """What a model says about one sample. Python, the command line and the service all return this."""
 
-from typing import Literal
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
@@ -43,14 +44,16 @@ class CommitteeVerdict(Verdict):
     members: list[str | None] = Field(description="Each network's vote; null where it abstains.")
 
 
-class Condition(BaseModel):
+# A result has many conditions and genes, so these two are dataclasses, which weigh far less than models.
+@dataclass(slots=True)
+class Condition:
     """One gene of a rule: the fuzzy level that the rule expects, and how far this sample is at that level."""
 
     gene: str
-    name: str | None = Field(None, description="The gene's display name, if it has one.")
     level: Literal["low", "medium", "high"]
     rule_degree: float
     sample_degree: float
+    name: Annotated[str | None, Field(description="The gene's display name, if it has one.")] = None
 
 
 class FiredRule(BaseModel):
@@ -70,15 +73,16 @@ class MELMVerdict(Verdict):
     panel_call: str | None = Field(description="What the panel's genes say on their own.")
 
 
-class GeneEvidence(BaseModel):
+@dataclass(slots=True)
+class GeneEvidence:
     """One gene's part in the result. Levels are on the model's normalised scale."""
 
-    gene: str = Field(description="The model's ID for the gene.")
-    name: str = Field(description="Its display name, or its ID where the model knows no name.")
-    effect: float = Field(description="What it adds to the log odds of `for_class` over `against_class`.")
-    level: float = Field(description="In this sample.")
-    class_level: float = Field(description="The mean of the training samples of `for_class`.")
-    rival_level: float = Field(description="The mean of the training samples of `against_class`.")
+    gene: Annotated[str, Field(description="The model's ID for the gene.")]
+    name: Annotated[str, Field(description="Its display name, or its ID where the model knows no name.")]
+    effect: Annotated[float, Field(description="What it adds to the log odds of `for_class` over `against_class`.")]
+    level: Annotated[float, Field(description="In this sample.")]
+    class_level: Annotated[float, Field(description="The mean of the training samples of `for_class`.")]
+    rival_level: Annotated[float, Field(description="The mean of the training samples of `against_class`.")]
 
 
 class Evidence(BaseModel):

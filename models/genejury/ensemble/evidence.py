@@ -8,7 +8,7 @@ import numpy as np
 from genejury.data.arrays import Floats, Ints
 from genejury.ensemble.classifier import Classifier, Scores
 from genejury.methods.base import Contrast
-from genejury.results import UnusualGene
+from genejury.results import GeneEvidence, UnusualGene
 
 _GENES_FOR = 6
 _GENES_AGAINST = 3
@@ -32,7 +32,8 @@ def gene_effects(classifier: Classifier, scores: Scores) -> tuple[Contrast, Floa
     ensemble, pooling = classifier.ensemble, classifier.pooling
     first, second = np.argsort(-scores.probabilities, axis=1, kind="stable")[:, :2].T
     centroids = ensemble.selected_centroids
-    contrast = Contrast(for_class=first, against_class=second, reference=(centroids[first] + centroids[second]) / 2)
+    identity = np.eye(len(centroids))
+    contrast = Contrast(first, second, identity[first] - identity[second], (centroids[first] + centroids[second]) / 2)
     values = scores.levels.take(ensemble.selected, axis=1)
     effects = np.zeros(values.shape)
     for name, member in ensemble.members.items():
@@ -57,15 +58,8 @@ def find_evidence(
             "for_class": classes[for_class],
             "against_class": classes[against_class],
             "genes": [
-                {
-                    "gene": genes.ids[column],
-                    "name": genes.names[column],
-                    "effect": effect,
-                    "level": level,
-                    "class_level": class_level,
-                    "rival_level": rival_level,
-                }
-                for column, (effect, level, class_level, rival_level) in zip(shown, figures, strict=True)
+                GeneEvidence(genes.ids[column], genes.names[column], effect, *levels)
+                for column, (effect, *levels) in zip(shown, figures, strict=True)
                 if effect
             ],
         }

@@ -13,6 +13,7 @@ from genejury.methods.efunn import LEVELS, EFuNN
 from genejury.methods.melm import MELM
 from genejury.methods.ridge import Ridge
 from genejury.methods.rules import extract_rules, shown_genes
+from genejury.results import Condition
 
 Fields = dict[str, Any]
 """Those of one verdict. `Result` validates them all in one call, which is much quicker than one for each."""
@@ -77,8 +78,8 @@ class Verdicts:
         for row, (winner, call) in enumerate(zip(activations.argmax(axis=1).tolist(), calls.tolist(), strict=True)):
             rule, degrees = self._rules[winner], memberships[row][self._shown[winner]].tolist()
             conditions = [
-                {"gene": of.gene, "name": of.name, "level": of.level, "rule_degree": of.degree, "sample_degree": degree}
-                for of, degree in zip(rule.conditions, degrees, strict=True)
+                Condition(shown.gene, shown.level, shown.degree, degree, shown.name)
+                for shown, degree in zip(rule.conditions, degrees, strict=True)
             ]
             fired = {
                 "rule": rule.number,

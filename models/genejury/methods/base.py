@@ -63,13 +63,10 @@ class Contrast(NamedTuple):
 
     for_class: Ints
     against_class: Ints
+    direction: Floats
+    """Samples x classes: 1 for `for_class`, -1 for `against_class`, and otherwise 0."""
     reference: Floats
     """Samples x the selected genes: the profile from which each gene's effect is measured."""
-
-    def direction(self, classes: int) -> Floats:
-        """Classes x samples: 1 for `for_class`, -1 for `against_class`, and otherwise 0."""
-        identity = np.eye(classes)
-        return identity[:, self.for_class] - identity[:, self.against_class]
 
 
 class Member(Protocol):

@@ -114,7 +114,7 @@ class Committee:
     def explain(self, values: Floats, scores: MemberScores, contrast: Contrast) -> tuple[Ints, Floats]:
         """Explains the mean output, also where votes are pooled: a vote is a step, which no gene has a share in."""
         scaled, reference = self.scaling.apply(values), self.scaling.apply(contrast.reference)
-        direction = contrast.direction(scores.scores.shape[1]) / len(scores.outputs)
+        direction = contrast.direction / len(scores.outputs)
         return self.genes, np.sum([stack.attribute(scaled, reference, direction) for stack in self.stacks], axis=0)
 
 

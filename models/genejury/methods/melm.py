@@ -92,7 +92,7 @@ class MELM:
 
     def explain(self, values: Floats, scores: MemberScores, contrast: Contrast) -> tuple[Ints, Floats]:
         scaled, reference = self.scaling.apply(values), self.scaling.apply(contrast.reference)
-        direction = contrast.direction(scores.scores.shape[1]) / len(self.networks)
+        direction = contrast.direction / len(self.networks)
         return self.genes, self.networks.attribute(scaled, reference, direction)
 
 

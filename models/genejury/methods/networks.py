@@ -54,7 +54,7 @@ class Networks:
     def attribute(self, values: Floats, reference: Floats, direction: Floats) -> Floats:
         """Samples x columns: each column's share in how far the outputs move from `reference` to `values`.
 
-        The outputs are weighted by `direction` (outputs x samples) and summed over the networks. This is DeepLIFT's
+        The outputs are weighted by `direction` (samples x outputs) and summed over the networks. This is DeepLIFT's
         rescale rule: back-propagation with each unit's secant in place of its slope, so the shares add up exactly.
         """
         count, slopes = len(values), []
@@ -66,7 +66,7 @@ class Networks:
                 each[:, : sums.shape[1], :count] - each[:, : sums.shape[1], count:] for each in (received, sums)
             )
             slopes.append(rise / np.where(run == 0, 1, run))
-        passed = direction
+        passed = direction.T
         for layer, slope in zip(self.layers[::-1], slopes[::-1], strict=True):
             passed = layer[:, :, :-1].mT @ (passed * slope)
         shares = passed * (fed[:, :-1, :count] - fed[:, :-1, count:])

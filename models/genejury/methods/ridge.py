@@ -46,7 +46,7 @@ class Ridge:
 
     def explain(self, values: Floats, scores: MemberScores, contrast: Contrast) -> tuple[slice, Floats]:
         read = slice(len(self.weights))
-        slopes = contrast.direction(len(self.biases)).T @ self.weights.T
+        slopes = contrast.direction @ self.weights.T
         return read, slopes * (values[:, read] - contrast.reference[:, read])
 
 

@@ -19,6 +19,7 @@ Method = Literal["ranks", "total", "reference", "none"]
 _CONTROL_PROBE = re.compile(r"AFFX|ERCC-\d|(NEG|POS)_[A-H]")
 _FEWEST_GENES_TO_RANK = 50
 _BLOCK_VALUES = 2**16  # ranking holds several arrays of a block's size
+_SPARE_BITS = 52 - 23
 _MEAN_AFTER_SCALING = 500.0
 _LARGEST_LEVEL = 1e12  # far past any measurement, yet its square is finite in float32
 
@@ -119,23 +120,23 @@ def normal_scores(profiles: Floats) -> Floats:
     """Replace each value by the normal quantile of its rank in its row. Ties share their middle rank. NaN stays NaN."""
     genes, missing = profiles.shape[1], np.isnan(profiles)
     has_gaps = missing.any()
+    # A float32 widened to float64 has spare bits, which can hold its position. Sorting such keys is three times as
+    # fast as `argsort`. The tiny addend changes only zeros: it joins -0 to 0, and keeps their keys normal numbers.
+    keys = np.add(profiles.astype(np.float32, copy=False), 2.0**-1000, dtype=np.float64, order="C")
     if has_gaps:
-        profiles = np.where(missing, np.nan, profiles)  # NaN sorts last, unless it has a minus sign.
-    # A sample is sorted as integers that hold the value above the position. That is three times as fast as `argsort`.
-    bits = profiles.astype(np.float32, copy=False).view(np.int32)
-    keys = np.empty((*profiles.shape, 2), "<i4")
-    keys[..., 0] = np.arange(profiles.size, dtype=np.int32).reshape(profiles.shape)
-    np.multiply(bits & 0x7FFFFFFF, np.sign(bits), out=keys[..., 1])  # integers in the order of the floats
-    keys.view("<i8")[..., 0].sort(axis=1)
+        keys[missing] = 2.0**1000
     # From here on the rows lie end to end, so that each step is one call for them all.
-    positions, ordered = keys.reshape(-1, 2).T
-    edges = _edges_of_ties(ordered, genes)
+    bits = keys.view(np.int64).ravel()
+    bits |= np.arange(keys.size)
+    keys.sort(axis=1)
+    edges = _edges_of_ties(bits >> _SPARE_BITS, genes)
+    bits &= 2**_SPARE_BITS - 1
     rows = edges[:-1] // genes
     half_steps = edges[:-1] + edges[1:] - 2 * genes * rows
     if has_gaps:
         half_steps = half_steps * genes // np.maximum(genes - missing.sum(axis=1), 1).take(rows)
     scores = np.empty(profiles.shape, np.float32)
-    scores.put(positions, _quantiles(genes).take(half_steps, mode="clip").repeat(edges[1:] - edges[:-1]))
+    scores.ravel()[bits] = _quantiles(genes).take(half_steps, mode="clip").repeat(edges[1:] - edges[:-1])
     return np.where(missing, np.nan, scores) if has_gaps else scores
 
 

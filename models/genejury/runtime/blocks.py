@@ -1,0 +1,19 @@
+"""Work on the blocks of a large batch in several threads. Unlike `parallel`, this is quick to import."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+_T = TypeVar("_T")
+
+_FEWEST_BLOCKS_TO_SHARE = 8
+_MOST_THREADS = 3  # about a third of the work is in Python, which runs in one thread at a time
+
+
+def map_blocks(work: Callable[[slice], _T], blocks: Sequence[slice]) -> list[_T]:
+    """Return each block's result, in order."""
+    if len(blocks) < _FEWEST_BLOCKS_TO_SHARE:
+        return list(map(work, blocks))
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        return list(threads.map(work, blocks))
