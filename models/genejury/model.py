@@ -25,6 +25,7 @@ from genejury.data.labels import LabelSet
 from genejury.data.profiles import GeneLengths, Profiles, Reading
 from genejury.data.units import Unit
 from genejury.ensemble.classifier import Classifier
+from genejury.ensemble.composition import describe_compositions, describe_limitations
 from genejury.ensemble.decision import Block, decide
 from genejury.ensemble.differential import FamilyFinder
 from genejury.ensemble.evidence import GeneLabels, find_evidence
@@ -108,6 +109,11 @@ class Model:
     def unit(self) -> Unit:
         """The unit of the training values."""
         return self.scale.unit
+
+    @cached_property
+    def limitations(self) -> list[str]:
+        """What the model cannot tell, whatever the sample. Every result repeats it."""
+        return describe_limitations(self.label_set)
 
     @cached_property
     def gene_order(self) -> str:
@@ -269,7 +275,7 @@ class Model:
                 summary.notes.append(CALLED_ON_MARKERS)
             elif faults:
                 found = {"outcome": "qc_failed", "reasons": faults}
-            yield Result(sample=sample, input=summary, **_NOT_SCORED | found)
+            yield Result(sample=sample, input=summary, limitations=self.limitations, **_NOT_SCORED | found)
 
     def _is_scored(self, faults: list[Reason]) -> bool:
         """A sample in another unit has ranks all the same, so its markers may still carry a call."""
@@ -296,6 +302,7 @@ class Model:
             "novelty": scores.novelty.tolist(),
             "on_markers": block.on_markers.tolist(),
             "evidence": find_evidence(self.classifier, scores, self._gene_labels, self.classes),
+            "composition": describe_compositions(scores, self.classifier.specimen_limits, self.label_set),
             **self._verdicts.blocks(scores, block.method_calls),
         }
         for row, decision in enumerate(decide(block)):

@@ -98,6 +98,9 @@ class Composition(BaseModel):
 
     tumour_share: float = Field(description="The estimated share of the RNA that is from the tumour, from 0 to 1.")
     background: str | None = Field(description="The background tissue that best explains the rest.")
+    tumour_share_error: float | None = Field(
+        None, description="On held-out blends, nine estimates in ten were within this of the true share."
+    )
 
 
 class InputSummary(BaseModel):
@@ -119,6 +122,7 @@ class Result(BaseModel):
     )
     evidence: Evidence | None = None
     composition: Composition | None = Field(None, description="Null unless the model was given background tissue.")
+    limitations: list[str] = Field([], description="What the model cannot tell, whatever the sample.")
     probabilities: dict[str, float] | None
     reasons: list[Reason]
     novelty: float | None = Field(

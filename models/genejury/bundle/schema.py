@@ -18,14 +18,20 @@ from genejury.bundle.validation import Validation
 from genejury.data.labels import LabelSet
 from genejury.data.records import ARRAY, Arrays, many, record
 from genejury.data.units import Unit
+from genejury.ensemble.background import Background
 from genejury.ensemble.calibration import Pooling
 from genejury.ensemble.classifier import Classifier
 from genejury.ensemble.differential import DifferentialLimits
 from genejury.ensemble.members import Ensemble
+from genejury.ensemble.mixtures import MixtureDetector
 from genejury.ensemble.novelty import ClassProfiles, NoveltyDetector
 from genejury.ensemble.platforms import PlatformCheck
+from genejury.ensemble.proliferation import Proliferation
+from genejury.ensemble.specimen import SpecimenLimits, SpecimenModel
 from genejury.methods.base import Member
+from genejury.methods.ridge import RidgeSettings
 from genejury.preprocessing.imputer import Imputer
+from genejury.preprocessing.linear import LinearScale
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.preprocessing.scale import Bounds, Scale
 from genejury.preprocessing.selection import ClassStatistics
@@ -72,14 +78,16 @@ _SCALE = record(
     ),
     screens_rival=bool,
 )
+_LINEAR_SCALE = record(LinearScale, quantiles=ARRAY | None, label_quantiles=ARRAY | None, logged=bool, ratios=bool)
 _NORMALISER = record(
     Normaliser,
     columns=ARRAY,
     references=ARRAY,
-    method=Literal["ranks", "total", "reference", "none"],
+    method=Literal["ranks", "total", "centred", "reference", "none"],
     logged=bool,
     takes_log=bool,
     limits=tuple[float | None, float | None],
+    linear=_LINEAR_SCALE | None,
 )
 _CLASS_PROFILES = record(
     ClassProfiles,
@@ -90,6 +98,22 @@ _CLASS_PROFILES = record(
     marker_weights=ARRAY,
     worst_genes=int,
 )
+_SPECIMEN_MODEL = record(
+    SpecimenModel,
+    linear=_LINEAR_SCALE,
+    background=record(Background, centroids=ARRAY, genes=ARRAY, regression=RidgeSettings.member_schema()) | None,
+    mixtures=record(
+        MixtureDetector,
+        markers=ARRAY,
+        marker_means=ARRAY,
+        marker_spreads=ARRAY,
+        share_genes=ARRAY,
+        share_scales=ARRAY,
+        shares=RidgeSettings.member_schema(),
+    )
+    | None,
+    proliferation=record(Proliferation, genes=ARRAY, spreads=ARRAY) | None,
+)
 _ENSEMBLE = record(
     Ensemble,
     ranked=bool,
@@ -99,6 +123,7 @@ _ENSEMBLE = record(
     selected=ARRAY,
     members=Annotated[Any, PlainValidator(_read_members), PlainSerializer(_write_members)],
     profiles=_CLASS_PROFILES,
+    specimen=_SPECIMEN_MODEL | None,
 )
 _NOVELTY = record(NoveltyDetector, medians=ARRAY, spreads=ARRAY, atypical=float)
 _CLASSIFIER = record(
@@ -120,6 +145,14 @@ _CLASSIFIER = record(
         least_marker_lead=float,
     )
     | None,
+    specimen_limits=record(
+        SpecimenLimits,
+        markers=float,
+        proliferation_shortfall=float,
+        swap_advantage=float,
+        tumour_share=float,
+        tumour_share_error=float | None,
+    ),
 )
 _FINGERPRINTS = record(Fingerprints, step=Step, genes=many(str), hashes=ARRAY, signs=ARRAY | None, scaling=ARRAY | None)
 _MODEL = {

@@ -20,7 +20,7 @@ class Cohort:
     """Samples x genes, float32, as measured. NaN is a missing value."""
     label_set: LabelSet
     labels: Ints
-    """Each sample's index in `classes`."""
+    """Each sample's index in `label_set.labels`, which begin with the classes."""
     patients: Ints
     """Samples with one number are never split between training and testing."""
     patient_count: int | None = None
@@ -40,11 +40,22 @@ class Cohort:
 
     @property
     def classes_of_one_patient(self) -> list[str]:
-        return [name for label, name in enumerate(self.classes) if np.ptp(self.patients[self.labels == label]) == 0]
+        names = enumerate(self.label_set.labels)
+        return [name for label, name in names if np.ptp(self.patients[self.labels == label]) == 0]
 
     @property
     def label_names(self) -> list[str]:
-        return [self.classes[label] for label in self.labels]
+        return [self.label_set.labels[label] for label in self.labels]
+
+    @property
+    def in_background(self) -> Bools:
+        """For each sample, whether it is of a background tissue."""
+        return np.isin(self.label_set.labels, self.label_set.background)[self.labels]
+
+    def of_classes(self) -> Self:
+        """The cohort without the background samples that are of no class."""
+        rows = np.flatnonzero(self.labels < len(self.classes))
+        return self if len(rows) == len(self.labels) else self.take(rows)
 
     def with_genes(self, genes: Sequence[str]) -> Self:
         """The cohort with these genes alone."""

@@ -16,7 +16,10 @@ class LabelSet:
     """The names that a model can answer with."""
 
     classes: tuple[str, ...]
-    """The tumour classes. A class's index here is its code in every array."""
+    """The tumour classes. A class's index here is its code in every array.
+
+    The members need two classes, so beside a lone tumour class the background labels are classes too.
+    """
     families: Mapping[str, str] = field(default_factory=dict)
     """The family of each class or family that has one."""
     background: tuple[str, ...] = ()
@@ -28,8 +31,11 @@ class LabelSet:
         background = [background] if isinstance(background, str) else list(map(str, background))
         if unknown := sorted(set(background).difference(labels)):
             raise InputError(f"No sample has the background label {listed(unknown)}. The labels are {listed(labels)}.")
+        tumours = [label for label in labels if label not in background]
+        if background and not tumours:
+            raise InputError("Every label is given as background, so there is no tumour class to learn.")
         label_set = cls(
-            classes=tuple(labels),
+            classes=tuple(tumours if len(tumours) > 1 else labels),
             families=collect_families(families.items()),
             background=tuple(sorted(set(background))),
         )
@@ -41,6 +47,11 @@ class LabelSet:
         for name in label_set.families:
             label_set.ancestors(name)
         return label_set
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """The classes, and then the background. A cohort's labels are indices into these."""
+        return tuple(dict.fromkeys([*self.classes, *self.background]))
 
     def ancestors(self, name: str) -> list[str]:
         """The families above a class or family, from the narrowest to the widest."""

@@ -10,6 +10,7 @@ from genejury.ensemble.differential import DifferentialLimits
 from genejury.ensemble.members import Ensemble, class_scores
 from genejury.ensemble.novelty import UNFAMILIAR, NoveltyDetector
 from genejury.ensemble.platforms import PlatformCheck, PlatformFinding
+from genejury.ensemble.specimen import SpecimenLimits, Specimens
 from genejury.methods.base import MemberScores
 
 
@@ -26,6 +27,7 @@ class Scores:
     likeliest: Ints
     distances: Floats
     novelty: Floats
+    specimens: Specimens
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,13 +46,15 @@ class Classifier:
     platform_check: PlatformCheck | None = None
     new_site_novelty: NoveltyDetector | None = None
     """The limits that held-out sites gave, if it was trained with sites. Within them, markers can carry a call."""
+    specimen_limits: SpecimenLimits = field(default_factory=SpecimenLimits)
 
     def score(self, normalised: Floats) -> Scores:
         levels, missing = self.ensemble.complete(normalised)
         members = self.ensemble.predict(levels)
         probabilities = self.pooling.probabilities(class_scores(members))
         likeliest = probabilities.argmax(axis=1)
-        distances = self.ensemble.distances(levels, missing, members, likeliest)
+        specimens = self.ensemble.examine(levels, missing, likeliest, self.specimen_limits.markers)
+        distances = self.ensemble.distances(self._first_class_alone(specimens, likeliest), missing, members, likeliest)
         return Scores(
             levels=levels,
             missing=missing,
@@ -59,6 +63,7 @@ class Classifier:
             likeliest=likeliest,
             distances=distances,
             novelty=self.novelty.score(distances),
+            specimens=specimens,
         )
 
     def from_other_platform(self, scores: Scores, suspect: Bools) -> dict[int, PlatformFinding]:
@@ -92,3 +97,9 @@ class Classifier:
                 members = self.ensemble.predict(np.where(missing[rows], centroid, scores.levels[rows]))
                 rivals[rows, rival] = self.pooling.pooled(class_scores(members)).argmax(axis=1) == rival
         return rivals
+
+    def _first_class_alone(self, specimens: Specimens, likeliest: Ints) -> Floats:
+        if (model := self.ensemble.specimen) is None:
+            return specimens.tumour_levels
+        centroids = self.ensemble.profiles.statistics.centroids
+        return model.without_second_class(specimens, likeliest, centroids, self.specimen_limits.markers)

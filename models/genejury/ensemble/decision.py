@@ -16,6 +16,7 @@ from genejury.data.labels import LabelSet
 from genejury.ensemble.classifier import Classifier, Scores
 from genejury.ensemble.differential import FamilyFinder
 from genejury.ensemble.evidence import GeneLabels, describe_unusual, unusual_genes
+from genejury.ensemble.mixtures import LEAD_NEEDED
 from genejury.ensemble.novelty import UNFAMILIAR
 from genejury.ensemble.platforms import SHIFTED, PlatformFinding
 from genejury.methods.base import NO_CALL
@@ -164,12 +165,70 @@ def _hangs_on_missing_genes(block: Block) -> Refusals:
         yield row, Reason(code="hangs_on_missing_genes", message=message, classes=classes)
 
 
+def _mixture(block: Block) -> Refusals:
+    if (found := block.scores.specimens.mixtures) is None:
+        return
+    limit, classes = block.classifier.specimen_limits.markers, block.label_set.classes
+    # A sample that merely lies between two classes is `not_sure`, and no more need be said.
+    between = (block.scores.probabilities.max(axis=1) < block.sureness) & (found.markers < limit / 4)
+    for row in _rows((found.markers > limit) | (found.contested & ~between)):
+        first, second = named = [classes[block.scores.likeliest[row]], classes[found.second[row]]]
+        if found.markers[row] > limit:
+            message = f"The sample has the markers of both {first} and {second}. It may be a mixture of the two."
+            value, threshold = found.markers[row], limit
+        else:
+            message = f"{second} explains about as much of the RNA as {first}, or more. It may be a mixture of the two."
+            value, threshold = found.first_share[row] - found.second_share[row], LEAD_NEEDED
+        yield row, Reason(code="mixture", message=message, value=value, threshold=threshold, classes=named)
+
+
+def _too_little_tumour(block: Block) -> Refusals:
+    if (found := block.scores.specimens.compositions) is None:
+        return
+    limit, labels = block.classifier.specimen_limits.tumour_share, block.label_set
+    never_called = np.isin(labels.classes, labels.background)[block.scores.likeliest]
+    for row in _rows((found.tumour_share <= limit) | never_called):
+        message = (
+            f"The sample is mostly {labels.background[found.tissue[row]]}, with too little tumour to classify. "
+            "This does not rule out a tumour."
+        )
+        yield row, Reason(code="too_little_tumour", message=message, value=found.tumour_share[row], threshold=limit)
+
+
+def _low_proliferation(block: Block) -> Refusals:
+    if (shortfall := block.scores.specimens.proliferation_shortfall) is None:
+        return
+    limit = block.classifier.specimen_limits.proliferation_shortfall
+    for row in _rows(shortfall > limit):
+        nearest = block.label_set.classes[block.scores.likeliest[row]]
+        message = f"The cell-cycle genes are low for {nearest}. The sample may be mostly normal tissue."
+        yield row, Reason(code="low_proliferation", message=message, value=shortfall[row], threshold=limit)
+
+
+def _dyes_swapped(block: Block) -> Refusals:
+    if (advantage := block.scores.specimens.swap_advantage) is None:
+        return
+    limit = block.classifier.specimen_limits.swap_advantage
+    message = "The profile fits the training cohort better with its ratios inverted. The dyes may have been swapped."
+    for row in _rows(advantage > limit):
+        yield row, Reason(code="dyes_swapped", message=message, value=advantage[row], threshold=limit)
+
+
 def _rows(refused: Bools) -> list[int]:
     rows: list[int] = refused.nonzero()[0].tolist()
     return rows
 
 
 _CHECKS: dict[Outcome, list[Callable[[Block], Refusals]]] = {
-    "unfamiliar": [_unlike_cohort, _outside_fields],
-    "indeterminate": [_no_signal, _not_sure, _atypical, _no_majority, _hangs_on_missing_genes],
+    "unfamiliar": [_dyes_swapped, _unlike_cohort, _outside_fields],
+    "indeterminate": [
+        _no_signal,
+        _too_little_tumour,
+        _mixture,
+        _low_proliferation,
+        _not_sure,
+        _atypical,
+        _no_majority,
+        _hangs_on_missing_genes,
+    ],
 }

@@ -1,7 +1,7 @@
 """The ensemble: the members that were fitted to one set of samples, with the steps that feed them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, TypeVar
 
@@ -9,7 +9,9 @@ import numpy as np
 
 from genejury.data.arrays import Bools, Floats, Ints
 from genejury.data.cohort import Cohort
+from genejury.ensemble.background import draw_blends, with_blends
 from genejury.ensemble.novelty import ClassProfiles, principal_axes
+from genejury.ensemble.specimen import MARKER_LIMIT, SpecimenModel, Specimens
 from genejury.methods.base import Member, MemberScores, TrainingSet
 from genejury.methods.ridge import Ridge
 from genejury.preprocessing.imputer import Imputer, fill_from_nearest
@@ -35,13 +37,18 @@ class Ensemble:
     members: dict[str, Member]
     """By the name of their table in the recipe. Where one table fits several, they are `name:1`, `name:2` and so on."""
     profiles: ClassProfiles
+    specimen: SpecimenModel | None = None
 
     @classmethod
     def fit(cls, cohort: Cohort, normaliser: Normaliser, recipe: Recipe, rng: np.random.Generator) -> Self:
         """Impute, select genes and fit each method of the recipe. `cohort` holds the levels that `normaliser` gave."""
-        steps, labels, ranked = recipe.preprocessing, cohort.labels, normaliser.method == "ranks"
+        steps, linear, ranked = recipe.preprocessing, normaliser.linear, normaliser.method == "ranks"
         imputer = Imputer.fit(cohort.values)
-        levels = imputer.complete_training(cohort.values, steps.impute, ranked=ranked)
+        cohort = replace(cohort, values=imputer.complete_training(cohort.values, steps.impute, ranked=ranked))
+        classes = cohort.of_classes()
+        blends = draw_blends(cohort, linear, rng) if linear and cohort.label_set.background else None
+        learned = with_blends(classes, cohort, blends) if blends else classes
+        levels, labels = learned.values, learned.labels
         statistics = ClassStatistics.of(levels, labels)
         selected = filter_genes(levels, cohort.present, steps, logged=normaliser.logged or normaliser.takes_log)
         if steps.screen:
@@ -50,7 +57,7 @@ class Ensemble:
         training = TrainingSet(
             values=levels.take(selected, axis=1),
             labels=labels,
-            patients=cohort.patients,
+            patients=learned.patients,
             ranking=np.arange(len(selected)) if steps.screen else None,
             spreads=np.sqrt(statistics.total_variances()[selected]) + statistics.spread_floor,
         )
@@ -58,15 +65,20 @@ class Ensemble:
         for name, method in recipe.methods.items():
             fitted = method.fit(training, rng)
             members |= {f"{name}:{n}" if len(fitted) > 1 else name: each for n, each in enumerate(fitted, start=1)}
+        if blends:  # the class profiles are those of undiluted samples
+            levels, labels = classes.values, classes.labels
+            statistics = ClassStatistics.of(levels, labels)
         axes = principal_axes(levels, labels, rng)
         along_axes = levels @ axes.T - (statistics.centroids @ axes.T)[labels]
+        profiles = ClassProfiles.of(statistics, axes, along_axes.var(axis=0))
         return cls(
             ranked=ranked,
             imputer=imputer,
             fills_from_nearest=steps.impute == "neighbours",
             selected=selected,
             members=members,
-            profiles=ClassProfiles.of(statistics, axes, along_axes.var(axis=0)),
+            profiles=profiles,
+            specimen=SpecimenModel.fit(cohort, classes, blends, profiles, linear) if linear else None,
         )
 
     def of_kind(self, kind: type[_M]) -> dict[str, _M]:
@@ -109,6 +121,14 @@ class Ensemble:
         """Run every member on complete levels."""
         values = levels.take(self.selected, axis=1)
         return {name: member.predict(values) for name, member in self.members.items()}
+
+    def examine(
+        self, levels: Floats, missing: Bools | None, classes: Ints, marker_limit: float = MARKER_LIMIT
+    ) -> Specimens:
+        """Measure what each sample holds besides its class in `classes`."""
+        if self.specimen is None:
+            return Specimens(tumour_levels=levels)
+        return self.specimen.measure(levels, missing, classes, self.profiles, marker_limit)
 
     def distances(
         self, levels: Floats, missing: Bools | None, members: Mapping[str, MemberScores], classes: Ints

@@ -9,6 +9,7 @@ import numpy as np
 from genejury.data.arrays import Floats, Ints
 from genejury.data.cohort import Cohort
 from genejury.data.folds import inner_folds, site_folds
+from genejury.ensemble.background import draw_blends
 from genejury.ensemble.calibration import (
     SIGNAL_NEEDED,
     Pooling,
@@ -22,6 +23,7 @@ from genejury.ensemble.differential import DifferentialLimits
 from genejury.ensemble.members import Ensemble, class_scores
 from genejury.ensemble.novelty import UNFAMILIAR, NoveltyDetector
 from genejury.ensemble.platforms import PlatformCheck
+from genejury.ensemble.specimen import HeldOutSpecimens, SpecimenLimits
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.recipes import Recipe
 from genejury.runtime.parallel import run_parts
@@ -43,6 +45,9 @@ class OutOfFold:
     masked_scores: dict[str, Floats]
     """By member: a few samples x (whole, and then with each share of their genes hidden) x classes."""
     distances: Floats
+    specimens: HeldOutSpecimens | None = None
+    blends: tuple[dict[str, Floats], Ints] | None = None
+    """The scores and labels of held-out tumours that were diluted with held-out background."""
 
 
 def fit_classifier(
@@ -72,7 +77,8 @@ def fit_classifier(
 
 def calibration_folds(cohort: Cohort, recipe: Recipe, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
     """The pairs of (training rows, held-out rows) from which every weight and limit is learned."""
-    return inner_folds(cohort.labels, cohort.patients, recipe.decision.folds, rng)
+    folds = inner_folds(cohort.labels, cohort.patients, recipe.decision.folds, rng)
+    return [fold for fold in folds if cohort.labels[fold[1]].min() < len(cohort.classes)]  # not background alone
 
 
 def score_fold(
@@ -80,16 +86,25 @@ def score_fold(
 ) -> OutOfFold:
     training, held_out = fold
     ensemble = Ensemble.fit(cohort.take(training), normaliser, recipe, rng)
-    levels, missing = ensemble.complete(cohort.values[held_out])
+    everything = cohort.take(held_out)
+    classes = everything.of_classes()
+    levels, missing = ensemble.complete(classes.values)
     members = ensemble.predict(levels)
     scores = class_scores(members)
     likeliest = equal_pooling(scores).pooled(scores).argmax(axis=1)
+    specimens = ensemble.examine(levels, missing, likeliest)
+    everything = replace(everything, values=ensemble.complete(everything.values)[0])
+    blends = None
+    if normaliser.linear and 0 < everything.in_background.sum() < len(held_out):
+        blends = draw_blends(everything, normaliser.linear, rng, count=len(levels))
     return OutOfFold(
-        labels=cohort.labels[held_out],
-        patients=cohort.patients[held_out],
+        labels=classes.labels,
+        patients=classes.patients,
         scores=scores,
         masked_scores=_masked_scores(ensemble, levels, rng),
-        distances=ensemble.distances(levels, missing, members, likeliest),
+        distances=ensemble.distances(specimens.tumour_levels, missing, members, likeliest),
+        specimens=HeldOutSpecimens.of(ensemble.specimen, specimens, everything, blends) if ensemble.specimen else None,
+        blends=blends and (class_scores(ensemble.predict(blends.levels)), everything.labels[blends.tumours]),
     )
 
 
@@ -98,7 +113,8 @@ def calibrate(ensemble: Ensemble, folds: Sequence[OutOfFold], cohort: Cohort, re
     labels = np.concatenate([fold.labels for fold in folds])
     patients = np.concatenate([fold.patients for fold in folds])
     scores = join_scores([fold.scores for fold in folds])
-    pooling = fit_pooling(scores, labels)
+    all_scores, all_labels = zip((scores, labels), *(fold.blends for fold in folds if fold.blends), strict=True)
+    pooling = fit_pooling(join_scores(all_scores), np.concatenate(all_labels))
     # The cohort's own gaps were in every held-out score already, so the masks measure what can be lost on top.
     own_gaps = min(float(np.quantile([np.isnan(profile).mean() for profile in cohort.values], 0.9)), _MOST_OWN_GAPS)
     further_gaps = _tolerated_share(join_scores([fold.masked_scores for fold in folds]), pooling)
@@ -120,6 +136,7 @@ def calibrate(ensemble: Ensemble, folds: Sequence[OutOfFold], cohort: Cohort, re
         signal_needed=SIGNAL_NEEDED,
         missing_limit=own_gaps + (1 - own_gaps) * further_gaps,
         platform_check=PlatformCheck(),
+        specimen_limits=SpecimenLimits.fit([fold.specimens for fold in folds if fold.specimens]),
     )
 
 

@@ -12,7 +12,7 @@ _GENES = 500
 def cluster_samples(cohort: Cohort) -> Clustering:
     values = cohort.values[:, np.argsort(-cohort.values.var(axis=0))[:_GENES]]
     return Clustering(
-        classes=cohort.classes,
+        classes=cohort.label_set.labels,
         samples=cohort.samples,
         labels=cohort.labels.tolist(),
         genes=values.shape[1],

@@ -18,7 +18,7 @@ def heat_map(cohort: Cohort, genes: Ints, rows: Ints) -> HeatMap:
     order = marks.argsort(kind="stable")
     scaled = Scaling.standard(cohort.values, genes[order]).apply(cohort.values[rows])
     return HeatMap(
-        classes=cohort.classes,
+        classes=cohort.label_set.labels,
         samples=[cohort.samples[row] for row in rows],
         labels=cohort.labels[rows].tolist(),
         genes=[cohort.genes[column] for column in genes[order]],
@@ -31,6 +31,6 @@ def class_heat_map(cohort: Cohort, rows: Ints) -> HeatMap:
     """Of the genes that each class raises most clearly above the rest, equally many for each."""
     correlations = class_correlations(cohort.values, cohort.labels)
     marks, order = correlations.argmax(axis=0), np.argsort(-correlations.max(axis=0), kind="stable")
-    count = np.clip(_ROWS // len(cohort.classes), *_GENES_OF_A_CLASS)
-    genes = [order[marks[order] == label][:count] for label in range(len(cohort.classes))]
+    count = np.clip(_ROWS // len(cohort.label_set.labels), *_GENES_OF_A_CLASS)
+    genes = [order[marks[order] == label][:count] for label in range(len(cohort.label_set.labels))]
     return heat_map(cohort, np.concatenate(genes), rows)

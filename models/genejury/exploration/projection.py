@@ -53,7 +53,7 @@ def project(cohort: Cohort, genes: Ints, held_out: Sequence[HeldOut]) -> Project
     variances, loadings = np.pad(np.square(singular), (0, 1)), np.pad(axes, ((0, 1), (0, 0)))[:2].T
     wrong = {each.sample for each in held_out if each.misclassified}
     return Projection(
-        classes=cohort.classes,
+        classes=cohort.label_set.labels,
         samples=cohort.samples,
         labels=cohort.labels.tolist(),
         points=((values - centre) @ loadings).round(4).tolist(),

@@ -65,13 +65,13 @@ def fit_ridges(values: Floats, labels: Ints, settings: RidgeSettings, *, spreads
     even = 1 / classes.shape[1]
     solves = []
     for size in sizes:
-        solved = _ridge_solve(inputs[:, :size], (classes - even) * factors, settings.ridge)
+        solved = solve_ridge(inputs[:, :size], (classes - even) * factors, settings.ridge)
         weights = solved.astype(np.float64) / spreads[:size, None]
         solves.append(Ridge(weights=weights, biases=even - centre[:size] @ weights))
     return tuple(solves)
 
 
-def _ridge_solve(inputs: Floats, targets: Floats, ridge: float) -> Floats:
+def solve_ridge(inputs: Floats, targets: Floats, ridge: float) -> Floats:
     """Through the smaller of the two Gram matrices."""
     dual = len(inputs) < inputs.shape[1]
     gram = inputs @ inputs.T if dual else inputs.T @ inputs

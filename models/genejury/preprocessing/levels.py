@@ -11,6 +11,7 @@ from genejury.data.cohort import Cohort
 from genejury.data.units import infer_unit
 from genejury.errors import InputError, listed
 from genejury.preprocessing.imputer import Imputer
+from genejury.preprocessing.linear import LinearScale
 from genejury.preprocessing.normaliser import Normaliser
 from genejury.preprocessing.scale import Scale
 from genejury.preprocessing.selection import filter_genes
@@ -41,6 +42,8 @@ class Levels:
             cohort = _without_scarce_genes(cohort)
         scale = Scale.of(cohort.values, unit, stated=cohort.unit is not None)
         normaliser = Normaliser.choose(cohort.genes, scale, steps)
+        ranked, logged = normaliser.method == "ranks", normaliser.logged or normaliser.takes_log
+        normaliser = replace(normaliser, linear=LinearScale.of(cohort, unit, ranked=ranked, logged=logged))
         levels = replace(
             cohort,
             genes=tuple(cohort.genes[column] for column in normaliser.columns.tolist()),

@@ -11,10 +11,11 @@ import numpy as np
 
 from genejury.data.arrays import Floats, Ints, row_blocks
 from genejury.errors import InputError
+from genejury.preprocessing.linear import LinearScale
 from genejury.preprocessing.scale import Scale
 from genejury.preprocessing.settings import PreprocessingSettings
 
-Method = Literal["ranks", "total", "reference", "none"]
+Method = Literal["ranks", "total", "centred", "reference", "none"]
 
 _CONTROL_PROBE = re.compile(r"AFFX|ERCC-\d|(NEG|POS)_[A-H]")
 _FEWEST_GENES_TO_RANK = 50
@@ -34,6 +35,8 @@ class Normaliser:
     """Whether the values come logged."""
     takes_log: bool = False
     limits: tuple[float | None, float | None] = (None, None)
+    linear: LinearScale | None = None
+    """None where the levels cannot be taken back to amounts of RNA."""
 
     @classmethod
     def choose(cls, genes: Sequence[str], scale: Scale, settings: PreprocessingSettings) -> Self:
@@ -47,7 +50,7 @@ class Normaliser:
         ]
         if not columns:
             raise InputError("Every gene is a control probe or a reference gene, so there is nothing to learn from.")
-        method = _method(settings, len(columns))
+        method = _method(settings, len(columns), scale)
         plain = cls(columns=np.array(columns), references=np.array(references, np.intp), method=method)
         return plain.on_scale(scale, settings)
 
@@ -84,6 +87,8 @@ class Normaliser:
             levels = np.log2(levels)
         if self.method == "reference":
             levels -= levels.take(self.references, axis=1).mean(axis=1, keepdims=True)
+        if self.method == "centred":
+            levels -= np.nanmean(levels.take(self.columns, axis=1), axis=1, keepdims=True)
         return levels.take(self.columns, axis=1).clip(-_LARGEST_LEVEL, _LARGEST_LEVEL)
 
     def _to_same_total(self, profiles: Floats) -> Floats:
@@ -96,12 +101,17 @@ class Normaliser:
         return scaled
 
 
-def _method(settings: PreprocessingSettings, genes: int) -> Method:
+def _method(settings: PreprocessingSettings, genes: int, scale: Scale) -> Method:
     if settings.reference_genes:
         return "reference"
-    if settings.normalise == "auto":
-        return "ranks" if genes >= _FEWEST_GENES_TO_RANK else "none"
-    return settings.normalise
+    if settings.normalise != "auto":
+        return settings.normalise
+    if genes >= _FEWEST_GENES_TO_RANK:
+        return "ranks"
+    # Counts grow with the depth of the library, which must not pass for biology.
+    if scale.unit in {"counts", "log2_counts"} and genes > 1:
+        return "centred" if settings.log or scale.logged else "total"
+    return "none"
 
 
 def _floor_for_logs(highest: float) -> float:

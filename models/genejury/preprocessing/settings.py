@@ -14,7 +14,9 @@ class PreprocessingSettings(Settings):
     floor: PositiveFloat | None = Field(None, description="Lower values are raised to this, unless they are logged.")
     ceiling: PositiveFloat | None = Field(None, description="Higher values are cut to this, unless they are logged.")
     normalise: Literal["auto", "ranks", "total", "none"] = Field(
-        "auto", description="Within each sample. `auto` is `ranks`, or `none` where there are too few genes to rank."
+        "auto",
+        description="Within each sample. `auto` is `ranks`. With too few genes to rank, it centres the logs of counts "
+        "and leaves other units as they are.",
     )
     log: bool = Field(default=True, description="Take log2 of values that are neither logged nor ranked.")
     impute: Literal["mean", "neighbours"] = Field("mean", description="How missing values are filled.")

@@ -19,9 +19,13 @@ _MOST_VARIANCE_ON_AXES = 0.95
 def refit(model: Model, genes: Sequence[str], cohort: Cohort | None) -> Model:
     """Train with the model's recipe and seed on `genes`. Without a cohort, simulated samples stand in for it."""
     if cohort is not None:
-        if cohort.classes != model.classes:
-            raise InputError(f"The cohort's classes, {listed(cohort.classes)}, are not the model's.")
-        return fit_model(replace(cohort, label_set=model.label_set).with_genes(genes), model.recipe, seed=model.seed)
+        if set(cohort.label_set.labels) != set(model.label_set.labels):
+            raise InputError(f"The cohort's classes, {listed(cohort.label_set.labels)}, are not the model's.")
+        labels = np.array([model.label_set.labels.index(name) for name in cohort.label_names])
+        cohort = replace(cohort, label_set=model.label_set, labels=labels)
+        return fit_model(cohort.with_genes(genes), model.recipe, seed=model.seed)
+    if model.label_set.background:
+        raise InputError("Its blends with background tissue cannot be simulated, so give its training cohort too.")
     refitted = fit_model(simulate_cohort(model, genes), model.recipe, seed=model.seed)
     # Simulated classes are cleaner than real ones, and fewer genes cannot make a model surer than it was.
     old, new = model.classifier, refitted.classifier

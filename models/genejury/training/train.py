@@ -22,6 +22,7 @@ from genejury.model import Model
 from genejury.recipes import Recipe, load_recipe
 from genejury.runtime.parallel import one_blas_thread
 from genejury.runtime.progress import Progress
+from genejury.training.checks.background import find_possible_background
 from genejury.training.checks.batches import Batches, check_batches
 from genejury.training.checks.copies import merge_copies
 from genejury.training.checks.findings import Findings, find_doubtful, summarise
@@ -144,17 +145,17 @@ def _checked_cohort(
     reading = tidy_genes(_with_gene_names(as_reading(expression, unit=unit), gene_names), hgnc)
     given = by_sample(reading, labels, "label")
     truth = join_labels(reading, given)
-    label_numbers, classes = pd.factorize(truth, sort=True)
     patient_numbers = None if patients is None else _numbered(reading, patients, "patient")[0]
     site_numbers, site_names = (None, ()) if sites is None else _numbered(reading, sites, "site")
+    label_set = LabelSet.of(
+        sorted(set(truth)), families=_by_class(families, truth), background=() if background is None else background
+    )
     cohort = Cohort(
         samples=reading.samples,
         genes=reading.genes,
         values=np.ascontiguousarray(reading.values, dtype=np.float32),
-        label_set=LabelSet.of(
-            list(classes), families=_by_class(families, truth), background=() if background is None else background
-        ),
-        labels=label_numbers,
+        label_set=label_set,
+        labels=pd.Index(label_set.labels).get_indexer(pd.Index(truth)),
         patients=np.arange(len(truth)) if patient_numbers is None else patient_numbers,
         patient_count=None if patient_numbers is None else len(np.unique(patient_numbers)),
         sites=site_numbers,
@@ -165,12 +166,15 @@ def _checked_cohort(
     )
     refuse_unusable_samples(cohort)
     refuse_misstated_unit(cohort.values, cohort.unit)
+    if label_set.background and cohort.unit == "zscore":
+        raise InputError("Tumours cannot be blended with background tissue as z-scores. Give the values as measured.")
     cohort, copies = merge_copies(cohort)
     refuse_small_classes(cohort)
     confounded, notes = ([], []) if batches is None else check_batches(reading, batches, truth)
     return cohort, Findings(
         copies=copies,
         confounded=confounded,
+        possible_background=find_possible_background(cohort),
         families=dict(cohort.label_set.families),
         notes=[*reading.notes, *label_notes(reading, given), *notes],
     )

@@ -38,6 +38,8 @@ def update(
     ensemble, settings = model.classifier.ensemble, model.recipe.efunn
     if not can_update(model) or (network := ensemble.find(EFuNN)) is None or settings is None:
         raise InputError("Only a model of the efunn recipe can be updated. Train again, on the old and new samples.")
+    if model.label_set.background:
+        raise InputError("A model with background tissue cannot be updated. Train again, on the old and new samples.")
     reading = as_reading(expression, unit=unit)
     truth = list(join_labels(reading, by_sample(reading, labels, "label")))
     refuse_misspelt_classes(set(truth), model.classes)
@@ -53,14 +55,17 @@ def update(
     network = update_efunn(network, levels.take(ensemble.selected, axis=1), codes, settings, rng=rng, recoded=recoded)
     statistics = ensemble.profiles.statistics.including(levels, codes, recoded=recoded)
     class_profiles = ClassProfiles.of(statistics, ensemble.profiles.axes, ensemble.profiles.axis_variances)
+    specimen, notes = ensemble.specimen, []
+    if specimen and len(classes) > len(model.classes):
+        specimen = replace(specimen, mixtures=None, proliferation=None)
+        notes = ["Mixtures and normal tissue are no longer detected, as that must be learned from all classes at once."]
+    ensemble = replace(ensemble, members={"efunn": network}, profiles=class_profiles, specimen=specimen)
     digest = digest_data(model.genes, values, truth)
     return replace(
         model,
         label_set=replace(model.label_set, classes=tuple(classes)),
-        classifier=replace(
-            model.classifier, ensemble=replace(ensemble, members={"efunn": network}, profiles=class_profiles)
-        ),
-        lineage=Lineage(step="updated", parent=model.digest, data_digest=digest, samples=len(values)),
+        classifier=replace(model.classifier, ensemble=ensemble),
+        lineage=Lineage(step="updated", parent=model.digest, data_digest=digest, samples=len(values), notes=notes),
         validation=None,
         earlier_validations=(),
         fingerprints=(*model.fingerprints, Fingerprints.of("updated", model.genes, values)),

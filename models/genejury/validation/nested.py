@@ -68,7 +68,7 @@ def fit_and_validate(
     folds, control_folds, by_site = (list(islice(done, len(each))) for each in (jobs, control_jobs, site_jobs))
     results = _in_cohort_order(folds)
     scored = score(results, cohort.label_names, cohort.classes)
-    linear = Rate.of(sum(fold.linear_right for fold in folds), len(results))
+    linear = Rate.of(sum(fold.linear_right for fold in folds), scored.forced_accuracy.total)
     validation = scored.model_copy(
         update={
             "design": "nested",
@@ -88,9 +88,8 @@ def _fold_jobs(cohort: Cohort, learn: Callable[[Cohort], Model], rng: np.random.
     splits = (
         split_folds(cohort.labels, cohort.patients, folds, rng) for folds in range(_FOLDS, _FOLDS + len(cohort.samples))
     )
-    complete = (
-        folds for folds in splits if all(len(set(cohort.labels[rows])) == len(cohort.classes) for rows, _ in folds)
-    )
+    labels = len(cohort.label_set.labels)
+    complete = (folds for folds in splits if all(len(set(cohort.labels[rows])) == labels for rows, _ in folds))
     return [partial(_judge_fold, cohort, learn, *fold) for fold in next(complete)]
 
 
@@ -120,7 +119,7 @@ def _judge_fold(cohort: Cohort, learn: Callable[[Cohort], Model], training_rows:
     held_out = cohort.take(rows)
     judged = held_out if model.genes == cohort.genes else held_out.with_genes(model.genes)
     judge = partial(model.judge, Profiles(samples=judged.samples, values=judged.values, unit=cohort.unit))
-    baseline = partial(linear_baseline, cohort.take(training_rows), held_out.values)
+    baseline = partial(linear_baseline, cohort.take(training_rows).of_classes(), held_out.values)
     results, linear = run_parts([judge, baseline], cohort_bytes=cohort.values.nbytes)
     return _Fold(rows, results, int((linear == held_out.labels).sum()))
 

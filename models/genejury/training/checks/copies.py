@@ -101,6 +101,6 @@ def _connect(pairs: Ints, count: int) -> Ints:
 def _describe(cohort: Cohort, rows: Ints) -> Copies:
     return Copies(
         samples=[cohort.samples[row] for row in rows],
-        labels=[cohort.classes[label] for label in np.unique(cohort.labels[rows])],
+        labels=[cohort.label_set.labels[label] for label in np.unique(cohort.labels[rows])],
         identical=all(np.array_equal(cohort.values[row], cohort.values[rows[0]], equal_nan=True) for row in rows[1:]),
     )

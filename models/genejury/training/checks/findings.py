@@ -63,6 +63,7 @@ class Findings(BaseModel):
     confounded: list[Confounding] = []
     doubtful: list[HeldOut] = Field([], description="Probably mislabelled, the likeliest first. Needs validation.")
     held_out: list[HeldOut] = Field([], description="Every sample, in the cohort's order. Needs validation.")
+    possible_background: list[str] = Field([], description="Classes that look like undeclared normal tissue.")
     families: dict[str, str] = Field({}, description="The families that the cohort was given.")
     notes: list[str] = Field([], description="Decisions taken in reading and checking the cohort.")
 
@@ -72,11 +73,22 @@ class Findings(BaseModel):
         return [
             *(copies.message for copies in self.copies),
             *(confounding.message for confounding in self.confounded),
+            *self.background_advice,
             *(
                 f"Sample {held.sample!r} may be mislabelled: it is labelled {held.label!r}, but looks like "
                 f"{held.most_probable!r} (probability {held.probability:.2f}) when held out."
                 for held in self.doubtful
             ),
+        ]
+
+    @property
+    def background_advice(self) -> list[str]:
+        if not self.possible_background:
+            return []
+        return [
+            f"These classes look like normal tissue: {listed(self.possible_background, most=20)}. As ordinary classes, "
+            "they will be called for biopsies that hold little tumour. If they are the tissue around the tumours, "
+            "declare them as background and train again."
         ]
 
     @property
@@ -89,11 +101,17 @@ class Findings(BaseModel):
         }
         return [
             *(confounding.message for confounding in self.confounded),
+            *self.background_advice,
             *(f"{what}: {count}." for what, count in counted.items() if count),
         ]
 
 
 def summarise(result: Result, label: str) -> HeldOut:
+    if result.composition and any(reason.code == "too_little_tumour" for reason in result.reasons):
+        tissue = result.composition.background
+        return HeldOut(
+            sample=result.sample, label=label, outcome=result.outcome, most_probable=tissue, probability=None
+        )
     return HeldOut(
         sample=result.sample,
         label=label,
@@ -118,7 +136,8 @@ def find_doubtful(results: Sequence[Result], labels: Sequence[str], validation: 
 
 
 def _firmly_another_class(result: Result, label: str) -> bool:
-    if not result.probabilities or max(result.probabilities.values()) < _FIRM or result.most_probable == label:
+    held = summarise(result, label)
+    if (held.probability or 0) < _FIRM or not held.misclassified:
         return False
     opinions = {call for method, call in method_calls(result).items() if call is not None and method != "melm_panel"}
     return opinions == {result.most_probable}

@@ -65,7 +65,7 @@ def refuse_misstated_unit(values: Floats, unit: Unit | None) -> None:
 def refuse_small_classes(cohort: Cohort) -> None:
     if len(cohort.classes) < 2:
         raise InputError(f"Training needs two classes or more, but every sample is labelled {listed(cohort.classes)}.")
-    sizes = dict(zip(cohort.classes, np.bincount(cohort.labels), strict=True))
+    sizes = dict(zip(cohort.label_set.labels, np.bincount(cohort.labels), strict=True))
     if small := [name for name, size in sizes.items() if size < SMALLEST_CLASS]:
         which = f"class {small[0]!r} has {sizes[small[0]]}"
         if len(small) > 1:
