@@ -1,22 +1,22 @@
 """The web application."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, nullcontext
 from functools import partial
 from importlib.metadata import version
 
 from anyio import CapacityLimiter
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 
-from genejury_app import background
 from genejury_app.accounts import routes as accounts
+from genejury_app.background import beside_requests
 from genejury_app.cases import routes as cases
 from genejury_app.cohorts import routes as cohorts
 from genejury_app.compliance import routes as compliance
 from genejury_app.console import routes as console
 from genejury_app.console.routing import respond_to_unknown_address
 from genejury_app.lims import routes as lims
-from genejury_app.lims.hl7.listener import listening
 from genejury_app.monitoring import routes as monitoring
 from genejury_app.predictions import routes as predictions
 from genejury_app.predictions.batching import Batcher
@@ -47,12 +47,13 @@ ROUTERS = [
 ]
 
 
-def create_app(context: Context) -> FastAPI:
-    app = FastAPI(
+def create_app(context: Context, *, requests_only: bool = False) -> FastAPI:
+    """With `requests_only`, another process runs the background loops and listens for orders."""
+    app = FastAPIOffline(  # Its page at /docs loads nothing from the internet.
         title="GeneJury",
         summary="Tells tumour types apart from gene expression, and says when it cannot.",
         version=version("genejury"),
-        lifespan=_lifespan,
+        lifespan=partial(_lifespan, requests_only=requests_only),
         exception_handlers=dict.fromkeys(problems.EXPECTED_ERRORS, problems.respond_with_problem),
         redoc_url=None,
         # FastAPI's own telemetry would export paths and errors, which can hold sample IDs.
@@ -68,11 +69,10 @@ def create_app(context: Context) -> FastAPI:
 
 
 @asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+async def _lifespan(app: FastAPI, *, requests_only: bool) -> AsyncIterator[None]:
     context: Context = app.state.context
     app.state.reading_slots = CapacityLimiter(_LARGE_BODIES_AT_ONCE)
-    loops = background.LOOPS if context.settings.embedded_worker else []
     # After a signal uvicorn ends the process itself. Closing here leaves SQLite's one file complete, with no log.
-    with closing(context.database), closing(Batcher(context)) as app.state.batcher, background.running(context, loops):
-        async with listening(context):
+    with closing(context.database), closing(Batcher(context)) as app.state.batcher:
+        async with nullcontext() if requests_only else beside_requests(context):
             yield

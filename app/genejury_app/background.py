@@ -2,14 +2,15 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 
 from genejury_app.cases.inbox import watch_inbox
 from genejury_app.cases.matching import classify_ready_orders
 from genejury_app.cohorts.service import discard_abandoned_uploads
 from genejury_app.lims.dispatcher import deliver_due_messages
+from genejury_app.lims.hl7.listener import listening
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.scratch import remove_stale_scratch
 from genejury_app.training.worker import run_next_training
@@ -60,3 +61,11 @@ def running(context: Context, loops: Sequence[Loop] = LOOPS) -> Iterator[None]:
         context.stopping.set()
         for thread in threads:
             thread.join()
+
+
+@asynccontextmanager
+async def beside_requests(context: Context) -> AsyncIterator[None]:
+    """What a server does besides answering requests: it listens for HL7 orders and, by default, runs the loops."""
+    with running(context, LOOPS if context.settings.embedded_worker else []):
+        async with listening(context):
+            yield

@@ -1,53 +1,93 @@
-"""The application behind an HTTP server."""
+"""The application behind an HTTP server, in one process or several."""
 
 import asyncio
-import gc
+import multiprocessing
 import os
+import signal
+import threading
+from collections.abc import Callable
+from functools import partial
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import uvicorn
+from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
+from uvicorn.supervisors import Multiprocess
 
 from genejury.errors import InputError
 from genejury_app.app import create_app
+from genejury_app.background import beside_requests
+from genejury_app.db.database import Database
 from genejury_app.lims.hl7.listener import check_listener
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.logs import configure_logs
-from genejury_app.runtime.settings import gene_lengths_of, hgnc_of
+from genejury_app.runtime.settings import Settings, gene_lengths_of, hgnc_of
+from genejury_app.web.connections import TimedConnection, connection_limit
+from genejury_app.web.metrics import SHARED_METRICS_VARIABLE
 
 _SHUTDOWN_SECONDS = 30
-_WORKING_BYTES = 2**23
+_HUNG_PROCESS_SECONDS = 60
 
 
-def run_server(context: Context, *, host: str, port: int) -> None:
+def run_server(context: Context, *, host: str, port: int, processes: int = 1) -> None:
     """Serve until a signal says to stop."""
-    port = free_port(host, port)
-    check_listener(context.settings)
-    hgnc_of(context.settings)  # Now, or a wrong table would be blamed on each caller's input.
-    gene_lengths_of(context.settings)
+    settings, port = context.settings, free_port(host, port)
+    check_listener(settings)
+    hgnc_of(settings)  # Now, or a wrong table would be blamed on each caller's input.
+    gene_lengths_of(settings)
     configure_logs()
-    app = create_app(context)
-    gc.freeze()  # What is imported lives for ever, and walking it would stall requests at each full collection.
-    _keep_working_memory()
     # One sample's matrices are too small to share out, and BLAS threads spin while they wait.
     with threadpool_limits(1):
-        uvicorn.run(
-            app,
-            host=host,
-            port=port,
-            log_config=None,
-            access_log=False,  # It would write paths and queries, which can hold sample IDs.
-            server_header=False,
-            ws="none",
-            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-        )
+        if processes == 1:
+            uvicorn.run(partial(create_app, context), **_options(settings, host, port))
+        else:
+            share = settings.model_copy(update={"memory_budget_bytes": settings.memory_budget_bytes // processes})
+            config = uvicorn.Config(partial(_child_app, share), workers=processes, **_options(settings, host, port))
+            _supervise(context, config)
 
 
-def _keep_working_memory() -> None:
-    """Stop glibc from giving each batch's arrays back to the system, only to fault them in again for the next.
+def _options(settings: Settings, host: str, port: int) -> dict[str, Any]:
+    connection = partial(TimedConnection, timeout=settings.client_timeout_seconds, most_connections=connection_limit())
+    return {
+        "factory": True,
+        "host": host,
+        "port": port,
+        "http": connection,
+        "ws": "none",
+        "log_config": None,
+        "access_log": False,  # It would write paths and queries, which can hold sample IDs.
+        "server_header": False,
+        "timeout_graceful_shutdown": _SHUTDOWN_SECONDS,
+        "timeout_worker_healthcheck": _HUNG_PROCESS_SECONDS,
+    }
 
-    It keeps twice as much free memory as the largest block that it has seen freed, so free a large one.
-    """
-    bytes(_WORKING_BYTES)
+
+def _supervise(context: Context, config: uvicorn.Config) -> None:
+    """The children answer requests, and one that dies is replaced. All that must run only once runs here."""
+
+    async def run(supervise: Callable[[], None]) -> None:
+        async with beside_requests(context):
+            await asyncio.to_thread(supervise)
+
+    with TemporaryDirectory(prefix="genejury-") as metrics, config.bind_socket() as listener:
+        listener.listen(config.backlog)  # Clients that come while the children start wait for them.
+        os.environ[SHARED_METRICS_VARIABLE] = metrics
+        asyncio.run(run(Multiprocess(config, [listener]).run))
+
+
+def _child_app(settings: Settings) -> FastAPI:
+    configure_logs()
+    threadpool_limits(1)
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    return create_app(Context(settings, Database(settings.database_url)), requests_only=True)
+
+
+def _stop_with_parent() -> None:
+    """After `kill -9` of the parent, a child that lived on would keep the port from the next server."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        signal.raise_signal(signal.SIGTERM)
 
 
 def free_port(host: str, port: int) -> int:

@@ -21,10 +21,11 @@ def environment(**settings):
 class Process:
     """A command that runs for the length of a `with` block. `popen` is there to send it signals."""
 
-    def __init__(self, folder, *arguments, **settings):
+    def __init__(self, folder, *arguments, wrapper=(), **settings):
         self._log = folder / f"{arguments[0]}-{uuid.uuid4().hex}.log"
         with self._log.open("wb") as log:
-            self.popen = subprocess.Popen([GENEJURY, *arguments], env=environment(**settings), stdout=log, stderr=log)
+            command = [*wrapper, GENEJURY, *arguments]
+            self.popen = subprocess.Popen(command, env=environment(**settings), stdout=log, stderr=log)
 
     @property
     def log(self):
@@ -41,8 +42,8 @@ class Process:
 class Server(Process):
     """`genejury serve` on a free port, with its `url` and a `client`."""
 
-    def __init__(self, folder, *, port=0, **settings):
-        super().__init__(folder, "serve", "--port", str(port), **settings)
+    def __init__(self, folder, *, port=0, processes=1, **settings):
+        super().__init__(folder, "serve", "--port", str(port), "--processes", str(processes), **settings)
 
     def __enter__(self):
         try:

@@ -1,5 +1,6 @@
 import asyncio
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -14,7 +15,7 @@ from genejury_app.accounts.tables import accounts
 from genejury_app.audit.tables import audit_entries
 from genejury_app.compliance.verification import verify_trail
 from genejury_app.db.columns import metadata
-from genejury_app.db.database import Database
+from genejury_app.db.database import Database, DatabaseUnavailableError
 from tests.service.helpers import count_rows, on_sqlite_only
 from tests.service.processes import GENEJURY, environment
 
@@ -116,3 +117,38 @@ def test_requests_that_miss_the_cache_together_share_one_look_up_and_a_failure_i
 
     failed, found = asyncio.run(ask_twice())
     assert [str(each) for each in (*failed, *found)] == ["not yet"] * 5 + ["found"] * 5
+
+
+@on_sqlite_only
+def test_no_writer_starts_while_another_connection_may_be_checkpointing(database, database_url, monkeypatch):
+    """SQLite checkpoints inside the call that commits, after it has let other writers in. That is the WAL-reset bug."""
+    commit, entered = database.engine.dialect.do_commit, threading.Event()
+
+    def write_elsewhere():
+        with closing(Database(database_url)) as other, other.write():
+            entered.set()
+
+    def commit_slowly(connection):
+        commit(connection)
+        writer.start()
+        overlaps.append(entered.wait(0.3))
+
+    writer, overlaps = threading.Thread(target=write_elsewhere), []
+    monkeypatch.setattr(database.engine.dialect, "do_commit", commit_slowly)
+    with database.write() as connection:
+        create_account(connection, "alice", [], by="tests")
+    writer.join()
+    assert overlaps == [False]
+    assert entered.is_set()
+
+
+@on_sqlite_only
+def test_a_writer_that_waits_too_long_is_told_so_and_leaves_no_lock_behind(database, database_url, monkeypatch):
+    monkeypatch.setattr("genejury_app.db.database.LOCK_WAIT_SECONDS", 0.05)
+    with closing(Database(database_url)) as other:
+        for holder in (database, other):
+            with holder.write(), pytest.raises(DatabaseUnavailableError, match="locked"), database.write():
+                pass
+    with database.write() as connection:
+        create_account(connection, "alice", [], by="tests")
+    assert count_rows(database, accounts) == 1

@@ -1,15 +1,11 @@
 """The entry point. Commands import what is slow inside their bodies, so each pays only for what it uses."""
 
-import atexit
-import gc
 import sys
 
 import typer
 
 from genejury.errors import InputError
 from genejury_app.cli import adapt, administration, explore, inspect, panels, predict, report, service, train, validate
-
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -41,10 +37,6 @@ app.add_typer(administration.audit_app, name="audit")
 
 
 def main() -> None:
-    # Most of a command's objects are its libraries', and never become garbage. Searching them for it, again and again
-    # while they load and once more at the exit, would take a good part of a short command's time.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, OSError) as error:

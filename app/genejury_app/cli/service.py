@@ -19,13 +19,14 @@ if TYPE_CHECKING:
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 is every address.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    processes: Annotated[int, typer.Option(min=1, help="How many answer requests. Each can use one core.")] = 1,
 ) -> None:
     """Run the API, the console and a worker, on the database that GENEJURY_DATABASE_URL names."""
     from genejury_app.runtime.context import open_context
     from genejury_app.server import run_server
 
     with open_context() as context:
-        run_server(context, host=host, port=port)
+        run_server(context, host=host, port=port, processes=processes)
 
 
 _ALIVE_SECONDS = 10

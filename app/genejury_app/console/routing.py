@@ -55,18 +55,24 @@ async def respond_to_unknown_address(request: Request, error: Exception) -> Resp
 
 
 async def _admit(request: Request, needs: list[SignedIn]) -> None:
-    if needs:
-        secret = session_secret(request)
-        if not (caller := await to_thread.run_sync(resume_session, request.app.state.context, secret)):
-            raise UnauthenticatedError("Your session has ended, and nothing was changed. Reload the page to sign in.")
-        request.state.caller = caller
-        for need in needs:
-            if need.roles:
-                caller.require(*need.roles)
+    await _check_session(request, needs)
     if request.method == "POST":
         if not needs and int(request.headers.get("content-length", 2**63)) > _LARGEST_ANONYMOUS_BODY:
             raise LimitError("This is too long for a name and a password.")
         await check_form(request, needs_session=bool(needs))
+        await _check_session(request, needs)  # It may have been ended while the form arrived.
+
+
+async def _check_session(request: Request, needs: list[SignedIn]) -> None:
+    if not needs:
+        return
+    secret = session_secret(request)
+    if not (caller := await to_thread.run_sync(resume_session, request.app.state.context, secret)):
+        raise UnauthenticatedError("Your session has ended, and nothing was changed. Reload the page to sign in.")
+    request.state.caller = caller
+    for need in needs:
+        if need.roles:
+            caller.require(*need.roles)
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -1,26 +1,34 @@
 """Transactions, on SQLite or PostgreSQL."""
 
 import asyncio
+import os
+import shutil
+import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from anyio import to_thread
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from genejury.errors import InputError
-from genejury_app.db.engines import create_engine
+from genejury_app.db.columns import metadata
+from genejury_app.db.engines import LOCK_WAIT_SECONDS, create_engine
 
 T = TypeVar("T")
 
 CACHE_SECONDS = 0.1
+_PROBE_BYTES = 2**20
 # PostgreSQL ends the session of a process that freezes during its turn.
 _TAKE_TURN = (
     f"SELECT pg_advisory_xact_lock({int.from_bytes(b'genejury')}), "
     "set_config('idle_in_transaction_session_timeout', '30s', true)"
 )
+
+write_probe = sa.Table("write_probe", metadata, sa.Column("filler", sa.LargeBinary, nullable=False))
 
 
 class DatabaseUnavailableError(OSError):
@@ -35,10 +43,42 @@ def wait_for_turn(connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
+class WriteLock:
+    """Lets one connection at a time write to an SQLite file or checkpoint it, across threads and processes.
+
+    SQLite releases its own lock at the commit, and only then runs a checkpoint that is due. Up to version 3.51.2,
+    a commit by another connection just as that checkpoint starts can lose committed pages: see "The WAL-Reset Bug"
+    in https://sqlite.org/wal.html. This lock is held until the commit has returned, and so over its checkpoint too.
+    """
+
+    def __init__(self, database_file: Path) -> None:
+        self._threads = threading.Lock()
+        self._processes = FileLock(f"{database_file}.lock", thread_local=False)
+
+    def __enter__(self) -> None:
+        with ExitStack() as undo, suppress(Timeout):
+            if self._threads.acquire(timeout=LOCK_WAIT_SECONDS):
+                undo.callback(self._threads.release)
+                self._processes.acquire(timeout=LOCK_WAIT_SECONDS, poll_interval=0.001)
+                undo.pop_all()
+                return
+        raise DatabaseUnavailableError("The database is unavailable: another writer has kept it locked.")
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._processes.release()
+        finally:
+            self._threads.release()
+
+
 class Database:
     def __init__(self, url: str) -> None:
         self.engine = create_engine(url)
         self._is_sqlite = self.engine.dialect.name == "sqlite"
+        self._file = Path(str(self.engine.url.database)).resolve() if self._is_sqlite else None
+        self._write_lock = WriteLock(self._file) if self._file else None
+        self._write_failed = False
+        self._probing = threading.Lock()
         self._cache: dict[Hashable, tuple[float, asyncio.Task[Any]]] = {}
 
     @contextmanager
@@ -69,11 +109,15 @@ class Database:
 
         It takes a turn only on SQLite, which has one writer at a time.
         """
-        with self._connect() as connection:
-            if self._is_sqlite:
-                wait_for_turn(connection)
-            yield connection
-            connection.commit()
+        try:
+            with self._write_lock or nullcontext(), self._connect() as connection:
+                if self._is_sqlite:
+                    wait_for_turn(connection)
+                yield connection
+                connection.commit()
+        except DatabaseUnavailableError:
+            self._write_failed = True
+            raise
 
     async def cached(self, look_up: Callable[..., T], *arguments: Hashable) -> T:
         """`look_up(connection, *arguments)`, kept for a tenth of a second or until this process next writes.
@@ -100,18 +144,35 @@ class Database:
         return await to_thread.run_sync(read)
 
     def check_ready(self) -> None:
-        """Raise `DatabaseUnavailableError` unless the database answers."""
+        """Raise `DatabaseUnavailableError` unless the database answers and has room for results.
+
+        After a write has failed, only a trial write as large as a few results shows that there is room again.
+        """
         with self.read() as connection:
-            connection.exec_driver_sql("SELECT version_num FROM alembic_version")
+            connection.execute(sa.select(sa.func.count()).select_from(write_probe))
+        if self._file and shutil.disk_usage(self._file.parent).free < _PROBE_BYTES:
+            raise DatabaseUnavailableError("The database's disk is full.")
+        if self._write_failed:
+            self._probe()
+
+    def _probe(self) -> None:
+        if not self._probing.acquire(blocking=False):  # Checks that wait for a locked database must not pile up.
+            raise DatabaseUnavailableError("The last write to the database failed.")
+        try:
+            with self.append() as connection:
+                connection.execute(write_probe.insert(), {"filler": os.urandom(_PROBE_BYTES)})
+            with self.append() as connection:
+                connection.execute(write_probe.delete())
+            self._write_failed = False
+        finally:
+            self._probing.release()
 
     def migrate(self) -> None:
         """Bring the tables up to date. Several processes may do so at once."""
         from alembic import command, config, util
 
-        # A new SQLite file's switch to WAL fails, without waiting, if another process is making it too.
-        first_use = FileLock(f"{self.engine.url.database}.lock") if self._is_sqlite else nullcontext()
         try:
-            with first_use, self.write() as connection:
+            with self.write() as connection:
                 alembic = config.Config(attributes={"connection": connection})
                 alembic.set_main_option("script_location", "genejury_migrations:.")
                 command.upgrade(alembic, "head")

@@ -8,14 +8,14 @@ import sqlalchemy as sa
 
 from genejury.errors import InputError
 
-_LOCK_WAIT_SECONDS = 20
+LOCK_WAIT_SECONDS = 20
 # The connection that was used last is taken first. SQLite drops a connection's cache when another one writes.
-_POOL = {"pool_size": 5, "max_overflow": 15, "pool_timeout": _LOCK_WAIT_SECONDS, "pool_use_lifo": True}
+_POOL = {"pool_size": 5, "max_overflow": 15, "pool_timeout": LOCK_WAIT_SECONDS, "pool_use_lifo": True}
 
 # These keep a frozen process or a cut cable from holding up every other writer. An administrator's own values stay.
 _SET_TIMEOUTS = f"""
     SELECT set_config(name, value, true)
-    FROM (VALUES ('lock_timeout', '{_LOCK_WAIT_SECONDS}s'), ('idle_in_transaction_session_timeout', '5min'))
+    FROM (VALUES ('lock_timeout', '{LOCK_WAIT_SECONDS}s'), ('idle_in_transaction_session_timeout', '5min'))
         AS timeouts (name, value)
     WHERE current_setting(name) = '0'
 """  # noqa: S608
@@ -60,7 +60,7 @@ def _sqlite_engine(path: Path) -> sa.Engine:
 
     def connect() -> sqlite3.Connection:
         # The driver begins no transaction. `Database` does, of the kind that each needs.
-        connection = sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
         connection.executescript(_PRAGMAS)
         return connection
 

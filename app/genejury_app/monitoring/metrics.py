@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 
 import sqlalchemy as sa
-from prometheus_client import REGISTRY, CollectorRegistry, Gauge, generate_latest
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from genejury_app.monitoring.schemas import Drift, Share
 from genejury_app.registry.schemas import Version
 from genejury_app.training.schemas import UNFINISHED
 from genejury_app.training.service import count_trainings
+from genejury_app.web.metrics import request_metrics
 
 
 def exposition(drifts: Sequence[tuple[Version, Drift | None]]) -> bytes:
-    """This process's metrics, then those of the given versions. One whose bundle does not load has no drift."""
+    """The requests' metrics, then those of the given versions. One whose bundle does not load has no drift."""
     registry = CollectorRegistry()
 
     def gauge(name: str, text: str, *labels: str) -> Gauge:
@@ -39,7 +40,7 @@ def exposition(drifts: Sequence[tuple[Version, Drift | None]]) -> bytes:
         _set(novelty, (*version, "validation"), drift.validation_median_novelty)
         _set(missing, version, drift.missing_genes.value)
         _set(alerts, version, len(drift.alerts))
-    return generate_latest(REGISTRY) + generate_latest(registry)
+    return request_metrics() + generate_latest(registry)
 
 
 def queue_exposition(connection: sa.Connection) -> bytes:

@@ -1,6 +1,5 @@
 from typing import Annotated
 
-import sqlalchemy as sa
 from fastapi import Query, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -12,7 +11,6 @@ from genejury_app.monitoring.metrics import exposition, queue_exposition
 from genejury_app.monitoring.schemas import Drift, Health
 from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.service import get_served
-from genejury_app.registry.tables import versions
 from genejury_app.web.routing import Db, api_router
 
 router = api_router("", tag="Monitoring")
@@ -26,15 +24,14 @@ async def check_liveness() -> Health:
 
 @router.get("/readyz")
 def check_readiness(database: Db) -> Health:
-    """The database answers too."""
-    with database.read() as connection:
-        connection.execute(sa.select(versions.c.name).limit(1))
+    """The database answers too, and has room for results."""
+    database.check_ready()
     return Health()
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(_: AnyRole, database: Db) -> Response:
-    """For Prometheus: this process's requests, the outcomes and drift of every active version, and what work waits."""
+    """For Prometheus: this server's requests, the outcomes and drift of every active version, and what work waits."""
     with database.read() as connection:
         drifts = measure_active(connection)
         backlog = backlog_exposition(connection) + queue_exposition(connection)

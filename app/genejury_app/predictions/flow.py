@@ -47,7 +47,6 @@ async def classify_request(
     context: Context = request.app.state.context
     batcher: Batcher = request.app.state.batcher
     database = context.database
-    await check_caller(request)  # The key may have been revoked while the body arrived.
     attempt = await attempt_of(request, body)
     # Before looking for the active version, as the one that gave the first reply may have been replaced since.
     if attempt and (earlier := await database.fetch(earlier_reply, attempt, Predictions)):

@@ -59,6 +59,8 @@ class Settings(BaseSettings):
     session_idle_minutes: int = Field(30, ge=1, le=720)
     """How long the console stays signed in without being used."""
 
+    client_timeout_seconds: PositiveFloat = 30
+    """How long a client may keep the server waiting, for a request or in the middle of one."""
     max_body_bytes: PositiveInt = 64 * MIB
     """A body that is held in memory, such as JSON."""
     max_upload_bytes: PositiveInt = 2048 * MIB

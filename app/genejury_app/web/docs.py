@@ -1,4 +1,4 @@
-"""The API's description, and the page at /docs that shows it with no access to the internet."""
+"""What FastAPI cannot work out for the API's description: the bodies that routes parse by themselves."""
 
 from typing import Any
 

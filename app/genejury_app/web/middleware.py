@@ -4,7 +4,6 @@ import logging
 import re
 import time
 
-from prometheus_client import Histogram
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -12,6 +11,7 @@ from genejury.errors import LimitError
 from genejury_app.db.columns import new_id
 from genejury_app.runtime import logs
 from genejury_app.runtime.settings import Settings
+from genejury_app.web.metrics import REQUEST_SECONDS
 from genejury_app.web.problems import respond_with_problem
 from genejury_app.web.uploads import is_upload
 
@@ -19,12 +19,6 @@ logger = logging.getLogger(__name__)
 
 _CALLERS_ID = re.compile(rb"[0-9a-fA-F-]{32,36}")  # A UUID or a trace ID. Free text could name a sample.
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
-_REQUEST_SECONDS = Histogram(
-    "genejury_request_seconds",
-    "Time to answer a request.",
-    ["method", "route", "status"],
-    buckets=[0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30],
-)
 
 
 class RequestMiddleware:
@@ -80,6 +74,6 @@ class RequestMiddleware:
         route = getattr(scope.get("route"), "path", "unmatched")
         method = scope["method"] if scope["method"] in _METHODS else "other"
         caller = scope.get("state", {}).get("caller")
-        _REQUEST_SECONDS.labels(method, route, status).observe(seconds)
+        REQUEST_SECONDS.labels(method, route, status).observe(seconds)
         account, ms = caller and caller.account, round(seconds * 1000, 2)
         logger.info("request", extra={"method": method, "route": route, "status": status, "ms": ms, "account": account})

@@ -1,6 +1,6 @@
 """How the API's routes are made, and what they can ask for."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response, params
@@ -20,6 +20,11 @@ Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 class _StrictRequest(Request):
+    async def stream(self) -> AsyncGenerator[bytes]:
+        async for chunk in super().stream():
+            yield chunk
+        await check_caller(self)  # The key may have been revoked while the body arrived.
+
     async def body(self) -> bytes:
         # A form has the far larger limit of what goes to disk.
         if is_upload(self.headers.get("content-type", "")):
@@ -36,7 +41,7 @@ class _StrictRequest(Request):
 
 
 class GuardedRoute(APIRoute):
-    """Checks the caller before the body is read. FastAPI reads all of it first, and then checks again."""
+    """Checks the caller before the body is read. FastAPI alone would take in all of it first."""
 
     def get_route_handler(self) -> Handler:
         guards = [needed.call for needed in self.dependant.dependencies if isinstance(needed.call, SecurityBase)]
@@ -57,7 +62,7 @@ class GuardedRoute(APIRoute):
 
 
 async def check_caller(request: Request) -> None:
-    """Refuse a key that may not use this route. A route that reads its body by itself calls this afterwards."""
+    """Refuse a key that may not use this route."""
     for guard in request.state.guards:
         await guard(request)
 

@@ -1,11 +1,16 @@
 import json
 import logging
+import re
 import tempfile
 import uuid
 
 import pytest
 import sqlalchemy as sa
+from fastapi import Depends, HTTPException
+from fastapi.testclient import TestClient
 
+from genejury_app.app import create_app
+from genejury_app.predictions import routes as prediction_routes
 from genejury_app.predictions.tables import predictions
 from genejury_app.runtime.logs import JsonFormatter
 from tests.service.helpers import body_of, count_rows, eventually, on_sqlite_only, refusal
@@ -120,3 +125,23 @@ def test_a_log_line_stays_one_line_of_json():
     line = JsonFormatter().format(logging.makeLogRecord({"msg": "two\nlines", "thing": object}))
     assert "\n" not in line
     assert json.loads(line)["message"] == "two\nlines"
+
+
+@on_sqlite_only
+def test_a_dependency_added_to_the_predict_routes_runs(context, auth):
+    def closed():
+        raise HTTPException(418)
+
+    app = create_app(context)
+    app.include_router(prediction_routes.router, prefix="/closed", dependencies=[Depends(closed)])
+    with TestClient(app) as client:
+        refusal(client.post(f"/closed{PREDICT}", json={}, headers=auth("predict")), 418)
+
+
+@on_sqlite_only
+def test_the_docs_page_loads_nothing_from_elsewhere(client):
+    addresses = re.findall(r'(?:src|href)="([^"]+)"', client.get("/docs").text)
+    assert len(addresses) == 3
+    for address in addresses:
+        assert re.match("/[^/]", address)
+        assert client.get(address).status_code == 200
