@@ -10,7 +10,7 @@ import typer
 
 from genejury.errors import InputError
 from genejury_app.cli.arguments import check_output
-from genejury_app.cli.terminal import say
+from genejury_app.cli.terminal import note, say
 
 if TYPE_CHECKING:
     from genejury_app.runtime.context import Context
@@ -87,7 +87,8 @@ def backup(out: Annotated[Path, typer.Argument(metavar="FILE", help="The copy to
     if out.exists():
         raise InputError(f"{out} exists already. Name a new file.")
     # Not `open_context`, which migrates: a backup before an upgrade must be of the database as it was.
-    with closing(Database(load_settings().database_url)) as database:
+    settings = load_settings()
+    with closing(Database(settings.database_url)) as database:
         if database.engine.dialect.name != "sqlite":
             raise InputError("Back PostgreSQL up with its own tool: pg_dump --format=custom --file=FILE DATABASE_URL")
         with database.read() as connection, TemporaryDirectory(dir=out.parent) as scratch:
@@ -99,6 +100,8 @@ def backup(out: Annotated[Path, typer.Argument(metavar="FILE", help="The copy to
             connection.exec_driver_sql("VACUUM INTO ?", (str(copy),))
             copy.rename(out)
     say(f"Wrote {out}.", err=True)
+    if settings.secret_key_file.exists():
+        note([f"Destinations' secrets need the key in {settings.secret_key_file}. Back it up too, in another place."])
 
 
 def demo(port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000) -> None:

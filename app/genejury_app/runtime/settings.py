@@ -80,6 +80,8 @@ class Settings(BaseSettings):
 
     training_cores: PositiveInt | None = None
     """How many cores one training may use. Left out, it is all but one."""
+    training_memory_bytes: PositiveInt | None = None
+    """The memory that workers have, against which a training is checked. Left out, it is the server's own."""
     training_hours: PositiveFloat = 24
     """A training that runs for longer is stopped."""
     lease_seconds: float = Field(30, gt=0, le=86_400)

@@ -1,15 +1,19 @@
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 import sqlalchemy as sa
 
+from genejury.errors import LimitError
 from genejury.training.checks.findings import Findings
 from genejury_app.accounts.roles import Caller, Role
 from genejury_app.audit import service as audit
+from genejury_app.cohorts.schemas import Cohort
 from genejury_app.cohorts.service import discard_unless_added, get_cohort, remove_cohort
 from genejury_app.db.columns import new_id, now
 from genejury_app.db.database import Database
 from genejury_app.db.paging import Page, Paging, fetch_page, matching
 from genejury_app.runtime.errors import BusyError, ConflictError, ForbiddenError, NotFoundError
+from genejury_app.runtime.memory import memory_limit
 from genejury_app.runtime.settings import Settings
 from genejury_app.training.schemas import KEEPS_ITS_COHORTS, Plan, State, Training, TrainingRequest
 from genejury_app.training.tables import trainings
@@ -17,6 +21,8 @@ from genejury_app.training.tables import trainings
 if TYPE_CHECKING:
     from genejury.exploration import Exploration
 
+# A training's peak, measured with validation and exploration and rounded up.
+_BASE_BYTES, _BYTES_PER_VALUE = 500_000_000, 32
 _TRAININGS = sa.select(*(trainings.c[field] for field in Training.model_fields))
 
 
@@ -30,8 +36,9 @@ def queue_training(
             f"{waiting:,} trainings are waiting, which is the limit (GENEJURY_MAX_QUEUED_TRAININGS). "
             "Send this one later, or cancel another."
         )
-    for cohort_id in filter(None, [request.cohort, request.validation_cohort]):
-        get_cohort(connection, cohort_id)  # It may have been deleted since the plan was made.
+    needed = [*plan.earlier_cohorts, request.cohort, request.validation_cohort]
+    if shortage := find_memory_shortage([get_cohort(connection, each) for each in needed if each], settings):
+        raise LimitError(shortage)
     asked = request.model_dump(include={"kind", "model", "parent", "cohort", "validation_cohort"})
     training_id = new_id()
     fresh = {"id": training_id, "state": "queued", "progress": 0, "interruptions": 0, "warnings": []}
@@ -41,6 +48,18 @@ def queue_training(
     details = {**asked, "recipe": plan.recipe.name, "seed": plan.seed}
     audit.record(connection, "training.queued", training.subject, by=by, reason=request.reason, **details)
     return training
+
+
+def find_memory_shortage(cohorts: Sequence[Cohort], settings: Settings) -> str | None:
+    """Why a training that reads these cohorts would run out of memory, if it would."""
+    values = sum(cohort.samples * cohort.genes for cohort in cohorts)
+    needed, available = _BASE_BYTES + _BYTES_PER_VALUE * values, settings.training_memory_bytes or memory_limit()
+    if needed <= available:
+        return None
+    return (
+        f"Training on {values:,} values needs about {needed / 1e9:.1f} GB of memory, and there are "
+        f"{available / 1e9:.1f} GB (GENEJURY_TRAINING_MEMORY_BYTES). Use fewer genes or samples, or a worker with more."
+    )
 
 
 def cancel_training(connection: sa.Connection, training_id: str, *, by: str, reason: str | None = None) -> Training:

@@ -25,6 +25,7 @@ _MISSING = re.compile(
     r"|un(labell?ed|determined|defined|specified|available|assigned|reported)|no(data|label|value)"
     r"|not(available|applicable|known|reported|evaluated|determined|specified|provided|collected|recorded|done)"
 )
+_IDS_LISTED = 200  # Each one must be corrected, so all should be seen.
 _SUGGESTIONS = 5
 _LONGEST_ID_COMPARED = 200
 
@@ -179,9 +180,9 @@ def _check_no_mangled_twins(joined: pd.Series, labels: Mapping[str, str]) -> Non
 
 
 def _mismatch(absent: Collection[str], spare: Collection[str], what: str) -> str:
-    message = f"Samples with no {what}: {listed(absent)}."
+    message = f"Samples with no {what}: {listed(absent, most=_IDS_LISTED)}."
     if spare:
-        message += f" IDs that have a {what} but no expression data: {listed(spare)}."
+        message += f" IDs that have a {what} but no expression data: {listed(spare, most=_IDS_LISTED)}."
     if near := _near_matches(absent, spare):
         message += f" Near matches: {', '.join(f'{ours!r} and {theirs!r}' for ours, theirs in near)}."
     return f"{message} IDs are joined as exact text: spell them alike, or leave those samples out."

@@ -129,3 +129,11 @@ def test_stale_pages_change_nothing(visitor, client, auth, candidate):
     assert visitor.attempt(account, roles="train", **roles).status_code == 409
     assert "Withdrawn from use" in visitor.read(version)
     assert "Account disabled" in visitor.read(account)
+
+
+def test_every_mismatched_id_of_a_cohort_can_be_seen(visitor):
+    expression, labels = synthetic_cohort(per_class=9, genes=20)
+    refused = visitor.become("train").attempt(
+        "/train/cohorts", files=cohort_files(expression, labels.add_prefix("old"))
+    )
+    assert all(f"'{sample}'" in text_of(refused.text) for sample in labels.index)

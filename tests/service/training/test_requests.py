@@ -72,3 +72,12 @@ def test_a_full_queue_refuses_new_work_but_answers_a_retry(lab, cohort):
 def test_an_uploaded_bundle_has_no_findings(lab, candidate):
     for part in ("findings", "exploration"):
         refusal(lab.client.get(f"/v1/models/tumours/versions/1/{part}", headers=lab.headers), 404)
+
+
+@on_sqlite_only
+@pytest.mark.parametrize("settings_changes", [{"training_memory_bytes": 500_200_000}])
+def test_a_cohort_that_would_not_fit_in_memory_is_refused_before_it_is_queued(lab):
+    small, large = (lab.upload(*synthetic_cohort(genes=genes)) for genes in (100, 300))
+    assert "10,800 values needs about 0.5 GB" in refusal(lab.ask(large), 413)
+    assert lab.get("trainings")["items"] == []
+    assert lab.ask(small).status_code == 202

@@ -70,13 +70,20 @@ def add_cohort(
 
 
 @router.get("/cohorts/{cohort_id}")
-def show_cohort(_: CohortReader, request: Request, database: Db, cohort_id: str) -> Response:
+def show_cohort(_: CohortReader, request: Request, database: Db, settings: Config, cohort_id: str) -> Response:
     with database.read() as connection:
         cohort, models = get_cohort(connection, cohort_id), list_models(connection, _MODELS_OFFERED).items
         trainings = service.list_trainings(connection, Paging(_LISTED), cohort=cohort_id)
         in_use = service.find_training_on(connection, cohort_id, *KEEPS_ITS_COHORTS) is not None
     return page(
-        request, "cohort.html", cohort=cohort, models=models, recipes=BUILT_IN, trainings=trainings.items, in_use=in_use
+        request,
+        "cohort.html",
+        cohort=cohort,
+        models=models,
+        recipes=BUILT_IN,
+        trainings=trainings.items,
+        in_use=in_use,
+        obstacle=cohort.obstacle or service.find_memory_shortage([cohort], settings),
     )
 
 
