@@ -72,6 +72,7 @@ def show_validation(validation: Validation) -> None:
     show_table(["Overall", "Samples", "Rate"], ((name, _fraction(rate), rate) for name, rate in _overall(validation)))
     _show_confusion(validation)
     _show_classes(validation)
+    _show_families(validation)
     _show_sites(validation)
     _show_voters(validation)
     _show_probabilities(validation)
@@ -82,6 +83,12 @@ def _overall(validation: Validation) -> Iterator[tuple[str, Rate]]:
         yield f"Outcome {outcome}", rate
     yield "Right, of those called", validation.call_accuracy
     yield "Wrong calls, of all", validation.wrong_calls
+    if families := validation.families:
+        yield "Given a class or a family", families.answered
+        yield "Wrong class or family, of all", families.wrong_answers
+    if (differential := validation.differential) and differential.mean_length_without_call:
+        length = f"{differential.mean_length_without_call:.1f} classes on average"
+        yield f"Indeterminate: truth in the differential ({length})", differential.holds_truth_without_call
     if validation.strangers_called.total:
         yield "Called, of those with a label unknown to the model", validation.strangers_called
     yield "Right if forced to answer", validation.forced_accuracy
@@ -120,6 +127,19 @@ def _show_classes(validation: Validation) -> None:
     )
     headers = ["Class", "Called", "Sensitivity", "Specificity", "PPV", "NPV"]
     show_table(headers, rows, title="Each class, in percent of called samples")
+
+
+def _show_families(validation: Validation) -> None:
+    if families := validation.families:
+        levels = ([number, _fraction(each.answered), each.accuracy] for number, each in enumerate(families.levels, 1))
+        show_table(["Level", "Answered", "Right"], levels, title="Each level of families, from the widest")
+        rows = (
+            [name, each.level, _brief(each.sensitivity), _brief(each.positive_predictive_value)]
+            for name, each in families.per_family.items()
+        )
+        show_table(["Family", "Level", "Sensitivity", "PPV"], rows, title="Each family, in percent")
+    for group in validation.suggested_families:
+        say(f"These classes are often confused. A family would let a result name the group: {', '.join(group)}.")
 
 
 def _show_sites(validation: Validation) -> None:

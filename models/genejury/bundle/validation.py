@@ -3,6 +3,7 @@
 It names no sample and no patient. A figure that would be 0/0 is null.
 """
 
+from collections.abc import Iterable
 from math import sqrt
 from typing import Literal, Self
 
@@ -36,6 +37,12 @@ class Rate(_Record):
         low = 0.0 if count == 0 else centre - reach
         high = 1.0 if count == total else centre + reach
         return cls(count=count, total=total, value=count / total, low=low, high=high)
+
+    @classmethod
+    def among(cls, events: Iterable[bool]) -> Self:
+        """The rate of the events that happened."""
+        happened = list(events)
+        return cls.of(sum(happened), len(happened))
 
     def __str__(self) -> str:
         return "n/a" if self.value is None else f"{self.value:.1%} ({self.low:.0%} to {self.high:.0%})"
@@ -128,6 +135,36 @@ class Distribution(_Record):
     percentiles: list[float] = Field(description="The 0th, 5th, 10th ... 100th. Empty where `count` is 0.")
 
 
+class DifferentialFigures(_Record):
+    holds_truth: Rate = Field(description="Differentials that hold the true class, of all that are not empty.")
+    holds_truth_without_call: Rate = Field(description="The same, of the indeterminate samples alone.")
+    mean_length_without_call: float | None
+
+
+class LevelFigures(_Record):
+    """The answers at one level of the tree of families. A class with no family there stands for itself."""
+
+    answered: Rate
+    accuracy: Rate = Field(description="Right answers at this level, of those given.")
+
+
+class FamilyFigures(_Record):
+    """A sample is placed in a family by being given that family, a narrower one, or one of its classes."""
+
+    level: int = Field(description="1 for the widest families.")
+    classes: list[str]
+    sensitivity: Rate = Field(description="Its samples that were placed in it, of all of its samples.")
+    positive_predictive_value: Rate = Field(description="Samples that belong to it, of those placed in it.")
+    right_without_call: Rate = Field(description="The same, of those that were given this family and no class.")
+
+
+class FamilyValidation(_Record):
+    answered: Rate = Field(description="Samples that were given a class or a family.")
+    wrong_answers: Rate = Field(description="Wrong calls, and wrong families where there was no call, of all samples.")
+    levels: list[LevelFigures] = Field(description="From the widest families to the narrowest.")
+    per_family: dict[str, FamilyFigures]
+
+
 class Validation(_Record):
     """How a model did on samples that took no part in making it.
 
@@ -163,6 +200,10 @@ class Validation(_Record):
     baselines: Baselines
     shuffled: ShuffledControl | None = None
     by_site: SiteValidation | None = Field(None, description="Null unless it was trained with two sites or more.")
+
+    differential: DifferentialFigures | None = None
+    families: FamilyValidation | None = Field(None, description="Null unless the model has families.")
+    suggested_families: list[list[str]] = Field([], description="Without families: classes that are often confused.")
 
     novelty: Distribution
     top_probability: Distribution

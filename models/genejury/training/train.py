@@ -64,10 +64,67 @@ class Training:
 
 
 def train(expression: pd.DataFrame | Reading, labels: Annotation, **options: Unpack[TrainingOptions]) -> Model:
-    """Train a model. Takes the options of `run_training`, and logs what the checks on the cohort find."""
+    """Check a cohort, train a model on it, and validate the whole procedure by nested cross-validation.
+
+    What the checks find, such as copied or mislabelled samples, is logged. `run_training` returns it instead.
+
+    Parameters
+    ----------
+    expression : DataFrame of shape (samples, genes), or Reading
+        The values as measured, from `read_expression` or `read`. NaN is a missing value.
+    labels : Series or list
+        Each sample's class. A Series is joined by sample ID, and a list is in the samples' order.
+    patients : Series or list, optional
+        Each sample's patient. One patient's samples are never split between training and testing.
+    families : mapping, optional
+        The family of each class or family, such as ``{"LUAD": "lung", "LUSC": "lung", "lung": "carcinoma"}``.
+    background : list of str, optional
+        The labels that are surrounding tissue, and not tumour classes.
+    sites : Series or list, optional
+        Where each sample was measured.
+    batches : Series or DataFrame, optional
+        Each sample's batch, or a table whose columns may be batches. They are checked against the labels.
+    gene_names : mapping, optional
+        Display names by gene ID, in place of those in the file.
+    unit : str, optional
+        The unit of the values. Left out, it is inferred.
+    hgnc : Hgnc, optional
+        From `read_hgnc`. Joins the genes that are one gene under several names.
+    recipe : str, path or Recipe, default "jury"
+        A built-in recipe's name, a TOML file, or a `Recipe`.
+    seed : int, default 0
+        The same seed and data give the same model.
+    sureness : float, optional
+        The probability that a call or a family needs, in place of the recipe's.
+    validate : bool, default True
+        False skips the validation and the search for mislabelled samples. The model is the same.
+    shuffled_control : bool, default False
+        Validate once more with the labels shuffled, which should leave nothing to learn.
+    progress : callable, optional
+        Called with a stage and the share of it that is done. Raising from it cancels the training.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    InputError
+        If no sound model can be trained on this cohort. The message names the cause.
+
+    Examples
+    --------
+    >>> model = genejury.train(expression, labels, families={"A": "A or B", "B": "A or B"})
+    >>> model.validation.wrong_calls.count
+    0
+    >>> model.predict(expression[:1])[0].family
+    'A or B'
+    """
     training = run_training(expression, labels, **options)
     for message in training.findings.messages:
         _log.warning(message)
+    for group in training.findings.suggested_families:
+        _log.info("These classes are often confused, and could be given a family: %s.", listed(group, most=20))
     return training.model
 
 
@@ -83,18 +140,18 @@ def run_training(
     progress: Progress | None = None,
     **cohort_options: Unpack[CohortOptions],
 ) -> Training:
-    """Check the cohort, train a model on it, and validate the whole procedure.
+    """Train as `train` does, with the same options, and return the checks' findings beside the model.
 
-    Args:
-        expression: Samples x genes, as measured.
-        labels: Each sample's class. A Series is joined by sample ID; a list is in the samples' order.
-        recipe: A built-in recipe's name, a TOML file, or a `Recipe`.
-        seed: The same seed and data give the same model.
-        validate: False skips the validation and the search for mislabelled samples. The model is the same.
-        sureness: The probability that a call needs, in place of the recipe's.
-        shuffled_control: Validate once more with the labels shuffled, which should leave nothing to learn.
-        progress: Called with a stage and the share of it done. Raising from it cancels the training.
-        cohort_options: `patients`, `batches`, `unit` and `hgnc`.
+    Returns
+    -------
+    Training
+        With `model` and `findings`. The findings name samples, so they are not part of the bundle.
+
+    Examples
+    --------
+    >>> training = genejury.run_training(expression, labels)
+    >>> training.findings.doubtful
+    []
     """
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
@@ -111,6 +168,7 @@ def run_training(
             )
             findings.held_out = list(map(summarise, results, cohort.label_names))
             findings.doubtful = find_doubtful(results, cohort.label_names, validation)
+            findings.suggested_families = validation.suggested_families
             model = model.with_validation(validation.model_copy(update={"cautions": findings.cautions}))
         else:
             model = fit_model(cohort, chosen, seed=seed, progress=progress)
@@ -119,7 +177,19 @@ def run_training(
 
 
 def check_cohort(expression: pd.DataFrame | Reading, labels: Annotation, **options: Unpack[CohortOptions]) -> Findings:
-    """Run the checks that need no model. Raises `InputError` where training would."""
+    """Run the checks that need no model: for small classes, copied samples and confounded batches.
+
+    It takes those options of `train` that describe the cohort, and raises `InputError` where training would.
+
+    Returns
+    -------
+    Findings
+
+    Examples
+    --------
+    >>> genejury.check_cohort(expression, labels).messages
+    []
+    """
     with one_blas_thread():
         return _checked_cohort(expression, labels, **options)[1]
 

@@ -68,7 +68,7 @@ def validate(
     if digest_data(model.genes, profiles.values, truth) == model.lineage.data_digest:
         raise _overlap(reading.samples)
     obstacle = _refuse_overlap(model, reading, hgnc)
-    validation = score(model.judge(profiles), truth, model.classes)
+    validation = score(model.judge(profiles), truth, model.label_set)
     cautions = [_UNCHECKED.format(cause=obstacle)] if obstacle else []
     return validation.model_copy(update={"overlap_checked": not obstacle, "cautions": cautions})
 

@@ -67,7 +67,7 @@ def fit_and_validate(
     done = iter(judged)
     folds, control_folds, by_site = (list(islice(done, len(each))) for each in (jobs, control_jobs, site_jobs))
     results = _in_cohort_order(folds)
-    scored = score(results, cohort.label_names, cohort.classes)
+    scored = score(results, cohort.label_names, cohort.label_set)
     linear = Rate.of(sum(fold.linear_right for fold in folds), scored.forced_accuracy.total)
     validation = scored.model_copy(
         update={
@@ -130,7 +130,7 @@ def _in_cohort_order(folds: list[_Fold]) -> list[Result]:
 
 
 def _score_control(shuffled: Cohort, folds: list[_Fold]) -> ShuffledControl:
-    scored = score(_in_cohort_order(folds), shuffled.label_names, shuffled.classes)
+    scored = score(_in_cohort_order(folds), shuffled.label_names, shuffled.label_set)
     return ShuffledControl(called=scored.outcomes["called"], forced_accuracy=scored.forced_accuracy)
 
 
@@ -139,7 +139,7 @@ def _score_sites(cohort: Cohort, folds: list[_Fold]) -> SiteValidation:
     truth = tested.label_names
 
     def figures(rows: Iterable[int]) -> SiteFigures:
-        scored = score([results[row] for row in rows], [truth[row] for row in rows], cohort.classes)
+        scored = score([results[row] for row in rows], [truth[row] for row in rows], cohort.label_set)
         called = scored.outcomes["called"]
         return SiteFigures(called=called, wrong_calls=scored.wrong_calls, forced_accuracy=scored.forced_accuracy)
 

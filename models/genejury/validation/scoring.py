@@ -20,19 +20,18 @@ from genejury.bundle.validation import (
     VoterFigures,
 )
 from genejury.data.arrays import Bools, Floats
+from genejury.data.labels import LabelSet
 from genejury.results import Outcome, Result
-
-Cases = Sequence[tuple[Result, str]]
-"""Results, each with its sample's true label."""
+from genejury.validation.families import Cases, score_differentials, score_families, suggest_families
 
 _SURENESS_LEVELS = (0.999, 0.995, 0.99, 0.98, 0.97, 0.95, 0.925, 0.9, 0.85, 0.8, 0.75, 0.7, 0.6, 0.5, 0.4, 0.3, 0.0)
 _BIN_EDGES = np.linspace(0, 1, 11)[1:-1]
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 
-def score(results: Sequence[Result], labels: Sequence[str], classes: Sequence[str]) -> Validation:
+def score(results: Sequence[Result], labels: Sequence[str], label_set: LabelSet) -> Validation:
     """Score the results as an external validation's. Cross-validation adds to this what only it knows."""
-    cases = list(zip(results, labels, strict=True))
+    cases, classes = list(zip(results, labels, strict=True)), label_set.classes
     known = [(result, label) for result, label in cases if label in classes]
     confusion = _confusion(cases, classes)
     per_class = {name: _class_figures(name, confusion) for name in classes}
@@ -41,12 +40,12 @@ def score(results: Sequence[Result], labels: Sequence[str], classes: Sequence[st
         design="outside",
         samples=len(cases),
         classes=list(classes),
-        outcomes={outcome: rate(result.outcome == outcome for result in results) for outcome in _OUTCOMES},
-        call_accuracy=rate(result.call == label for result, label in cases if result.call is not None),
-        wrong_calls=rate(result.call not in {None, label} for result, label in cases),
-        forced_accuracy=rate(result.most_probable == label for result, label in known),
+        outcomes={outcome: Rate.among(result.outcome == outcome for result in results) for outcome in _OUTCOMES},
+        call_accuracy=Rate.among(result.call == label for result, label in cases if result.call is not None),
+        wrong_calls=Rate.among(result.call not in {None, label} for result, label in cases),
+        forced_accuracy=Rate.among(result.most_probable == label for result, label in known),
         balanced_accuracy=fmean(value for value in sensitivities if value is not None) if known else None,
-        strangers_called=rate(result.call is not None for result, label in cases if label not in classes),
+        strangers_called=Rate.among(result.call is not None for result, label in cases if label not in classes),
         confusion=confusion,
         per_class=per_class,
         methods=_voter_figures((method_calls(result).items(), label) for result, label in known),
@@ -57,6 +56,9 @@ def score(results: Sequence[Result], labels: Sequence[str], classes: Sequence[st
                 if result.committee
             ).values()
         ),
+        differential=score_differentials(known),
+        families=score_families(cases, label_set),
+        suggested_families=[] if label_set.families else suggest_families(known, classes),
         coverage=coverage_curve(cases),
         calibration=calibration(known),
         baselines=Baselines(
@@ -65,11 +67,6 @@ def score(results: Sequence[Result], labels: Sequence[str], classes: Sequence[st
         novelty=distribution([result.novelty for result in results if result.novelty is not None]),
         top_probability=distribution([max(found.values()) for result in results if (found := result.probabilities)]),
     )
-
-
-def rate(events: Iterable[bool]) -> Rate:
-    happened = list(events)
-    return Rate.of(sum(happened), len(happened))
 
 
 def method_calls(result: Result) -> dict[str, str | None]:

@@ -11,6 +11,7 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from genejury.bundle.validation import Rate, Validation
+from genejury.data.labels import LabelSet
 from genejury.results import CommitteeVerdict, InputSummary, MELMVerdict, Reason, Result
 from genejury.validation.scoring import score
 
@@ -45,7 +46,7 @@ def drawn():
         result("called" if sure else "indeterminate", row) for sure, row in zip(called, probabilities, strict=True)
     ]
     best = np.array(CLASSES)[probabilities.argmax(axis=1)]
-    return score(results, labels.tolist(), CLASSES), labels, probabilities, best, called
+    return score(results, labels.tolist(), LabelSet(classes=tuple(CLASSES))), labels, probabilities, best, called
 
 
 @given(st.integers(1, 5000).flatmap(lambda total: st.tuples(st.integers(0, total), st.just(total))))
@@ -113,7 +114,7 @@ def test_voters_are_scored_on_what_they_answered():
         result("called", [0, 1, 0], members=["B", "B", "B"], melm=("A", None)),
         result("qc_failed"),
     ]
-    report = score(results, ["A", "B", "C"], CLASSES)
+    report = score(results, ["A", "B", "C"], LabelSet(classes=tuple(CLASSES)))
     assert [(seat.answered.value, seat.accuracy.value) for seat in report.members] == [(1, 1), (0.5, 1), (1, 0.5)]
     accuracies = {name: method.accuracy.value for name, method in report.methods.items()}
     assert accuracies == {"committee": 1, "melm": 0.5, "melm_panel": 0}
@@ -122,7 +123,7 @@ def test_voters_are_scored_on_what_they_answered():
 
 def test_a_call_on_a_stranger_is_a_wrong_call():
     results = [result("called", [1, 0, 0]), result("called", [1, 0, 0]), result("unfamiliar", [1, 0, 0])]
-    report = score(results, ["A", "glioma", "glioma"], CLASSES)
+    report = score(results, ["A", "glioma", "glioma"], LabelSet(classes=tuple(CLASSES)))
     assert (report.wrong_calls.count, report.strangers_called.value, report.forced_accuracy.value) == (1, 0.5, 1)
     assert report.per_class["A"].positive_predictive_value.value == 0.5
     assert report.confusion["glioma"].refusals["unfamiliar"] == 1
@@ -131,7 +132,7 @@ def test_a_call_on_a_stranger_is_a_wrong_call():
 
 @pytest.mark.parametrize("label", ["A", "glioma"])
 def test_nothing_out_of_nothing_is_null(label):
-    report = score([result("qc_failed")], [label], CLASSES)
+    report = score([result("qc_failed")], [label], LabelSet(classes=tuple(CLASSES)))
     stored = json.loads(report.model_dump_json())
     assert stored["call_accuracy"] == {"count": 0, "total": 0, "value": None, "low": None, "high": None}
     assert stored["calibration"]["brier_score"] is None

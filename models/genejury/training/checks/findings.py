@@ -65,6 +65,7 @@ class Findings(BaseModel):
     held_out: list[HeldOut] = Field([], description="Every sample, in the cohort's order. Needs validation.")
     possible_background: list[str] = Field([], description="Classes that look like undeclared normal tissue.")
     families: dict[str, str] = Field({}, description="The families that the cohort was given.")
+    suggested_families: list[list[str]] = Field([], description="Classes that are often confused. Needs validation.")
     notes: list[str] = Field([], description="Decisions taken in reading and checking the cohort.")
 
     @property
@@ -95,9 +96,9 @@ class Findings(BaseModel):
     def cautions(self) -> list[str]:
         """The same, with no sample named, for the bundle."""
         counted = {
-            "Sets of samples that are copies of each other, each kept in one fold": len(self.copies),
+            "Sets of training samples that are copies of each other, each kept in one fold": len(self.copies),
             "Sets of copies whose labels differ": sum(len(copies.labels) > 1 for copies in self.copies),
-            "Samples that may be mislabelled, and were kept as labelled": len(self.doubtful),
+            "Training samples whose label was in doubt, and was kept": len(self.doubtful),
         }
         return [
             *(confounding.message for confounding in self.confounded),
