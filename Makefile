@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo install test lint format
+.PHONY: demo install test test-receivers lint format
 
 demo: $(UV)
 	$(RUN) --no-dev --extra demo genejury demo $(ARGS)
@@ -13,6 +13,10 @@ install: $(UV)
 
 test: install
 	$(RUN) pytest -n auto --maxprocesses 4 $(ARGS)
+
+# Against a real SENAITE and Medplum's FHIR engine. The first run installs SENAITE into .tools, which takes minutes.
+test-receivers: install
+	$(RUN) pytest --real-receivers -m real_receiver tests/service/lims $(ARGS)
 
 lint: install
 	$(RUN) ruff check

@@ -1,4 +1,5 @@
 # See docs/deployment.md. The first run needs a password in secrets/database_password.
+# For a LIMS, see compose.lims.yaml.
 name: genejury
 
 x-image: &image
@@ -22,6 +23,7 @@ x-service: &service
     - path: genejury.env # Your own settings.
       required: false
   secrets: [database_password]
+  volumes: ["data:/data"] # It holds the key with which destinations' secrets are encrypted.
   networks: [default, storage]
   depends_on:
     migrate:
@@ -106,6 +108,7 @@ networks:
     internal: true
 
 volumes:
+  data:
   database:
 
 secrets:

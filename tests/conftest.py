@@ -10,6 +10,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--real-receivers", action="store_true", help="run the tests against SENAITE and Medplum too")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("real_receiver") and not item.config.getoption("--real-receivers"):
+        pytest.skip("the tests against SENAITE and Medplum run with `make test-receivers`")
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of public cohorts and real files. Tests that need it are skipped without it, but never in CI."""

@@ -11,6 +11,7 @@ from genejury_app.cases.matching import classify_ready_orders
 from genejury_app.cohorts.service import discard_abandoned_uploads
 from genejury_app.lims.dispatcher import deliver_due_messages
 from genejury_app.lims.hl7.listener import listening
+from genejury_app.lims.polling import poll_senaite
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.scratch import remove_stale_scratch
 from genejury_app.training.worker import run_next_training
@@ -45,6 +46,7 @@ LOOPS = [
     Loop(watch_inbox, idle_seconds=30),
     Loop(classify_ready_orders, idle_seconds=0.5),
     Loop(deliver_due_messages, idle_seconds=0.5),
+    Loop(poll_senaite, idle_seconds=1),
 ]
 
 

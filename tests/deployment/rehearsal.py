@@ -1,4 +1,4 @@
-"""Runs compose.yaml's services as plain processes on loopback, from a fresh install by the Dockerfile's commands.
+"""Runs the compose files' services as plain processes on loopback, from a fresh install by the Dockerfile's commands.
 
 `.ci/deployment` gives it the output of `docker-compose config --format json`. It needs the standard library alone.
 """
@@ -7,6 +7,7 @@ import json
 import random
 import re
 import secrets
+import socket
 import subprocess
 import sys
 import time
@@ -32,8 +33,8 @@ class Rehearsal(ExitStack):
     def __init__(self, services, image, postgres):
         super().__init__()
         self._services, self._image = services, image
-        ports = {port: str(free_port()) for port in ("8000", "8786", "8787")}
-        paths = {path: f"{image.root}{path}" for path in ("/opt", "/data", "/tmp", "/run/secrets")}
+        ports = {port: str(free_port()) for port in ("8000", "2575", "8786", "8787")}
+        paths = {path: f"{image.root}{path}" for path in ("/opt", "/data", "/tmp", "/run/secrets", "/inbox", "/export")}
         addresses = {"0.0.0.0": "127.0.0.1", "dask-scheduler": "127.0.0.1"}
         self._stand_ins = ports | paths | addresses | {"genejury@database:5432/genejury": postgres.url.split("//")[1]}
 
@@ -60,6 +61,12 @@ class Rehearsal(ExitStack):
     def run(self, name, *command):
         return subprocess.run(**self._in_container(name, command, {}), capture_output=True, text=True, check=False)
 
+    def mounts(self, name):
+        return {volume["target"] for volume in self._services[name].get("volumes", [])}
+
+    def published_ports(self, name):
+        return {str(port["target"]) for port in self._services[name].get("ports", [])}
+
     def _in_container(self, name, command, settings):
         environment = self._image.environment | self._services[name].get("environment", {}) | settings
         return {
@@ -78,9 +85,9 @@ def write_cohort(folder):
     (folder / "labels.csv").write_text("sample,label\n" + "".join(f"S{each},{'AB'[each % 2]}\n" for each in samples))
 
 
-def train_and_classify(rehearsal):
-    """The first run of docs/deployment.md, then the commands of docs/training.md."""
-    key = rehearsal.run("api", "genejury", "keys", "create", "admin", "--role", "admin").stdout.strip()
+def account(rehearsal, name):
+    """Makes an admin, and returns a function that calls the API as that account."""
+    key = rehearsal.run("api", "genejury", "keys", "create", name, "--role", "admin").stdout.strip()
 
     def curl(path, *arguments):
         command = ["curl", "-sS", "--fail-with-body", "--noproxy", "*", "-H", f"Authorization: Bearer {key}"]
@@ -91,6 +98,12 @@ def train_and_classify(rehearsal):
         assert reply.returncode == 0, reply.stdout + reply.stderr
         return json.loads(reply.stdout)
 
+    return curl
+
+
+def train_and_classify(rehearsal):
+    """The first run of docs/deployment.md, then the commands of docs/training.md."""
+    curl = account(rehearsal, "admin")
     write_cohort(Path(rehearsal.here("/data")))
     cohort = curl("cohorts", "-F", "file=@cohort.csv", "-F", "labels=@labels.csv")
     path = "trainings/" + curl("trainings", "--json", json.dumps({"model": "m", "cohort": cohort["id"]}))["id"]
@@ -100,10 +113,35 @@ def train_and_classify(rehearsal):
     assert {result["call"] for result in results[::2]} - {None} == {"A"}
 
 
+def order_and_export(rehearsal):
+    """An HL7 order and a file in the watched folder give a signed result in the export folder."""
+    assert "2575" in rehearsal.published_ports("api")
+    assert {"/data", "/inbox", "/export"} <= rehearsal.mounts("worker")
+    assert {"/data", "/export"} <= rehearsal.mounts("api")
+    curl = account(rehearsal, "pathologist")
+    curl("models/m/versions/1/approve", "-X", "POST")
+    curl("models/m/versions/1/activate", "-X", "POST")
+    curl("test-codes/TUM", "-X", "PUT", "--json", '{"model": "m"}')
+    curl("destinations", "--json", '{"name": "lims", "format": "csv"}')
+    assert curl("destinations/lims/test", "-X", "POST")["ok"]
+
+    order = "MSH|^~\\&|LIMS||||20270102||OML^O21|1|P|2.5.1\rORC|NW|O-1\rOBR|1|O-1|NEW-1|TUM\r"
+    with socket.create_connection(("127.0.0.1", int(rehearsal.here("2575"))), timeout=60) as connection:
+        connection.sendall(b"\x0b" + order.encode() + b"\x1c\r")
+        assert b"MSA|AA" in connection.recv(4096)
+    _, *rows = Path(rehearsal.here("/data"), "cohort.csv").read_text().splitlines()
+    profile = "".join(",".join(row.split(",")[:2]) + "\n" for row in rows)
+    Path(rehearsal.here("/inbox"), "run.csv").write_text(f"gene,NEW-1\n{profile}")
+    [result] = wait_until(lambda: curl("results-to-sign")["items"], "the order's result")
+    curl(f"predictions/{result['prediction']}/sign-out", "-X", "POST")
+    [exported] = wait_until(lambda: list(Path(rehearsal.here("/export")).glob("lims/*.csv")), "the exported file")
+    assert ",final,NEW-1,TUM,O-1," in exported.read_text()
+
+
 def main():
     services, password = json.load(sys.stdin)["services"], secrets.token_urlsafe() + "@/:%"
     with TemporaryDirectory(prefix="genejury-image-") as root, own_postgres(password) as postgres:
-        for folder in ("data", "tmp", "run/secrets"):
+        for folder in ("data", "tmp", "run/secrets", "inbox", "export"):
             Path(root, folder).mkdir(parents=True)
         Path(root, "run/secrets/database_password").write_text(password + "\n")
         image = Image(Path(root))
@@ -113,9 +151,12 @@ def main():
             rehearsal.start("api")
             rehearsal.start("dask-scheduler")
             rehearsal.start("dask-worker", "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0")
-            rehearsal.start("worker", GENEJURY_DASK_SCHEDULER="tcp://dask-scheduler:8786")
+            rehearsal.start(
+                "worker", GENEJURY_DASK_SCHEDULER="tcp://dask-scheduler:8786", GENEJURY_INBOX_QUIET_SECONDS="1"
+            )
             train_and_classify(rehearsal)
-    print("The services started, passed their health checks, trained on Dask and classified.")
+            order_and_export(rehearsal)
+    print("The services started, passed their health checks, trained on Dask, and answered an order.")
 
 
 if __name__ == "__main__":

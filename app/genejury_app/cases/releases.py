@@ -48,6 +48,7 @@ def describe(connection: sa.Connection, prediction: Prediction, test_code: str, 
         votes=committee.votes if committee else None,
         abstained=committee.abstained if committee else None,
         fired_rule=_rule_text(efunn.fired_rules[0]) if efunn and efunn.fired_rules else None,
+        dissent=_dissent(prediction),
         reasons=prediction.reasons,
         model=prediction.model,
         research_use=prediction.research_use,
@@ -55,6 +56,12 @@ def describe(connection: sa.Connection, prediction: Prediction, test_code: str, 
         analysed_at=prediction.created_at,
         issued_at=prediction.created_at,
     )
+
+
+def _dissent(prediction: Prediction) -> dict[str, str]:
+    verdicts = {"committee": prediction.committee, "efunn": prediction.efunn, "melm": prediction.melm}
+    calls = {method: verdict.call for method, verdict in verdicts.items() if verdict and verdict.call is not None}
+    return {method: call for method, call in calls.items() if prediction.call not in {None, call}}
 
 
 def _rule_text(rule: FiredRule) -> str:

@@ -201,6 +201,7 @@ class Release(BaseModel):
     votes: dict[str, int] | None
     abstained: int | None
     fired_rule: str | None
+    dissent: dict[str, str] = Field(default={}, description="The methods that chose another class, each with its own.")
     reasons: list[Reason]
     model: ModelReference
     research_use: bool
@@ -221,7 +222,9 @@ class Release(BaseModel):
     def taken_back(self, status: Literal["cancelled", "withdrawn"]) -> Self:
         """The same release, with nothing left in it that could be read as a result."""
         gone = dict.fromkeys(["outcome", "call", "probability", "votes", "abstained", "fired_rule", "comment"])
-        return self.model_copy(update={**gone, "reasons": [], "status": status, "code": REFUSAL_CODES[status]})
+        return self.model_copy(
+            update={**gone, "reasons": [], "dissent": {}, "status": status, "code": REFUSAL_CODES[status]}
+        )
 
 
 class Feed(BaseModel):

@@ -15,6 +15,7 @@ from genejury_app.console.rendering import assets_router
 
 ROUTERS = [
     assets_router,
+    lims.message_router,
     *(
         page.router
         for page in (sign_in, results, classify, runs, worklist, test_codes, models, training, accounts, lims, audit)

@@ -1,49 +1,115 @@
-import re
-from collections.abc import Mapping
+"""Where results are sent: adding, changing and testing destinations."""
+
+import asyncio
 from typing import Any
 
 import httpx
 import sqlalchemy as sa
 
-from genejury.errors import InputError
+from genejury.errors import InputError, listed
 from genejury_app.audit import service as audit
+from genejury_app.cases.catalogue import find_test
+from genejury_app.db.database import Database
 from genejury_app.db.paging import Page, Paging, fetch_page
-from genejury_app.lims.schemas import Destination, DestinationChange, Format, NewDestination
-from genejury_app.lims.tables import destinations
+from genejury_app.lims.formats.table import Format, get_format
+from genejury_app.lims.formats.transport import DeliveryFailure, within_timeout
+from genejury_app.lims.schemas import (
+    ConnectionTest,
+    Destination,
+    DestinationChange,
+    DestinationSettings,
+    FormatOptions,
+    NewDestination,
+)
+from genejury_app.lims.tables import IS_POLL_FAILING, destinations
+from genejury_app.registry.tables import versions
+from genejury_app.runtime.encryption import decrypt, encrypt
 from genejury_app.runtime.errors import ConflictError, NotFoundError
+from genejury_app.runtime.revisions import check_unchanged, revision_of
+from genejury_app.runtime.settings import Settings
 
-_SCHEMES = {"hl7": ("mllp", "mllps"), "fhir": ("https", "http"), "webhook": ("https", "http")}
-_WEBHOOK_KEY_FORM = r"whsec_(?:[A-Za-z0-9+/]{4}){8,21}(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"  # 24 to 64 bytes.
-_BEARER_FORM = r"[!-~]+"
+_SETTING_COLUMNS = {"name", "format", *DestinationSettings.model_fields} - set(FormatOptions.model_fields)
+_POLL_COLUMNS = {"polled_at", "poll_problem"}
+_ENCRYPTED_COLUMNS = {"secret": "secret", "address": "query"}  # Some receivers put their key in the query.
 
 
-def create_destination(connection: sa.Connection, new: NewDestination, *, by: str) -> Destination:
+def create_destination(connection: sa.Connection, new: NewDestination, settings: Settings, *, by: str) -> Destination:
     """It gets the releases that are issued from now on."""
     if connection.scalar(sa.select(destinations.c.name).where(destinations.c.name == new.name)):
         raise ConflictError(f"There is a destination named {new.name} already.")
-    connection.execute(destinations.insert(), _checked(dict(new)))
-    return _audited(connection, "destination.created", new.name, new, by=by)
+    _check_settings(new)
+    _check_test_codes(connection, new.test_codes)
+    connection.execute(destinations.insert(), _to_row(new, settings))
+    return _record(connection, "destination.created", new.name, new, by=by)
 
 
-def change_destination(connection: sa.Connection, name: str, change: DestinationChange, *, by: str) -> Destination:
+def change_destination(
+    connection: sa.Connection, name: str, change: DestinationChange, settings: Settings, *, by: str
+) -> Destination:
     """Messages that wait go out under the new settings."""
-    changes = {field: getattr(change, field) for field in change.model_fields_set}
-    row = _checked({**dict(get_target(connection, name)), **changes})
-    connection.execute(destinations.update().where(destinations.c.name == name).values(row))
-    return _audited(connection, "destination.changed", name, change, by=by)
+    row = _get_row(connection, name)
+    check_unchanged(change.replaces, _shown(row).revision, what="This destination")
+    changes = {field: getattr(change, field) for field in change.model_fields_set - {"replaces"}}
+    # What is entered again need not be decrypted, so a lost key does not lock the destination.
+    replaced = {column: None for field, column in _ENCRYPTED_COLUMNS.items() if field in changes}
+    changed = _from_row({**row, **replaced}, settings).model_copy(update=changes)
+    _check_settings(changed)
+    _check_test_codes(connection, [code for code in changed.test_codes if code not in row["test_codes"]])
+    values = {**_to_row(changed, settings), "polled_at": None}
+    connection.execute(destinations.update().where(destinations.c.name == name).values(values))
+    return _record(connection, "destination.changed", name, change, by=by)
+
+
+def check_connection(database: Database, settings: Settings, name: str) -> ConnectionTest:
+    """Reach the destination, and check what can be checked without sending it a result."""
+    with database.read() as connection:
+        destination = load_destination(connection, name, settings)
+    check = get_format(destination.format).check_connection(destination, settings)
+    try:
+        return ConnectionTest(ok=True, detail=asyncio.run(within_timeout(check, settings)))
+    except DeliveryFailure as failure:
+        return ConnectionTest(ok=False, detail=str(failure))
 
 
 def list_destinations(connection: sa.Connection, paging: Paging) -> Page[Destination]:
     return fetch_page(connection, destinations.select(), paging, key=destinations.c.name, item=_shown, descending=False)
 
 
+def list_failed_polls(connection: sa.Connection, paging: Paging) -> Page[Destination]:
+    """The active destinations whose orders could not all be fetched."""
+    query = destinations.select().where(IS_POLL_FAILING)
+    return fetch_page(connection, query, paging, key=destinations.c.name, item=_shown, descending=False)
+
+
 def get_destination(connection: sa.Connection, name: str) -> Destination:
     return _shown(_get_row(connection, name))
 
 
-def get_target(connection: sa.Connection, name: str) -> NewDestination:
+def load_destination(connection: sa.Connection, name: str, settings: Settings) -> NewDestination:
     """The destination with its secrets, for sending only."""
-    return NewDestination.model_validate(_get_row(connection, name))
+    return _from_row(dict(_get_row(connection, name)), settings)
+
+
+def _from_row(row: dict[str, Any], settings: Settings) -> NewDestination:
+    fields = {column: row[column] for column in _SETTING_COLUMNS} | (row["options"] or {})
+    if row["query"]:
+        fields["address"] += f"?{decrypt(row['query'], settings)}"
+    return NewDestination(**fields, secret=row["secret"] and decrypt(row["secret"], settings))
+
+
+def _to_row(destination: NewDestination, settings: Settings) -> dict[str, object]:
+    address, _, query = (destination.address or "").partition("?")
+    return {
+        **destination.model_dump(include=_SETTING_COLUMNS),
+        "options": _options_of(destination),
+        "address": address or None,
+        "query": encrypt(query, settings) if query else None,
+        "secret": encrypt(destination.plain_secret, settings) if destination.plain_secret else None,
+    }
+
+
+def _options_of(destination: NewDestination) -> dict[str, object]:
+    return destination.model_dump(include=set(FormatOptions.model_fields), exclude_defaults=True)
 
 
 def _get_row(connection: sa.Connection, name: str) -> sa.RowMapping:
@@ -53,50 +119,49 @@ def _get_row(connection: sa.Connection, name: str) -> sa.RowMapping:
 
 
 def _shown(row: sa.RowMapping) -> Destination:
-    address = row["address"] and row["address"].partition("?")[0]  # Some receivers put their key in the query.
-    return Destination.model_validate({**row, "address": address, "has_secret": row["secret"] is not None})
+    revision = revision_of(*(value for column, value in row.items() if column not in _POLL_COLUMNS))
+    return Destination(**{**row, **(row["options"] or {})}, has_secret=row["secret"] is not None, revision=revision)
 
 
-def _audited(connection: sa.Connection, action: str, name: str, change: DestinationChange, *, by: str) -> Destination:
+def _record(
+    connection: sa.Connection, action: str, name: str, change: NewDestination | DestinationChange, *, by: str
+) -> Destination:
     shown = get_destination(connection, name)
-    details = {**shown.model_dump(), "secret_changed": change.secret is not None}
+    details = shown.model_dump(exclude={*_POLL_COLUMNS, "revision"})
+    details["secret_changed"] = change.secret is not None
     audit.record(connection, action, f"destinations/{name}", by=by, reason=change.reason, **details)
     return shown
 
 
-def _checked(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """The row to store."""
-    row = {column.name: fields[column.name] for column in destinations.c}
-    row["secret"] = row["secret"].get_secret_value() if row["secret"] else None
-    _check_address(row["format"], row["address"])
-    _check_secret(row["format"], row["secret"])
-    if row["preliminary"] and row["format"] == "senaite":
-        raise InputError("SENAITE's layout has no status, so a preliminary result would pass for a signed one.")
-    return row
+def _check_settings(destination: NewDestination) -> None:
+    format_ = get_format(destination.format)
+    _check_address(format_, destination.address)
+    if unused := sorted(set(_options_of(destination)) - format_.options):
+        raise InputError(f"A destination of the format {destination.format} takes no {listed(unused)}.")
+    format_.check_settings(destination)
+    if destination.preliminary and (destination.preset or not format_.has_status):
+        raise InputError("This receiver reads no status, so a preliminary result would pass for a signed one.")
 
 
 def _check_address(format_: Format, address: str | None) -> None:
-    if format_ not in _SCHEMES:
+    if not format_.schemes:
         if address:
-            raise InputError("Files take no address. They go to the destination's folder in GENEJURY_EXPORT_FOLDER.")
+            raise InputError("Files take no address. They go to the destination's own folder in the export folder.")
         return
-    wrong = InputError(f"The address must be {' or '.join(f'{scheme}://HOST:PORT' for scheme in _SCHEMES[format_])}.")
+    wrong = InputError(f"The address must be {' or '.join(f'{scheme}://HOST:PORT' for scheme in format_.schemes)}.")
     try:
         url = httpx.URL(address or "")
-        ports = range(1, 2**16) if url.port is not None or format_ == "hl7" else [None]
-        if url.scheme not in _SCHEMES[format_] or not url.host or url.port not in ports:
+        has_port = url.scheme in {"http", "https"} if url.port is None else 0 < url.port < 2**16
+        if url.scheme not in format_.schemes or not url.host or not has_port:
             raise wrong
     except (httpx.InvalidURL, UnicodeError):
         raise wrong from None
     if url.userinfo:
-        raise InputError("The address may hold no user name or password. Give a token as the `secret`.")
+        raise InputError("The address may hold no user name or password. Give them as `username` and `secret`.")
 
 
-def _check_secret(format_: Format, secret: str | None) -> None:
-    if format_ == "webhook":
-        if not re.fullmatch(_WEBHOOK_KEY_FORM, secret or ""):
-            raise InputError("A webhook needs a `secret`: whsec_ and then what `openssl rand -base64 32` prints.")
-    elif secret and format_ != "fhir":
-        raise InputError("Only a webhook or a FHIR destination takes a `secret`.")
-    elif secret and not re.fullmatch(_BEARER_FORM, secret):
-        raise InputError("The `secret` must be the bearer token alone, in ASCII and with no space.")
+def _check_test_codes(connection: sa.Connection, codes: list[str]) -> None:
+    """A model's name counts too: until the model has a test code, its results go out under that name."""
+    models = set(connection.scalars(sa.select(versions.c.name).where(versions.c.name.in_(codes))))
+    if unknown := [code for code in codes if code not in models and not find_test(connection, code)]:
+        raise InputError(f"There is no test code {listed(unknown)}, so this destination would get nothing for it.")

@@ -1,5 +1,6 @@
-"""The worker's part: take a message that is due, send it outside any transaction, and note what came of it."""
+"""Sends the outbox: lease a message that is due, send it outside any transaction, and record the outcome."""
 
+import asyncio
 import logging
 import random
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -8,15 +9,17 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from genejury_app.audit import service as audit
-from genejury_app.cases.releases import get_release
+from genejury_app.cases.releases import find_releases, get_release
+from genejury_app.cases.tables import releases
 from genejury_app.db.columns import now
-from genejury_app.lims.destinations import get_target
-from genejury_app.lims.formats.senders import Consignment
-from genejury_app.lims.formats.transport import Setback
-from genejury_app.lims.outbox import OWED, get_delivery, update_delivery
-from genejury_app.lims.schemas import Delivery
+from genejury_app.lims.destinations import change_destination, load_destination
+from genejury_app.lims.formats.table import get_format
+from genejury_app.lims.formats.transport import DeliveryFailure, OutboundMessage, within_timeout
+from genejury_app.lims.outbox import IS_NEXT_IN_LINE, get_delivery, mark_failed, update_delivery
+from genejury_app.lims.schemas import Delivery, DestinationChange
 from genejury_app.lims.tables import deliveries, destinations
 from genejury_app.runtime.context import Context
+from genejury_app.runtime.encryption import WrongKeyError
 from genejury_app.runtime.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -27,88 +30,104 @@ _LOOK_AGAIN_SECONDS = 1
 _MOST_DOUBLINGS = 7
 _LONGEST_WAIT_SECONDS = 3600
 
-_earlier = deliveries.alias("earlier")
-_IS_HELD_BACK = sa.exists().where(
-    _earlier.c.accession == deliveries.c.accession,
-    _earlier.c.destination == deliveries.c.destination,
-    _earlier.c.release_number < deliveries.c.release_number,
-    _earlier.c.state.in_(OWED),
-)
-_CAN_GO = (
+_IS_DUE = (
     deliveries.c.destination == destinations.c.name,
     destinations.c.state == "active",
     deliveries.c.state == "pending",
     deliveries.c.due_at <= sa.bindparam("now"),
-    ~_IS_HELD_BACK,
+    deliveries.c.leased_until.is_(None) | (deliveries.c.leased_until <= sa.bindparam("now")),
+    IS_NEXT_IN_LINE,
 )
-_DESTINATIONS_DUE = sa.select(destinations.c.name).where(sa.exists().where(*_CAN_GO))
-_NEXT_DUE = deliveries.select().where(*_CAN_GO).order_by(deliveries.c.due_at).limit(1)
+_DESTINATIONS_DUE = sa.select(destinations.c.name).where(sa.exists().where(*_IS_DUE))
+_NEXT_DUE = sa.select(deliveries.c.id).where(*_IS_DUE).order_by(deliveries.c.due_at).limit(1)
 
 
 def deliver_due_messages(context: Context) -> bool:
     """Send all that is due. Each destination has a thread, so that one that hangs holds up no other."""
-    rounds: dict[str, Future[None]] = {}
+    running: dict[str, Future[None]] = {}
     with ThreadPoolExecutor(_DESTINATIONS_AT_ONCE) as pool:
         while not context.stopping.is_set():
             with context.database.read() as connection:
                 due = set(connection.scalars(_DESTINATIONS_DUE, {"now": now()}))
-            rounds |= {name: pool.submit(_drain, context, name) for name in due - rounds.keys()}
-            if not rounds:
+            running |= {name: pool.submit(_send_all_due, context, name) for name in due - running.keys()}
+            if not running:
                 break
-            wait(rounds.values(), _LOOK_AGAIN_SECONDS, FIRST_COMPLETED)
-            for name in [name for name, each in rounds.items() if each.done()]:
-                rounds.pop(name).result()
+            wait(running.values(), _LOOK_AGAIN_SECONDS, FIRST_COMPLETED)
+            for name in [name for name, each in running.items() if each.done()]:
+                running.pop(name).result()
     return False
 
 
-def _drain(context: Context, destination: str) -> None:
-    settings = context.settings
+def _send_all_due(context: Context, destination: str) -> None:
     while not context.stopping.is_set():
         with context.database.write() as connection:
-            if not (delivery := _claim(connection, destination, settings)):
+            if not (delivery := _lease_next(connection, destination, context.settings)):
                 return
-            consignment = Consignment(
-                get_release(connection, delivery.release), get_target(connection, destination), settings
-            )
-        setback = _attempt(consignment)
+        failure = _try_to_send(context, delivery)
         with context.database.write() as connection:
-            _settle(connection, delivery, setback, settings)
+            _record_outcome(connection, delivery, failure, context.settings)
 
 
-def _claim(connection: sa.Connection, destination: str, settings: Settings) -> Delivery | None:
-    """Lease the next message. If this worker dies, the message falls due again when the lease ends."""
-    query = _NEXT_DUE.where(destinations.c.name == destination)
-    if not (row := connection.execute(query, {"now": now()}).mappings().first()):
+def _lease_next(connection: sa.Connection, destination: str, settings: Settings) -> Delivery | None:
+    """If this worker dies, another can take the message when the lease ends."""
+    if not (due := connection.scalar(_NEXT_DUE.where(destinations.c.name == destination), {"now": now()})):
         return None
+    delivery = get_delivery(connection, due)
     lease_end = now() + timedelta(seconds=2 * settings.delivery_timeout_seconds)
-    return update_delivery(connection, Delivery.model_validate(row), attempts=row["attempts"] + 1, due_at=lease_end)
+    return update_delivery(connection, delivery, attempts=delivery.attempts + 1, leased_until=lease_end)
 
 
-def _attempt(consignment: Consignment) -> Setback | None:
+def _try_to_send(context: Context, delivery: Delivery) -> DeliveryFailure | None:
     try:
-        return consignment.send()
+        with context.database.read() as connection:
+            message = _load_message(connection, delivery, context.settings)
+        asyncio.run(within_timeout(get_format(message.destination.format).send(message), context.settings))
+    except DeliveryFailure as failure:
+        return failure
+    except WrongKeyError as error:
+        return DeliveryFailure(str(error))
     except Exception:
-        logger.exception("sending failed", extra={"release": consignment.release.id})
-        return Setback("The service failed to send it. Its log has the cause.")
+        logger.exception("sending failed", extra=delivery.details)
+        return DeliveryFailure("The service failed to send it. Its log has the cause.")
+    return None
 
 
-def _settle(connection: sa.Connection, claimed: Delivery, setback: Setback | None, settings: Settings) -> None:
-    if get_delivery(connection, claimed.id) != claimed:
-        return  # The lease ran out, and another worker has the message now.
-    details = {"destination": claimed.destination, "release": claimed.release, "attempts": claimed.attempts}
-    if setback is None:
-        update_delivery(connection, claimed, state="delivered", due_at=None, problem=None, delivered_at=now())
-        audit.record(connection, "delivery.delivered", claimed.subject, by=_ACCOUNT, reason=None, **details)
-    elif setback.lasting or claimed.attempts >= settings.delivery_attempts:
-        update_delivery(connection, claimed, state="failed", due_at=None, problem=setback.problem)
-        audit.record(connection, "delivery.failed", claimed.subject, by=_ACCOUNT, reason=None, **details)
-        logger.error("delivery failed", extra=details)
+def _load_message(connection: sa.Connection, delivery: Delivery, settings: Settings) -> OutboundMessage:
+    release = get_release(connection, delivery.release)
+    sent_earlier = sa.select(deliveries.c.release).where(
+        deliveries.c.accession == delivery.accession,
+        deliveries.c.destination == delivery.destination,
+        deliveries.c.release != release.id,
+        deliveries.c.attempts > 0,
+    )
+    earlier = find_releases(connection, releases.c.series == release.series, releases.c.id.in_(sent_earlier))
+    return OutboundMessage(release, earlier, load_destination(connection, delivery.destination, settings), settings)
+
+
+def _record_outcome(
+    connection: sa.Connection, leased: Delivery, failure: DeliveryFailure | None, settings: Settings
+) -> None:
+    current = get_delivery(connection, leased.id)
+    if current.leased_until != leased.leased_until:
+        return  # The lease ran out, and the message has been given up or taken by another worker.
+    update_delivery(connection, leased, leased_until=None)
+    if failure is None:
+        update_delivery(connection, leased, state="delivered", due_at=None, problem=None, delivered_at=now())
+        audit.record(connection, "delivery.delivered", leased.subject, by=_ACCOUNT, reason=None, **leased.details)
+    elif failure.permanent or leased.attempts >= settings.delivery_attempts:
+        mark_failed(connection, leased, str(failure), by=_ACCOUNT)
+        logger.error("delivery failed", extra=leased.details)
+        if failure.disables_destination:
+            disabled = DestinationChange(state="disabled", reason=str(failure))
+            change_destination(connection, leased.destination, disabled, settings, by=_ACCOUNT)
     else:
-        update_delivery(connection, claimed, due_at=now() + _pause(claimed, setback, settings), problem=setback.problem)
-        logger.warning("delivery will be tried again", extra=details)
+        resent_meanwhile = current.due_at != leased.due_at
+        due_at = current.due_at if resent_meanwhile else now() + _backoff(leased, failure, settings)
+        update_delivery(connection, leased, due_at=due_at, problem=str(failure))
+        logger.warning("delivery will be tried again", extra=leased.details)
 
 
-def _pause(delivery: Delivery, setback: Setback, settings: Settings) -> timedelta:
-    backed_off = settings.delivery_retry_seconds * 2 ** min(delivery.attempts - 1, _MOST_DOUBLINGS)
-    spread_out = backed_off * random.uniform(0.8, 1.2)  # noqa: S311
-    return timedelta(seconds=max(spread_out, min(setback.wait_seconds, _LONGEST_WAIT_SECONDS)))
+def _backoff(delivery: Delivery, failure: DeliveryFailure, settings: Settings) -> timedelta:
+    seconds = settings.delivery_retry_seconds * 2 ** min(delivery.attempts - 1, _MOST_DOUBLINGS)
+    jittered = seconds * random.uniform(0.8, 1.2)  # noqa: S311
+    return timedelta(seconds=max(jittered, min(failure.retry_after_seconds, _LONGEST_WAIT_SECONDS)))

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 from fastapi import Query, Response
 
 from genejury.errors import InputError
-from genejury_app.cases.access import WorklistReader, owner_of
+from genejury_app.audit import service as audit
+from genejury_app.cases.access import WorklistReader, admit_reader, owner_of
 from genejury_app.cases.case import as_release
 from genejury_app.cases.releases import poll
 from genejury_app.cases.schemas import TEST_CODE
@@ -27,6 +28,7 @@ def _gives(media_type: str) -> dict[str, Any]:
 @router.get("/predictions/{prediction_id}/hl7", **_gives(_HL7))
 def get_prediction_as_hl7(caller: WorklistReader, database: Db, settings: Config, prediction_id: str) -> Response:
     """Any stored result as an ORU^R01, with its status and any research use marked."""
+    admit_reader(database, caller, prediction_id)
     with database.read() as connection:
         release = marked_if_superseded(as_release(connection, prediction_id, owner=owner_of(caller)))
     return Response(write_oru(release, processing_id=settings.hl7_processing_id), media_type=_HL7)
@@ -35,6 +37,7 @@ def get_prediction_as_hl7(caller: WorklistReader, database: Db, settings: Config
 @router.get("/predictions/{prediction_id}/fhir", **_gives(_FHIR))
 def get_prediction_as_fhir(caller: WorklistReader, database: Db, prediction_id: str) -> Response:
     """Any stored result as a FHIR R4 Bundle, with its status and any research use marked."""
+    admit_reader(database, caller, prediction_id)
     with database.read() as connection:
         release = marked_if_superseded(as_release(connection, prediction_id, owner=owner_of(caller)))
     return Response(write_fhir(release), media_type=_FHIR)
@@ -61,4 +64,7 @@ def poll_releases_as_csv(
         )
     else:
         table = write_senaite(feed.releases, test_code)
+    audit.record_results_read(
+        database, "results.exported", [each.prediction for each in feed.releases], by=caller.account
+    )
     return Response(table, headers={"Next-Cursor": feed.cursor}, media_type=_CSV)

@@ -5,10 +5,10 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from genejury_app.cases.worklist import count_waiting
 from genejury_app.db.columns import now
-from genejury_app.lims.outbox import OWED
-from genejury_app.lims.tables import deliveries
+from genejury_app.lims.schemas import OWED
+from genejury_app.lims.tables import IS_POLL_FAILING, deliveries
 
-_FAILED = sa.select(sa.func.count()).where(deliveries.c.state == "failed")
+_WORKLISTS = {"failed_deliveries": deliveries.c.state == "failed", "failed_polls": IS_POLL_FAILING}
 _OLDEST_OWED = (
     sa.select(deliveries.c.destination, sa.func.min(deliveries.c.created_at))
     .where(deliveries.c.state.in_(OWED))
@@ -24,7 +24,8 @@ def backlog_exposition(connection: sa.Connection) -> bytes:
     )
     for name, count in count_waiting(connection).items():
         waiting.labels(name).set(count)
-    waiting.labels("failed_deliveries").set(connection.execute(_FAILED).scalar_one())
+    for name, condition in _WORKLISTS.items():
+        waiting.labels(name).set(connection.execute(sa.select(sa.func.count()).where(condition)).scalar_one())
     for destination, oldest in connection.execute(_OLDEST_OWED):
         lag.labels(destination).set((now() - oldest).total_seconds())
     return generate_latest(registry)

@@ -1,10 +1,18 @@
+"""Destinations and their messages, over REST."""
+
+from typing import Annotated
+
+from fastapi import Body
+
 from genejury_app.accounts.access import Admin, Approver
 from genejury_app.audit.schemas import Because
 from genejury_app.cases.access import CaseReader
 from genejury_app.db.paging import Page
 from genejury_app.lims import destinations, exports, outbox
 from genejury_app.lims.schemas import (
+    ConnectionTest,
     Delivery,
+    DeliveryChange,
     DeliveryState,
     Destination,
     DestinationChange,
@@ -12,21 +20,25 @@ from genejury_app.lims.schemas import (
     Resent,
 )
 from genejury_app.web.idempotency import Idempotent, once
-from genejury_app.web.routing import Db, Paged, api_router
+from genejury_app.web.routing import Config, Db, Paged, api_router
 
 router = api_router("/v1", tag="Delivery")
 ROUTERS = [router, exports.router]
 
+_Change = Annotated[DeliveryChange, Body(default_factory=DeliveryChange)]
+
 
 @router.post("/destinations", status_code=201)
-def create_destination(caller: Admin, database: Db, attempt: Idempotent, new: NewDestination) -> Destination:
+def create_destination(
+    caller: Admin, database: Db, settings: Config, attempt: Idempotent, new: NewDestination
+) -> Destination:
     """It gets the releases that are issued from now on."""
     with database.write() as connection:
         return once(
             connection,
             attempt,
             Destination,
-            lambda: destinations.create_destination(connection, new, by=caller.account),
+            lambda: destinations.create_destination(connection, new, settings, by=caller.account),
         )
 
 
@@ -37,14 +49,22 @@ def list_destinations(_: Admin, database: Db, paging: Paged) -> Page[Destination
 
 
 @router.patch("/destinations/{name}")
-def change_destination(caller: Admin, database: Db, name: str, change: DestinationChange) -> Destination:
+def change_destination(
+    caller: Admin, database: Db, settings: Config, name: str, change: DestinationChange
+) -> Destination:
     with database.write() as connection:
-        return destinations.change_destination(connection, name, change, by=caller.account)
+        return destinations.change_destination(connection, name, change, settings, by=caller.account)
+
+
+@router.post("/destinations/{name}/test")
+def check_connection(_: Admin, database: Db, settings: Config, name: str) -> ConnectionTest:
+    """Reach the destination, and check what can be checked without sending it a result."""
+    return destinations.check_connection(database, settings, name)
 
 
 @router.post("/destinations/{name}/resend")
 def resend_failed_deliveries(caller: Approver, database: Db, name: str, why: Because) -> Resent:
-    """Put all of the destination's failed messages back in the outbox."""
+    """Have all of the destination's messages that failed, or wait for another try, tried now."""
     with database.write() as connection:
         return outbox.resend_all(connection, name, by=caller.account, reason=why.reason)
 
@@ -60,7 +80,7 @@ def list_deliveries(
     destination: str | None = None,
     accession: str | None = None,
 ) -> Page[Delivery]:
-    """`state=failed` gives the dead letters. `troubled=true` gives those and the ones that are being tried again."""
+    """`troubled=true` gives those that failed, are being tried again, or wait for a destination or another message."""
     with database.read() as connection:
         return outbox.list_deliveries(
             connection, paging, state=state, troubled=troubled, destination=destination, accession=accession
@@ -68,14 +88,14 @@ def list_deliveries(
 
 
 @router.post("/deliveries/{delivery_id}/resend")
-def resend_delivery(caller: Approver, database: Db, delivery_id: str, why: Because) -> Delivery:
-    """Put a failed message back in the outbox, with its first ID."""
+def resend_delivery(caller: Approver, database: Db, delivery_id: str, change: _Change) -> Delivery:
+    """Have a message tried now, with its first ID, whether it has failed or is waiting for its next try."""
     with database.write() as connection:
-        return outbox.resend(connection, delivery_id, by=caller.account, reason=why.reason)
+        return outbox.resend(connection, delivery_id, by=caller.account, **dict(change))
 
 
 @router.post("/deliveries/{delivery_id}/drop")
-def drop_delivery(caller: Approver, database: Db, delivery_id: str, why: Because) -> Delivery:
-    """Give up a failed message for good, which lets its accession's later ones go."""
+def drop_delivery(caller: Approver, database: Db, delivery_id: str, change: _Change) -> Delivery:
+    """Give up a message, which lets its accession's later ones go. A correction or withdrawal needs a reason."""
     with database.write() as connection:
-        return outbox.drop(connection, delivery_id, by=caller.account, reason=why.reason)
+        return outbox.drop(connection, delivery_id, by=caller.account, **dict(change))

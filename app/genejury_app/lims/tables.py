@@ -10,15 +10,21 @@ destinations = sa.Table(
     sa.Column("format", Text, nullable=False),
     sa.Column("state", Text, nullable=False),
     sa.Column("address", Text),
-    sa.Column("secret", Text),
+    sa.Column("query", Text),  # The address's, encrypted.
+    sa.Column("secret", Text),  # Encrypted.
     sa.Column("preliminary", sa.Boolean, nullable=False),
     sa.Column("test_codes", sa.JSON, nullable=False),
     sa.Column("application", Text),
     sa.Column("facility", Text),
+    sa.Column("options", sa.JSON),  # The fields of `FormatOptions` that are set.
+    sa.Column("polled_at", Timestamp),
+    sa.Column("poll_problem", Text),
 )
 
+IS_POLL_FAILING = destinations.c.poll_problem.is_not(None) & (destinations.c.state == "active")
+
 # Spelt out, as an index's condition must be. IS TRUE keeps a query off the indexes on `state`.
-IS_TROUBLED = sa.text("(state IN ('pending', 'failed') AND problem IS NOT NULL) IS TRUE")
+IS_OWED = sa.text("(state IN ('pending', 'failed')) IS TRUE")
 
 deliveries = sa.Table(
     "deliveries",
@@ -30,10 +36,13 @@ deliveries = sa.Table(
     sa.Column("accession", Text, nullable=False),
     sa.Column("state", Text, nullable=False),
     sa.Column("attempts", sa.Integer, nullable=False),
-    sa.Column("due_at", Timestamp),  # While a worker is sending it, the end of that worker's lease.
+    sa.Column("due_at", Timestamp),
     sa.Column("problem", Text),
     sa.Column("created_at", Timestamp, nullable=False),
     sa.Column("delivered_at", Timestamp),
+    sa.Column("leased_until", Timestamp),  # Set while a worker is sending it.
+    sa.Column("dropped_by", Text),
+    sa.Column("reason", Text),
     sa.UniqueConstraint("release", "destination"),
     sa.Index(None, "accession", "destination", "release_number"),
     sa.Index(None, "state", "destination", "due_at"),
@@ -41,5 +50,5 @@ deliveries = sa.Table(
     sa.Index(None, "state", "id"),
     sa.Index(None, "destination", "id"),
     sa.Index(None, "destination", "state", "id"),
-    sa.Index("deliveries_troubled_ix", "id", sqlite_where=IS_TROUBLED, postgresql_where=IS_TROUBLED),
+    sa.Index("deliveries_owed_ix", "id", sqlite_where=IS_OWED, postgresql_where=IS_OWED),
 )

@@ -35,7 +35,7 @@ MIB = 2**20
 _PREFIX = "GENEJURY_"
 # For NAME=VALUE. It leaves out the tests' variables, and what Kubernetes and Docker set for services named genejury*.
 _OURS = re.compile(rf"{_PREFIX}(?!TEST_|(\w+_)?(SERVICE_(HOST|PORT)|PORT_\d+_|PORT=(TCP|UDP|SCTP)://|NAME=/|ENV_))")
-_HL7_FIELD = "(ORC|OBR|SPM|SAC)-[1-9][0-9]?"
+_HL7_FIELD = "(ORC|OBR|SPM|SAC)-[1-9][0-9]?(\\.[1-9])?"
 
 
 def _default_database_url() -> str:
@@ -98,7 +98,9 @@ class Settings(BaseSettings):
     """With it, a sender must show a certificate that one of these authorities has signed."""
     hl7_processing_id: Literal["P", "T", "D"] = "P"
     """MSH-11, in and out. It keeps a test system's messages out of production."""
-    hl7_accession_fields: str = Field("OBR-3,ORC-3,SPM-2,OBR-2,ORC-2", pattern=rf"^{_HL7_FIELD}(,{_HL7_FIELD})*$")
+    hl7_accession_fields: str = Field(
+        "OBR-3,ORC-3,SPM-2,SPM-2.2,OBR-2,ORC-2", pattern=rf"^{_HL7_FIELD}(,{_HL7_FIELD})*$"
+    )
     """Where an order's accession is: in the first of these fields that is not empty."""
     inbox_folder: DirectoryPath | None = None
     """The folder that workers watch for profiles."""
@@ -108,6 +110,8 @@ class Settings(BaseSettings):
     """The unit of the files there. Left out, it is inferred."""
     export_folder: DirectoryPath | None = None
     """Each CSV destination gets a folder in this one."""
+    senaite_poll_seconds: PositiveFloat = 15
+    """The pause between two looks at a SENAITE's open analyses."""
     delivery_timeout_seconds: PositiveFloat = 20
     """How long one try at delivering a message may take."""
     delivery_retry_seconds: PositiveFloat = 5

@@ -6,12 +6,10 @@ from genejury_app.audit.service import list_entries
 from genejury_app.cases.inbox import record_file
 from genejury_app.db.paging import Paging
 from genejury_app.lims import outbox
-from genejury_app.lims.destinations import get_target
 from genejury_app.registry.service import add_version
 from tests.service.console.visitor import PASSWORD, text_of
 from tests.service.helpers import on_sqlite_only
 from tests.service.laboratory import cohort_files
-from tests.service.lims.lab import WEBHOOK_SECRET
 from tests.synthetic import synthetic_cohort
 
 pytestmark = on_sqlite_only
@@ -75,7 +73,7 @@ def test_each_thing_on_the_worklist_can_be_settled(visitor, lab, database):
         r'action="(/worklist/[^"]+/(?:drop|cancel|discard|dismiss))"', visitor.client.get("/worklist").text
     )
     assert len(forms) == 4
-    assert "Nothing is waiting" in [visitor.submit(form) for form in forms][-1]
+    assert "Nothing is waiting" in [visitor.submit(form, **visitor.form("/worklist", form)) for form in forms][-1]
 
 
 def test_an_admin_makes_an_account_and_a_key_and_revokes_it(visitor):
@@ -98,24 +96,6 @@ def test_an_admin_makes_an_account_and_a_key_and_revokes_it(visitor):
     assert "A new post." in visitor.read("/admin/audit?action=account.changed")
     assert "The chain is intact" in visitor.read("/admin/audit?verify=true")
     assert visitor.sign_in("ada", "another long password").status_code == 303
-
-
-def test_editing_a_destination_neither_shows_nor_loses_its_secrets(visitor, database, active):
-    address = "http://127.0.0.1:1/never-sent?key=hidden"
-    assert "TUM Tumours tumours" in visitor.become("admin").submit(
-        "/admin/test-codes", code="TUM", model="tumours", name="Tumours", enabled="true"
-    )
-    fields = {"address": address, "secret": WEBHOOK_SECRET, "test_codes": "TUM, ", "preliminary": "true"}
-    assert "Preliminary and signed" in visitor.submit("/admin/destinations", name="lims", format="webhook", **fields)
-    form = visitor.client.get("/admin/destinations/lims").text
-    assert "key=hidden" not in form
-    assert WEBHOOK_SECRET not in form
-    assert "Signed results of all tests Paused" in visitor.submit(
-        "/admin/destinations/lims", state="paused", address="", secret="", test_codes=""
-    )
-    with database.read() as connection:
-        target = get_target(connection, "lims")
-    assert (target.address, target.secret.get_secret_value()) == (address, WEBHOOK_SECRET)
 
 
 def test_stale_pages_change_nothing(visitor, client, auth, candidate):

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 import trustme
 
+import genejury
 from tests.service.lims.lab import Lab
 from tests.service.lims.receivers import HttpReceiver, MllpReceiver
 
@@ -19,6 +20,14 @@ def new_lab(client, auth, context, samples, candidate):
 @pytest.fixture
 def lab(new_lab, active):
     return new_lab
+
+
+@pytest.fixture(scope="session")
+def golub_model(public_cohort):
+    """A model of Golub's 38 training samples."""
+    expression, labels = public_cohort("golub")
+    training = labels.index[labels["split"] == "train"]
+    return genejury.train(expression.loc[training], labels.loc[training, "label"])
 
 
 @pytest.fixture

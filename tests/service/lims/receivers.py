@@ -46,7 +46,7 @@ def exchange(port, message, *, tls=None):
         return read_frame(connection)
 
 
-class _Receiver(socketserver.ThreadingTCPServer):
+class Receiver(socketserver.ThreadingTCPServer):
     """It holds a free port at once, and refuses connections until it is entered."""
 
     def __init__(self, handler, tls=None):
@@ -77,7 +77,7 @@ class _MllpHandler(socketserver.BaseRequestHandler):
                 self.request.sendall(reply if isinstance(reply, bytes) else START + reply.encode() + END)
 
 
-class MllpReceiver(_Receiver):
+class MllpReceiver(Receiver):
     """Set `answer` to a function of the message. Text is framed, bytes go as they are, and None closes."""
 
     def __init__(self, tls=None):
@@ -101,11 +101,17 @@ class _HttpHandler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
 
+    def do_GET(self):
+        """Every search finds nothing."""
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b'{"resourceType": "Bundle"}')
+
     def log_message(self, *_):
         pass
 
 
-class HttpReceiver(_Receiver):
+class HttpReceiver(Receiver):
     def __init__(self):
         super().__init__(_HttpHandler)
         self.address, self.answer = f"http://127.0.0.1:{self.port}/in", (200, {})

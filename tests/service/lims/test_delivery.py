@@ -1,6 +1,8 @@
 import csv
 import json
 import logging
+import stat
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime
@@ -9,11 +11,13 @@ import pytest
 from standardwebhooks import Webhook
 
 from genejury_app.db.columns import now
-from genejury_app.lims.tables import deliveries
+from genejury_app.lims.destinations import change_destination
+from genejury_app.lims.schemas import DestinationChange
+from genejury_app.lims.tables import deliveries, destinations
 from genejury_app.runtime.logs import JsonFormatter
 from tests.service.helpers import body_of, eventually, on_sqlite_only, refusal
 from tests.service.lims.lab import WEBHOOK_SECRET
-from tests.service.lims.receivers import MllpReceiver, acknowledgement, field
+from tests.service.lims.receivers import END, START, MllpReceiver, acknowledgement, field
 from tests.synthetic import synthetic_cohort
 
 
@@ -35,6 +39,7 @@ def seconds_until(delivery):
 
 
 def test_each_destination_gets_what_it_has_asked_for(lab, tmp_path):
+    lab.post("test-codes/OTHER", {"model": "tumours"}, method="PUT")
     for name, settings in [
         ("signed", {}),
         ("all", {"preliminary": True}),
@@ -107,6 +112,8 @@ def test_only_an_acknowledgement_of_this_message_counts(lab, receiver):
             (lambda message: acknowledgement(message, of=""), "pending", "another message"),
             (lambda message: acknowledgement(message, "AE", of="OTHER"), "pending", "another message"),
             (lambda message: acknowledgement(message, "AE", of=""), "failed", "AE"),
+            (lambda message: acknowledgement(message, "AE", then="ERR|||207^Internal|E"), "pending", "AE Internal"),
+            (lambda message: acknowledgement(message, "AE", then="ERR|^^^207&Internal&HL70357"), "pending", "AE"),
             (lambda message: acknowledgement(message, "CE"), "pending", "CE"),
             (lambda message: acknowledgement(message, "CR"), "failed", "CR"),
             (lambda message: acknowledgement(message, "AR", then="ERR|||203^Version|E"), "failed", "AR Version"),
@@ -214,6 +221,13 @@ def test_a_destination_that_could_not_work_or_would_mislead_is_refused(lab, http
         ({"format": "csv", "address": "results"}, "no address"),
         ({"format": "csv", "name": ".."}, "name"),
         ({"format": "senaite", "preliminary": True}, "no status"),
+        ({"format": "fhir", "address": address, "preset": "openelis", "preliminary": True}, "no status"),
+        ({"format": "astm", "address": address}, "no format 'astm'"),
+        ({"format": "csv", "test_codes": ["TUM", "tum"]}, "no test code 'tum'"),
+        ({"format": "csv", "username": "lab"}, "takes no 'username'"),
+        ({"format": "fhir", "address": address, "username": "lab"}, "password"),
+        ({"format": "fhir", "address": address, "patient_system": "our MRNs"}, "patient_system"),
+        ({"format": "senaite-api", "address": address, "username": "lab", "secret": "word"}, "test_codes"),
     ]:
         assert cause in refusal(lab.attempt("destinations", {"name": "lims", **settings}), 422)
 
@@ -263,3 +277,181 @@ def test_a_web_page_is_not_taken_for_a_fhir_servers_receipt(lab, http_receiver):
     delivery = retry(lab)
     assert delivery["state"] == "failed"
     assert "web page" in delivery["problem"]
+
+
+def test_send_now_works_while_a_message_is_being_retried(lab, receiver):
+    receiver.answer = lambda message: acknowledgement(message, "AR")
+    lab.destination(receiver.address)
+    lab.sign(prediction := lab.predict("S1"))
+    lab.work()
+    [waiting] = lab.items("deliveries", troubled=True)
+    assert (waiting["status"], waiting["prediction"], seconds_until(waiting) > 40) == ("final", prediction, True)
+    receiver.answer = acknowledgement
+    lab.post(f"deliveries/{waiting['id']}/resend", {"replaces": waiting["revision"]})
+    lab.work()
+    assert lab.items("deliveries")[0]["state"] == "delivered"
+    assert "has changed" in refusal(
+        lab.attempt(f"deliveries/{waiting['id']}/drop", {"replaces": waiting["revision"]}), 409
+    )
+
+
+@on_sqlite_only
+def test_send_now_during_a_try_sends_again_after_it_and_never_beside_it(lab, receiver):
+    may_answer = threading.Event()
+    receiver.answer = lambda message: (
+        may_answer.wait() and acknowledgement(message, "AA" if receiver.received[1:] else "AR")
+    )
+    lab.destination(receiver.address)
+    lab.sign(lab.predict("S1"))
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(lab.work)
+        try:
+            eventually(lambda: receiver.received)
+            message = lab.post(f"deliveries/{lab.items('deliveries')[0]['id']}/resend")
+            assert "at this moment" in refusal(lab.attempt(f"deliveries/{message['id']}/drop"), 409)
+            lab.work()
+            assert len(receiver.received) == 1
+        finally:
+            may_answer.set()
+    assert (lab.items("deliveries")[0]["state"], len(receiver.received)) == ("delivered", 2)
+
+
+def test_a_disabled_destination_is_still_owed_what_corrects_its_results(lab, receiver):
+    lab.destination(receiver.address)
+    lab.sign(prediction := lab.predict("S1"))
+    lab.work()
+    lab.post("destinations/lims", {"state": "disabled"}, method="PATCH")
+    lab.sign(lab.predict("S2"))
+    lab.post(f"predictions/{prediction}/correct", {"reason": "Amended."})
+    lab.post(f"predictions/{prediction}/withdraw", {"reason": "Swapped."})
+    lab.work()
+    withdrawal, correction = lab.items("deliveries", troubled=True)
+    assert (withdrawal["status"], withdrawal["waits_for"]) == ("withdrawn", "Its destination is disabled.")
+    assert "disabled" in refusal(lab.attempt(f"deliveries/{withdrawal['id']}/resend"), 409)
+
+    assert "Give a reason" in refusal(lab.attempt(f"deliveries/{correction['id']}/drop", {"reason": " "}), 422)
+    dropped = lab.post(f"deliveries/{correction['id']}/drop", {"reason": "Withdrawn since."})
+    assert (dropped["state"], dropped["dropped_by"], dropped["reason"]) == (
+        "dropped",
+        "pathologist",
+        "Withdrawn since.",
+    )
+    lab.post("destinations/lims", {"state": "active"}, method="PATCH")
+    lab.work()
+    assert [field(message, "OBX.11") for message in receiver.received] == ["F", "W"]
+
+
+def test_a_message_that_waits_behind_a_failed_one_is_listed(lab, receiver):
+    receiver.answer = lambda message: acknowledgement(message, "AE")
+    lab.destination(receiver.address)
+    lab.sign(prediction := lab.predict("S1"))
+    lab.post(f"predictions/{prediction}/withdraw", {"reason": "Swapped."})
+    assert lab.items("deliveries", troubled=True) == []
+    lab.work()
+    waiting, failed = lab.items("deliveries", troubled=True)
+    assert (failed["state"], waiting["state"], waiting["status"]) == ("failed", "pending", "withdrawn")
+    assert "earlier message" in waiting["waits_for"]
+
+
+@on_sqlite_only
+def test_a_destination_is_not_changed_from_a_stale_view(lab, receiver):
+    seen = lab.destination(receiver.address)["revision"]
+    lab.post("destinations/lims", {"state": "paused", "replaces": seen}, method="PATCH")
+    refusal(lab.attempt("destinations/lims", {"state": "active", "replaces": seen}, method="PATCH"), 409)
+    assert lab.items("destinations")[0]["state"] == "paused"
+
+
+@on_sqlite_only
+def test_in_the_enhanced_mode_only_the_applications_acceptance_counts(lab, receiver):
+    lab.destination(receiver.address, acknowledgement="enhanced")
+    for number, (codes, state) in enumerate(
+        [(["CA", "AA"], "delivered"), (["CA", "AE"], "failed"), (["CA"], "pending")]
+    ):
+        receiver.answer = lambda message, codes=codes: b"".join(
+            START + acknowledgement(message, code).encode() + END for code in codes
+        )
+        lab.sign(lab.predict(f"S{number}"))
+        lab.work()
+        assert lab.items("deliveries")[0]["state"] == state
+    assert [field(receiver.received[0], place) for place in ("MSH.15", "MSH.16")] == ["AL", "AL"]
+
+
+@on_sqlite_only
+def test_a_receiver_that_reads_only_ascii_loses_no_character(lab, receiver):
+    lab.destination(receiver.address, ascii_only=True)
+    lab.sign(lab.predict("S1"), comment="ERβ é")
+    lab.work()
+    assert receiver.received[0].isascii()
+    assert "NTE|1|L|ER\\XCEB2\\ \\XC3A9\\\r" in receiver.received[0]
+
+
+@on_sqlite_only
+def test_openelis_gets_a_value_for_every_finding_of_a_withdrawal(lab, receiver, http_receiver):
+    lab.destination(receiver.address, preset="openelis")
+    lab.destination(http_receiver.address, "fhir", "fhir", preset="openelis", username="lab", secret="pass word")
+    lab.sign(prediction := lab.result("S1", collected_at="2027-01-01", hl7_fields={"ORC-3": "S1^LAB"}))
+    lab.post(f"predictions/{prediction}/withdraw", {"reason": "Swapped."})
+    lab.work()
+    final, withdrawal = ([line.split("|") for line in each.splitlines()] for each in receiver.received)
+    assert [fields[3] for fields in withdrawal if fields[0] == "OBR"] == ["S1"]
+    values = [fields[5] for fields in withdrawal if fields[0] == "OBX"]
+    assert (values[0], all(values)) == ("NO CLASS: withdrawn", True)
+    assert len(values) == sum(fields[0] == "OBX" for fields in final)
+
+    assert http_receiver.received[0].headers["Authorization"] == "Basic bGFiOnBhc3Mgd29yZA=="
+    final, withdrawal = (
+        [each["resource"] for each in json.loads(sent.body)["entry"]] for sent in http_receiver.received
+    )
+    assert [each["identifier"][0]["value"] for each in withdrawal if each["resourceType"] == "Specimen"] == ["S1"]
+    assert all(
+        {"valueString", "valueQuantity"} & set(each) for each in withdrawal if each["resourceType"] == "Observation"
+    )
+    assert final[1]["effectiveDateTime"] < withdrawal[1]["effectiveDateTime"]
+
+
+@on_sqlite_only
+def test_a_webhook_is_tried_again_after_any_refusal_but_gone(lab, http_receiver):
+    lab.destination(http_receiver.address, "webhook", secret=WEBHOOK_SECRET)
+    lab.sign(lab.predict("S1"))
+    http_receiver.answer = (404, {})
+    assert retry(lab)["state"] == "pending"
+    http_receiver.answer = (410, {})
+    assert (retry(lab)["state"], lab.items("destinations")[0]["state"]) == ("failed", "disabled")
+
+
+@on_sqlite_only
+def test_a_correction_that_senaites_file_import_would_ignore_goes_to_a_person(lab, tmp_path):
+    lab.destination(format_="senaite")
+    lab.sign(lab.predict("S1", "A"))
+    lab.post(f"predictions/{lab.predict('S1', 'B')}/correct", {"reason": "Rerun."})
+    assert "by hand" in retry(lab)["problem"]
+    [only] = (tmp_path / "lims").iterdir()
+    assert [stat.filemode(path.stat().st_mode) for path in (only.parent, only)] == ["drwxrwx---", "-rw-r-----"]
+
+
+@on_sqlite_only
+def test_an_admin_can_test_a_connection_without_sending_a_result(lab, receiver, http_receiver):
+    with closing(MllpReceiver().socket) as unheard:
+        lab.destination(f"mllp://127.0.0.1:{unheard.getsockname()[1]}", name="down")
+        assert "refused" in lab.post("destinations/down/test")["detail"]
+    lab.destination(receiver.address, name="hl7")
+    lab.destination(format_="csv", name="csv")
+    lab.destination(http_receiver.address, "senaite-api", "other", username="lab", secret="word", test_codes=["TUM"])
+    assert [lab.post(f"destinations/{name}/test")["ok"] for name in ("hl7", "csv", "other")] == [True, True, False]
+    assert receiver.received == http_receiver.received == []
+
+
+@on_sqlite_only
+def test_secrets_are_stored_encrypted_and_can_be_entered_again_if_the_key_is_lost(
+    lab, http_receiver, database, tmp_path
+):
+    secrets = {"address": f"{http_receiver.address}?key=HUSH", "secret": "HUSH"}
+    lab.post("destinations", {"name": "lims", "format": "fhir", **secrets})
+    with database.read() as connection:
+        assert "HUSH" not in str(connection.execute(destinations.select()).all())
+    lab.change_settings(secret_key_file=tmp_path / "another.key")
+    lab.sign(lab.predict("S1"))
+    assert "is missing" in retry(lab)["problem"]
+    with database.write() as connection:
+        change_destination(connection, "lims", DestinationChange(**secrets), lab.context.settings, by="tests")
+    assert retry(lab)["state"] == "delivered"

@@ -5,9 +5,6 @@ import re
 import threading
 from contextlib import closing
 
-import pytest
-
-import genejury
 from genejury_app.cases.decisions import sign_out
 from genejury_app.predictions.service import classify
 from genejury_app.registry import lifecycle
@@ -20,21 +17,13 @@ from tests.service.processes import Process
 from tests.synthetic import synthetic_cohort
 
 
-@pytest.fixture(scope="session")
-def golub(public_cohort):
-    """A model of Golub's 38 training samples, and an AML sample that it has not seen."""
-    expression, labels = public_cohort("golub")
-    training = labels.index[labels["split"] == "train"]
-    unseen = labels.index[(labels["split"] == "test") & (labels["label"] == "AML")][0]
-    return genejury.train(expression.loc[training], labels.loc[training, "label"]), expression.loc[unseen]
-
-
 def test_an_order_comes_back_as_a_preliminary_a_final_and_a_corrected_result(
-    golub, database, auth, start_server, receiver, http_receiver, tmp_path
+    golub_model, public_cohort, database, auth, start_server, receiver, http_receiver, tmp_path
 ):
-    model, profile = golub
+    expression, labels = public_cohort("golub")
+    profile = expression.loc[labels.index[(labels["split"] == "test") & (labels["label"] == "AML")][0]]
     with database.write() as connection:
-        add_version(connection, "leukemia", model, by="train")
+        add_version(connection, "leukemia", golub_model, by="train")
         lifecycle.approve(connection, "leukemia", 1, by="approve")
         lifecycle.activate(connection, "leukemia", 1, by="approve")
     (inbox := tmp_path / "inbox").mkdir()

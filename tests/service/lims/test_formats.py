@@ -8,10 +8,14 @@ import pytest
 from hl7apy.exceptions import HL7apyException
 
 import genejury
+from genejury_app.cases.releases import describe
 from genejury_app.cases.schemas import Release
 from genejury_app.lims.formats.fhir import write_fhir
+from genejury_app.lims.formats.files import write_csv
 from genejury_app.lims.formats.oru import write_oru
-from genejury_app.lims.hl7.intake import answer
+from genejury_app.lims.formats.webhook import write_webhook
+from genejury_app.lims.hl7.orders import answer
+from genejury_app.predictions.service import get_prediction
 from tests.service.helpers import on_sqlite_only
 from tests.service.lims.receivers import field, order_message
 from tests.service.lims.validators import check_fhir, check_hl7, fhir_faults
@@ -157,3 +161,18 @@ def test_a_result_that_is_looked_up_says_if_it_is_for_research_or_superseded(lab
     assert "It had said: B" in superseded
     assert resources(bundle, "DiagnosticReport")[0]["status"] == "entered-in-error"
     assert bundle["entry"][0]["request"] != as_signed["entry"][0]["request"]
+
+
+def test_a_call_says_so_where_a_method_or_the_rule_chose_another_class(lab, database):
+    agreed = lab.predict("S1", "B")
+    assert "disagree" not in fetch(lab, agreed, "hl7").lower()
+    with database.read() as connection:
+        prediction = get_prediction(connection, agreed).model_copy(deep=True)
+        [rule], prediction.efunn.call = prediction.efunn.fired_rules, "C"
+        rule.text = rule.text.replace("THEN B", "THEN C")
+        release = describe(connection, prediction, "TUM", None)
+    assert json.loads(write_webhook(release))["data"]["dissent"] == {"efunn": "C"}
+    assert observations(write_oru(release))["TUM_RULE"][0].startswith("DISAGREES with the call")
+    for text in write_oru(release), write_fhir(release), write_csv([release]):
+        assert "The methods disagreed: EFuNN chose C. Weighed together, they give B." in text
+    assert "EFuNN" not in write_oru(release.taken_back("withdrawn"))

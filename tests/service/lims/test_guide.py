@@ -10,7 +10,7 @@ from genejury_app.lims.formats.fhir import write_fhir
 from genejury_app.lims.formats.files import write_csv, write_senaite
 from genejury_app.lims.formats.oru import write_oru
 from genejury_app.lims.formats.webhook import write_webhook
-from genejury_app.lims.hl7.intake import answer
+from genejury_app.lims.hl7.orders import answer
 from genejury_app.registry.service import add_version
 from tests.service.helpers import on_sqlite_only
 from tests.service.lims.validators import check_hl7
@@ -62,5 +62,5 @@ def test_the_requests_and_the_order_are_accepted(new_lab, database, model, recei
     order, accepted, refused, *_ = hl7_examples()
     check_hl7(order)
     for message, reply in [(order, accepted), (order.replace("LEUK", "LEUX"), refused)]:
-        assert without_time_and_id(answer(message.encode(), new_lab.context)) == without_time_and_id(reply)
+        assert without_time_and_id(*answer(message.encode(), new_lab.context)) == without_time_and_id(reply)
     assert run(order_by_rest)["patient_id"] == "P-77"

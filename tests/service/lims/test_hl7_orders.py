@@ -1,5 +1,5 @@
 import socket
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 from anyio.from_thread import start_blocking_portal
@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from genejury import InputError
 from genejury_app.db.database import Database
 from genejury_app.lims.hl7.encoding import escape, parse
-from genejury_app.lims.hl7.intake import answer
-from genejury_app.lims.hl7.listener import LARGEST_MESSAGE, check_listener, listening
+from genejury_app.lims.hl7.listener import LARGEST_MESSAGE, MOST_CONNECTIONS, check_listener, listening
+from genejury_app.lims.hl7.orders import answer
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.settings import Settings
 from tests.service.helpers import eventually, on_sqlite_only
@@ -24,7 +24,7 @@ NEW, CANCEL = ("NW", "O1^LIMS", "S1", "TUM"), ("CA", "O1^LIMS", "S1", "TUM")
 
 def send(lab, message):
     """Give the reply's MSA-1, then its ERR-3 if it has one."""
-    reply = answer(message if isinstance(message, bytes) else message.encode(), lab.context)
+    [reply] = answer(message if isinstance(message, bytes) else message.encode(), lab.context)
     return f"{field(reply, 'MSA.1')} {field(reply, 'ERR.3')}" if "\rERR|" in reply else field(reply, "MSA.1")
 
 
@@ -52,7 +52,7 @@ def test_each_kind_of_order_message_gets_its_own_valid_acknowledgement(lab, tmp_
         (order_message(("NW", "O2", "S2", "NONE")), "ORL", "AE"),
         (order_message(NEW, kind="ADT^A01^ADT_A01"), "ACK", "AR"),
     ]:
-        reply = answer(message.encode(), lab.context)
+        [reply] = answer(message.encode(), lab.context)
         check_hl7(reply)
         assert [field(reply, place) for place in ("MSH.9", "MSA.1", "MSA.2", "MSH.5")] == [kind, code, "M1", "LIMS"]
     [order] = lab.items("orders")
@@ -101,6 +101,10 @@ def test_messages_as_other_systems_write_them_give_the_same_order(lab):
             plain.replace("\r", "\r\n").encode(),
             plain.replace("\r", "\n").encode(),
             plain.replace("2.5.1", "2.3||||||8859/1").encode("latin-1"),
+            plain.replace("2.5.1", "2.5.1||||||UTF8").encode(),
+            plain.replace("TUM^Tumour class^L", "^^^TUM^TUM").encode(),
+            plain.replace("TUM^Tumour class^L", "0000-0^Tumour class^LN^TUM^^L").encode(),
+            (order_message(("NW", "O1", "", "TUM")) + "SPM|1|^Sé\\T\\1&LAB\r").encode(),
             plain.replace("é", "\\XC3A9\\").encode(),
             plain.replace("Testpatient", "M\udcfcller").encode(errors="surrogateescape"),
             plain.translate(str.maketrans("|^~\\&", "!$*/@")).replace("/T/", "&").encode(),
@@ -113,6 +117,100 @@ def test_messages_as_other_systems_write_them_give_the_same_order(lab):
     ):
         assert send(lab, message.replace(b"M1", b"M%d" % number)) == "AA"
     assert states(lab) == [("Sé&1", "waiting")]
+
+
+@on_sqlite_only
+def test_the_sender_gets_the_acknowledgements_that_it_asks_for(lab):
+    sound, faulty, unsupported = (NEW,), (("NW", "O2", "S2", "NONE"),), ()
+    for modes, orders, wanted in [
+        ("AL|AL", sound, ["ACK CA", "ORL AA"]),
+        ("AL|AL", faulty, ["ACK CA", "ORL AE"]),
+        ("AL|AL", unsupported, ["ACK CR"]),
+        ("AL|NE", faulty, ["ACK CE"]),
+        ("AL|", sound, ["ACK CA"]),
+        ("NE|AL", sound, ["ORL AA"]),
+        ("NE|AL", unsupported, ["ACK AR"]),
+        ("NE|NE", sound, []),
+        ("NE|NE", faulty, []),
+        ("ER|ER", sound, []),
+        ("ER|ER", faulty, ["ORL AE"]),
+        ("ER|SU", faulty, ["ACK CE"]),
+        ("SU|SU", sound, ["ACK CA", "ORL AA"]),
+    ]:
+        message = order_message(*orders, kind="OML^O21" if orders else "ADT^A01", header_end=f"|||{modes}")
+        replies = answer(message.encode(), lab.context)
+        assert [f"{field(reply, 'MSH.9')} {field(reply, 'MSA.1')}" for reply in replies] == wanted, modes
+    assert states(lab) == [("S1", "waiting")]
+    assert answer(replies[0].encode(), lab.context) == []
+
+
+@on_sqlite_only
+def test_an_oml_o33_gives_each_specimen_its_own_orders(lab):
+    specimens = "SPM|1|S1||BLD\rORC|NW|O1\rOBR|1|O1||TUM\rSPM|2|^S2||BLD\rSAC|||TUBE\rORC|NW|O2\rOBR|1|O2||TUM\r"
+    [reply] = answer((order_message(kind="OML^O33^OML_O33") + specimens).encode(), lab.context)
+    check_hl7(reply)
+    assert "|ORL^O34^ORL_O34|" in reply
+    assert [(order["accession"], order["placer_order"]) for order in lab.items("orders")] == [
+        ("S2", "O2"),
+        ("S1", "O1"),
+    ]
+
+
+def result_for(lab, message, accession, test_code="TUM"):
+    """The segments of the result that answers the order, by name."""
+    assert send(lab, message) == "AA"
+    result = lab.attempt(f"predictions/{lab.result(accession, test_code=test_code)}/hl7", method="GET").text
+    check_hl7(result)
+    return {line[:3]: line.split("|") for line in result.splitlines()}
+
+
+@on_sqlite_only
+def test_every_identifier_goes_back_as_it_came(lab):
+    lab.change_settings(hl7_accession_fields="SPM-2.2")
+    message = order_message(patient="P-1^^^GENERAL&2.999.1&ISO^MR~000-00^^^^SS") + (
+        "ORC|NW|O1^EPC^2.999.2^ISO||G7\rOBR|1|O1^EPC^2.999.2^ISO|F9^Beaker|0000-0^Class^LN^TUM^^L\r"
+        "SPM|1|^S\\T\\1&Beaker||BLD^Blood\r"
+    )
+    result = result_for(lab, message.translate(str.maketrans("^&", "$@")), "S@1")
+    assert result["PID"][3] == "P-1^^^GENERAL&2.999.1&ISO^MR"
+    assert result["ORC"][2:] == ["O1^EPC^2.999.2^ISO", "F9^Beaker", "G7"]
+    assert result["OBR"][2:5] == ["O1^EPC^2.999.2^ISO", "F9^Beaker", "0000-0^Class^LN^TUM^^L"]
+    assert result["SPM"][2:] == ["^S@1&Beaker", "", "BLD^Blood"]
+
+
+@on_sqlite_only
+def test_orders_with_oids_or_a_fillers_specimen_id_are_answered_in_their_own_terms(lab, real_data):
+    lab.post("test-codes/ER", {"model": "tumours"}, method="PUT")
+    result = result_for(lab, (real_data / "inputs/order_with_oids/order.hl7").read_bytes(), "A39", "ER")
+    assert (result["PID"][3], result["OBR"][2]) == ("P39^^^&1.2.3.4&ISO^MR", "O39^^1.2.3.5^ISO")
+    bundle = lab.get(f"predictions/{lab.items('orders')[0]['prediction']}/fhir")
+    report = bundle["entry"][0]["resource"]
+    systems = [reference["identifier"]["system"] for reference in (report["subject"], *report["basedOn"])]
+    assert systems == ["urn:oid:1.2.3.4", "urn:oid:1.2.3.5"]
+    assert send(lab, (real_data / "inputs/order_filler_specimen/order.hl7").read_bytes()) == "AA"
+    assert lab.items("orders")[0]["accession"] == "A40"
+
+
+@on_sqlite_only
+def test_idle_connections_make_way_for_the_next_sender(lab):
+    def is_answered(connection):
+        connection.sendall(START + order_message(NEW).encode() + END)
+        return "MSA|AA" in read_frame(connection)
+
+    with listener(lab, mllp_port=0) as port, ExitStack() as stack:
+
+        def connect():
+            return stack.enter_context(socket.create_connection(("127.0.0.1", port), timeout=60))
+
+        busy, stalled = connect(), connect()
+        stalled.sendall(START + b"MSH|")
+        assert is_answered(busy)
+        *_, last = (connect() for _ in range(MOST_CONNECTIONS - 2))
+        assert is_answered(last)
+        assert is_answered(busy)
+        assert is_answered(connect())
+        assert stalled.recv(1) == b""
+        assert is_answered(busy)
 
 
 @on_sqlite_only
@@ -147,20 +245,21 @@ def test_a_faulty_message_is_refused_with_its_fault(lab):
 
 
 @on_sqlite_only
-def test_a_damaged_message_always_gets_a_reply_that_blames_the_message(lab):
+def test_a_damaged_message_is_never_taken_for_a_fault_of_the_service(lab):
     sound = order_message(NEW, CANCEL).encode()
 
     @given(st.integers(0, len(sound)), st.integers(0, 9), st.binary(max_size=3) | st.sampled_from([b"|", b"\\", b"\r"]))
     @settings(max_examples=200)
     def damage(start, length, filler):
-        assert send(lab, sound[:start] + filler + sound[start + length :]) != "AR 207"
+        replies = answer(sound[:start] + filler + sound[start + length :], lab.context)
+        assert "ERR|||207" not in "".join(replies)
 
     damage()
 
 
 def test_with_no_database_an_order_is_not_acknowledged(tmp_path):
     context = Context(Settings(), Database(f"sqlite:///{tmp_path / 'no-tables.db'}"))
-    reply = answer(order_message(NEW).encode(), context)
+    [reply] = answer(order_message(NEW).encode(), context)
     context.database.close()
     assert (field(reply, "MSA.1"), field(reply, "ERR.3")) == ("AR", "207")
 

@@ -20,11 +20,16 @@ def check_hl7(message):
     decode_er7(message, strict=True)
 
 
-def fhir_faults(bundles):
-    """What Medplum and FHIR.js find in each bundle. It is skipped without them, but never in CI."""
+def node_script(name):
+    """The test is skipped without the script's packages, but never in CI."""
     if not (_JAVASCRIPT / "node_modules").exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("the FHIR validators are missing: run .ci/validators")
-    command = ["node", _JAVASCRIPT / "validate.js"]
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the FHIR tools are missing: run .ci/validators")
+    return _JAVASCRIPT / name
+
+
+def fhir_faults(bundles):
+    """What Medplum and FHIR.js find in each bundle."""
+    command = ["node", node_script("validate.js")]
     return json.loads(
         subprocess.run(command, input=json.dumps(bundles), capture_output=True, text=True, check=True).stdout
     )

@@ -16,6 +16,7 @@ from genejury_app.console.access import Approver, CohortReader, Submitter, Workl
 from genejury_app.console.forms import Remark, Seen, Statement, model_choices
 from genejury_app.console.rendering import figure, page, redirect
 from genejury_app.console.routing import console_router
+from genejury_app.lims.outbox import deliveries_of
 from genejury_app.reports.routes import Wanted, get_sample_report
 from genejury_app.reports.standing import STATUSES
 from genejury_app.reports.stored import find_projection, load_sample_report
@@ -62,8 +63,10 @@ def show_result(caller: WorklistReader, request: Request, database: Db, predicti
     owner = owner_of(caller)
     with database.read() as connection:
         report, case = load_sample_report(connection, prediction_id, owner=owner), open_case(connection, prediction_id)
+        shown = standing(connection, case, owner=owner)
         content = {
-            "case": standing(connection, case, owner=owner),
+            "case": shown,
+            "deliveries": deliveries_of(connection, [release.id for release in shown.history]),
             "held": case.has_failed_control,
             "run_name": rows_of(connection, [case.prediction], owner=owner)[0].run_name,
             "next_id": next_to_sign(connection, after=prediction_id, owner=owner),

@@ -17,13 +17,13 @@ from genejury_app.cases.case import open_case
 from genejury_app.cases.catalogue import list_test_codes
 from genejury_app.cases.decisions import cancel_order
 from genejury_app.cases.schemas import NewOrder
-from genejury_app.console.access import Approver, Predictor, Submitter, WorklistReader
+from genejury_app.console.access import Predictor, Submitter, WorklistReader
 from genejury_app.console.forms import Remark, Seen, Statement, Text
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
 from genejury_app.db.paging import Page, Paging
 from genejury_app.lims import outbox
-from genejury_app.lims.tables import IS_TROUBLED, deliveries
+from genejury_app.lims.destinations import list_failed_polls
 from genejury_app.monitoring.drift import find_drifting
 from genejury_app.runtime.revisions import UNCHECKED
 from genejury_app.web.bodies import validated
@@ -47,13 +47,12 @@ _LISTS_BY_OWNER: _Lists = {
 _LISTS_OF_NO_OWNER: _Lists = {
     "unreadable_files": inbox.list_unreadable_files,
     "deliveries": partial(outbox.list_deliveries, troubled=True),
+    "failed_polls": list_failed_polls,
 }
 _PROFILE_CHOICES = {
     "use": (profiles.use_profile, "will be used"),
     "discard": (profiles.discard_profile, "is discarded"),
 }
-_TROUBLED_COUNT = sa.select(sa.func.count()).select_from(deliveries).where(IS_TROUBLED)
-_DELIVERY_CHOICES = {"resend": (outbox.resend, "will be sent again"), "drop": (outbox.drop, "is given up")}
 
 
 @router.get("")
@@ -67,7 +66,8 @@ def show_worklist(caller: WorklistReader, request: Request, database: Db) -> Res
             name: fetch(connection, Paging(_LISTED, request.query_params.get(name))) for name, fetch in fetchers.items()
         }
         counts = worklist.count_waiting(connection, owner=owner)
-        counts["deliveries"] = 0 if owner else connection.execute(_TROUBLED_COUNT).scalar_one()
+        counts["deliveries"] = 0 if owner else outbox.count_troubled(connection)
+        counts["failed_polls"] = 0 if owner else len(lists["failed_polls"].items)
         listed = (result.prediction for name in _RESULT_LISTS for result in lists[name].items)
         remarks = {prediction_id: _remark_on(connection, prediction_id) for prediction_id in listed}
         next_id = worklist.next_to_sign(connection, owner=owner)
@@ -175,19 +175,3 @@ def dismiss_file(caller: Submitter, request: Request, database: Db, file_id: str
     with database.write() as connection:
         inbox.dismiss_file(connection, file_id, by=caller.account, reason=reason)
     return redirect(request, "/worklist", "The file is dismissed.")
-
-
-@router.post("/deliveries/{delivery_id}/{choice}")
-def settle_delivery(
-    caller: Approver,
-    request: Request,
-    database: Db,
-    *,
-    delivery_id: str,
-    choice: Literal["resend", "drop"],
-    reason: Remark = None,
-) -> Response:
-    settle, done = _DELIVERY_CHOICES[choice]
-    with database.write() as connection:
-        settle(connection, delivery_id, by=caller.account, reason=reason)
-    return redirect(request, "/worklist", f"The message {done}.")

@@ -7,16 +7,21 @@ makes nothing twice, and a correction becomes the next version of the same resou
 import json
 import re
 import uuid
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
 from genejury_app.cases.schemas import OrderReference, Release
-from genejury_app.lims.formats.findings import Finding, findings_of, headline, notes_of
+from genejury_app.lims.formats.findings import Finding, findings_for, headline, notes_of
+from genejury_app.lims.schemas import FormatOptions
 
 Element = dict[str, Any]
 
+TEST_SYSTEM = "urn:genejury:test"
+
 _STATUSES = {"withdrawn": "entered-in-error"}  # The others have FHIR's own names.
 _URI = "urn:ietf:rfc:3986"
+_OID = re.compile(r"[0-2](\.(0|[1-9][0-9]*))+")
 _TERMINOLOGY = "http://terminology.hl7.org/CodeSystem"
 _RESEARCH = {"system": f"{_TERMINOLOGY}/v3-ActReason", "code": "HRESCH", "display": "healthcare research"}
 _LABORATORY = {"system": f"{_TERMINOLOGY}/observation-category", "code": "laboratory"}
@@ -25,26 +30,36 @@ _NOT_IN_A_STRING = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def write_fhir(release: Release) -> str:
-    order = release.order or OrderReference(id="")
-    subject = _logical("Patient", order.patient_id, order.patient_issuer)
+    return json.dumps(build_bundle(release, FormatOptions(), {}), ensure_ascii=False)
+
+
+def build_bundle(release: Release, options: FormatOptions, links: Mapping[str, str]) -> Element:
+    """`links` has the server's own references to the "Patient" and the "ServiceRequest", where they are known."""
+    order, for_openelis = release.order or OrderReference(id=""), options.preset == "openelis"
+    subject = _reference("Patient", order.patient_id, options.patient_system, order.patient_issuer, links)
+    request = _reference("ServiceRequest", order.placer_order, options.order_system, order.placer_issuer, links)
     meta = {"security": [_RESEARCH]} if release.research_use else None
     device = _entry("Device", release.model.digest + release.model.name + str(release.model.version), _device(release))
-    specimen = _entry(
-        "Specimen", release.series, {"accessionIdentifier": {"value": release.accession}, "subject": subject}
-    )
+    accession = {"system": options.specimen_system, "value": release.accession}
+    specimen = _entry("Specimen", release.series, {"accessionIdentifier": accession, "subject": subject})
     shared = {
         "meta": meta,
-        "basedOn": [_logical("ServiceRequest", order.placer_order, order.placer_issuer)],
+        "basedOn": [request],
         "status": _STATUSES.get(release.status, release.status),
         "subject": subject,
         "effectiveDateTime": order.collected_at and _date_time(order.collected_at),
-        "issued": release.issued_at.isoformat(timespec="milliseconds"),
+        "issued": issued(release),
     }
+    if for_openelis:
+        # It takes the first identifier as the accession, and drops a result whose time is that of an earlier one.
+        specimen["resource"]["identifier"].insert(0, accession)
+        shared["effectiveDateTime"] = issued(release)
     observed = {**shared, "category": [{"coding": [_LABORATORY]}], "specimen": _link(specimen), "device": _link(device)}
-    observations = [
-        _entry("Observation", f"{release.series} {finding.code}", {**observed, **_observation(finding, release)})
-        for finding in findings_of(release)
-    ]
+    observations = []
+    for finding in findings_for(release, options):
+        value = _plain_value(finding) if for_openelis else _value(finding, release)
+        content = {**observed, "code": _test_concept(finding.code, finding.name), **value}
+        observations.append(_entry("Observation", f"{release.series} {finding.code}", content))
     report = {
         **shared,
         "code": _test_concept(release.test_code, release.test_name),
@@ -62,7 +77,11 @@ def write_fhir(release: Release) -> str:
         "timestamp": shared["issued"],
         "entry": [_entry("DiagnosticReport", release.series, report), *observations, specimen, device],
     }
-    return json.dumps(_tidy(bundle), ensure_ascii=False)
+    return dict(_tidy(bundle))
+
+
+def issued(release: Release) -> str:
+    return release.issued_at.isoformat(timespec="milliseconds")
 
 
 def _date_time(moment: str) -> str:
@@ -71,17 +90,19 @@ def _date_time(moment: str) -> str:
     return (parsed if parsed.tzinfo else parsed.date()).isoformat()
 
 
-def _observation(finding: Finding, release: Release) -> Element:
-    value: Element
+def _value(finding: Finding, release: Release) -> Element:
     if finding.code == release.test_code:
-        value = {"dataAbsentReason" if release.call is None else "valueCodeableConcept": _class_concept(release)}
-    elif finding.value is None:
-        value = {"dataAbsentReason": {"coding": [_NOT_APPLICABLE]}}
-    elif isinstance(finding.value, float):
-        value = {"valueQuantity": {"value": finding.value, "system": "http://unitsofmeasure.org", "code": "1"}}
-    else:
-        value = {"valueString" if isinstance(finding.value, str) else "valueInteger": finding.value}
-    return {"code": _test_concept(finding.code, finding.name), **value}
+        return {"dataAbsentReason" if release.call is None else "valueCodeableConcept": _class_concept(release)}
+    if finding.value is None:
+        return {"dataAbsentReason": {"coding": [_NOT_APPLICABLE]}}
+    return {"valueInteger": finding.value} if isinstance(finding.value, int) else _plain_value(finding)
+
+
+def _plain_value(finding: Finding) -> Element:
+    """A string or a quantity. OpenELIS skips an integer, and a reason for having no value."""
+    if isinstance(finding.value, str):
+        return {"valueString": finding.value}
+    return {"valueQuantity": {"value": finding.value, "system": "http://unitsofmeasure.org", "code": "1"}}
 
 
 def _class_concept(release: Release) -> Element:
@@ -94,7 +115,7 @@ def _class_concept(release: Release) -> Element:
 
 
 def _test_concept(code: str, name: str) -> Element:
-    return {"coding": [{"system": "urn:genejury:test", "code": code}], "text": name}
+    return {"coding": [{"system": TEST_SYSTEM, "code": code}], "text": name}
 
 
 def _device(release: Release) -> Element:
@@ -106,11 +127,13 @@ def _device(release: Release) -> Element:
 
 
 def _entry(kind: str, key: str, content: Element) -> Element:
-    urn = uuid.uuid5(uuid.NAMESPACE_URL, f"urn:genejury:{kind}:{key}").urn
+    """The identifier finds what was sent before, so the way that it is made must never change."""
+    name = uuid.uuid5(uuid.NAMESPACE_URL, f"urn:genejury:{kind}:{key}")
     return {
-        "fullUrl": urn,
-        "resource": {"resourceType": kind, "identifier": [{"system": _URI, "value": urn}], **content},
-        "request": {"method": "PUT", "url": f"{kind}?identifier={_URI}%7C{urn}"},
+        # A server may rewrite a fullUrl wherever it occurs in the bundle, so it must differ from the identifier.
+        "fullUrl": uuid.uuid5(name, "fullUrl").urn,
+        "resource": {"resourceType": kind, "identifier": [{"system": _URI, "value": name.urn}], **content},
+        "request": {"method": "PUT", "url": f"{kind}?identifier={_URI}%7C{name.urn}"},
     }
 
 
@@ -118,9 +141,16 @@ def _link(entry: Element) -> Element:
     return {"reference": entry["fullUrl"]}
 
 
-def _logical(kind: str, value: str | None, issuer: str | None) -> Element | None:
+def _reference(
+    kind: str, value: str | None, system: str | None, issuer: str | None, links: Mapping[str, str]
+) -> Element | None:
     """A reference to something that only the LIMS holds."""
-    return {"type": kind, "identifier": {"value": value, "assigner": {"display": issuer}}} if value else None
+    if not value:
+        return None
+    if not system and issuer and _OID.fullmatch(issuer):
+        system = f"urn:oid:{issuer}"
+    identifier = {"system": system, "value": value, "assigner": {"display": issuer}}
+    return {"reference": links.get(kind), "type": kind, "identifier": identifier}
 
 
 def _tidy(element: Any) -> Any:

@@ -1,11 +1,19 @@
-"""Releases as CSV: a plain table, and the layout of SENAITE's two-dimensional importer."""
+"""Releases as CSV files in the export folder: a plain table, or the layout of SENAITE's two-dimensional importer."""
 
+import os
+import stat
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from genejury.errors import InputError
 from genejury.io.spreadsheet import format_table, safe_cell
 from genejury_app.cases.schemas import UNSIGNED, OrderReference, Release
-from genejury_app.lims.formats.findings import notes_of, probability_of, votes_of
+from genejury_app.lims.formats.findings import notes_of, probability_of, rule_of, votes_of
+from genejury_app.lims.formats.transport import DeliveryFailure, OutboundMessage
+from genejury_app.lims.schemas import NewDestination
+from genejury_app.runtime.settings import Settings
 
 _COLUMNS = (
     "message_id,status,accession,test_code,placer_order,outcome,class,code,probability,votes,fired_rule,"
@@ -30,7 +38,7 @@ def _row(release: Release) -> list[object]:
         release.code,
         probability_of(release),
         votes_of(release) if called else None,
-        release.fired_rule if called else None,
+        rule_of(release) if called else None,
         release.model.name,
         release.model.version,
         release.issued_at.isoformat(timespec="seconds"),
@@ -60,3 +68,57 @@ def _check_for_senaite(release: Release) -> None:
     unfit = {",", '"'} & set(accession) or not accession.isprintable() or accession == "end"
     if unfit or accession != accession.strip() or accession != safe_cell(accession):
         raise InputError(f"SENAITE's layout cannot hold the accession {accession!r} of release {release.id}.")
+
+
+async def send_csv(message: OutboundMessage) -> None:
+    _export(message, write_csv([message.release]))
+
+
+async def send_senaite(message: OutboundMessage) -> None:
+    # A second file would leave the first class standing beside the new probability, votes and version.
+    if message.earlier:
+        raise DeliveryFailure(
+            "SENAITE's file import never replaces a result. Change this one in SENAITE by hand, then give this "
+            "message up.",
+            permanent=True,
+        )
+    _export(message, write_senaite([message.release], message.release.test_code))
+
+
+async def check_folder(destination: NewDestination, settings: Settings) -> str:
+    with NamedTemporaryFile(dir=_folder_of(destination, settings), prefix=".", suffix=".part"):
+        return "Its folder can be written to."
+
+
+def _folder_of(destination: NewDestination, settings: Settings) -> Path:
+    if not settings.export_folder:
+        raise DeliveryFailure("The service has no export folder. Its administrator must set one.")
+    folder = settings.export_folder / destination.name
+    if not folder.exists():
+        folder.mkdir(mode=0o700, exist_ok=True)
+        # The importer runs as another user, of our group. SENAITE's keeps its list of imported files in the folder.
+        for_group = stat.S_IRWXG if destination.format == "senaite" else stat.S_IRGRP | stat.S_IXGRP
+        with suppress(PermissionError):  # Some network shares have no modes.
+            folder.chmod(folder.stat().st_mode | for_group)
+    return folder
+
+
+def _export(message: OutboundMessage, table: str) -> None:
+    """An importer that watches the folder never sees part of the file."""
+    release, folder = message.release, _folder_of(message.destination, message.settings)
+    path = folder / f"{release.issued_at:%Y%m%dT%H%M%S%f}-{release.id}.csv"
+    unfinished = path.with_name(f".{path.name}.part")
+    with unfinished.open("wb") as file:
+        with suppress(PermissionError):
+            unfinished.chmod(0o640)
+        file.write(table.encode())
+        file.flush()
+        os.fsync(file.fileno())
+    unfinished.replace(path)
+    # The new name must outlast a power cut too. Not every system lets a folder be synced.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,10 +1,12 @@
-"""A release as named values and sentences, which HL7 and FHIR then only have to wrap."""
+"""A release as named values and sentences, which every format is written from."""
 
 from typing import NamedTuple
 
 from genejury_app.cases.schemas import UNSIGNED, Release
+from genejury_app.lims.schemas import FormatOptions
 
 RESEARCH_USE = "FOR RESEARCH USE ONLY. Not for a patient's care."
+_METHODS = {"committee": "the committee", "efunn": "EFuNN", "melm": "MELM"}
 
 
 class Finding(NamedTuple):
@@ -28,6 +30,13 @@ def votes_of(release: Release) -> str | None:
     return "; ".join(f"{name}: {count}" for name, count in [*counts, ("abstained", release.abstained)])
 
 
+def rule_of(release: Release) -> str | None:
+    """The rule of a call. A receiver may show it without the notes, so it says itself if it names another class."""
+    if release.fired_rule and not release.fired_rule.endswith(f" THEN {release.call}"):
+        return f"DISAGREES with the call, and was outweighed: {release.fired_rule}"
+    return release.fired_rule
+
+
 def findings_of(release: Release) -> list[Finding]:
     """The class first. Every release has the same findings, so a correction leaves none of the earlier values behind.
 
@@ -40,9 +49,18 @@ def findings_of(release: Release) -> list[Finding]:
         Finding(f"{code}_OUTCOME", "Outcome", release.outcome),
         Finding(f"{code}_PROB", "Probability of the class", probability_of(release)),
         Finding(f"{code}_VOTES", "Votes of the committee", votes_of(release) if called else None),
-        Finding(f"{code}_RULE", "Fired rule", release.fired_rule if called else None),
+        Finding(f"{code}_RULE", "Fired rule", rule_of(release) if called else None),
         Finding(f"{code}_MODEL", "Model", f"{release.model.name} version {release.model.version}"),
     ]
+
+
+def findings_for(release: Release, options: FormatOptions) -> list[Finding]:
+    """The findings as that receiver needs them. OpenELIS skips an empty value, and would keep the earlier one."""
+    findings = findings_of(release)
+    if options.preset != "openelis":
+        return findings
+    placeholder = "WITHDRAWN" if release.status == "withdrawn" else "NONE"
+    return [finding._replace(value=placeholder) if finding.value is None else finding for finding in findings]
 
 
 def probability_of(release: Release) -> float | None:
@@ -57,6 +75,9 @@ def notes_of(release: Release) -> list[str]:
     if release.call is None:
         evidence = {"Votes": votes_of(release), "Rule": release.fired_rule}
         notes += [f"{name}, not a call: {text}" for name, text in evidence.items() if text]
+    if release.dissent:
+        choices = "; ".join(f"{_METHODS.get(method, method)} chose {call}" for method, call in release.dissent.items())
+        notes.append(f"The methods disagreed: {choices}. Weighed together, they give {release.call}.")
     if release.status == "preliminary":  # To HL7 and FHIR, that status alone means an early result that is verified.
         notes.append("Nobody has signed this result out yet.")
     if release.comment:

@@ -4,15 +4,16 @@ import asyncio
 import logging
 import socket
 import ssl
+import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing
 from ipaddress import ip_address
 
 from anyio import to_thread
 
 from genejury.errors import InputError
-from genejury_app.lims.hl7 import mllp
-from genejury_app.lims.hl7.intake import HEADER_BYTES, answer, refuse_as_too_large
+from genejury_app.lims.hl7.encoding import FramingError, await_frame, frame, read_rest, tls_fault
+from genejury_app.lims.hl7.orders import HEADER_BYTES, answer, refuse_as_too_large
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.settings import MIB, Settings
 
@@ -30,18 +31,9 @@ async def listening(context: Context) -> AsyncIterator[int | None]:
     if settings.mllp_port is None:
         yield None
         return
-    conversations: set[asyncio.Task[None]] = set()
-
-    def welcome(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if len(conversations) >= MOST_CONNECTIONS:
-            _log_ending(writer, f"{MOST_CONNECTIONS} connections are open already.")
-            writer.close()
-            return
-        conversations.add(conversation := asyncio.create_task(_converse(reader, writer, context)))
-        conversation.add_done_callback(conversations.discard)
-
+    connections = _Connections(context)
     server = await asyncio.start_server(
-        welcome, settings.mllp_host, settings.mllp_port, ssl=_tls(settings), limit=LARGEST_MESSAGE
+        connections.accept, settings.mllp_host, settings.mllp_port, ssl=_tls(settings), limit=LARGEST_MESSAGE
     )
     host, port, *_ = server.sockets[0].getsockname()
     logger.info("listening for orders", extra={"host": host, "port": port})
@@ -51,9 +43,7 @@ async def listening(context: Context) -> AsyncIterator[int | None]:
         with closing(server):
             yield port
     finally:
-        for conversation in conversations:
-            conversation.cancel()
-        await asyncio.gather(*conversations, return_exceptions=True)
+        await connections.close()
 
 
 def check_listener(settings: Settings) -> None:
@@ -82,7 +72,7 @@ class _LoggedHandshake(ssl.SSLObject):
         except (ssl.SSLWantReadError, ssl.SSLWantWriteError):
             raise
         except ssl.SSLError as error:
-            logger.warning("MLLP handshake failed", extra={"cause": mllp.tls_fault(error)})
+            logger.warning("MLLP handshake failed", extra={"cause": tls_fault(error)})
             raise
 
 
@@ -98,40 +88,69 @@ def _tls(settings: Settings) -> ssl.SSLContext | None:
     return tls
 
 
-async def _converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, context: Context) -> None:
-    with closing(writer), suppress(asyncio.IncompleteReadError, OSError):  # Between messages, a sender may just leave.
-        # A LIMS keeps its connection for months, so only the system can tell a quiet one from a dead one.
-        writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+class _Connections:
+    """The open connections. A LIMS keeps a quiet one for months, so none is closed until a new one needs its place."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._last_used: dict[asyncio.StreamWriter, float] = {}
+
+    def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if len(self._last_used) >= MOST_CONNECTIONS:
+            idlest = min(self._last_used, key=self._last_used.__getitem__)
+            del self._last_used[idlest]
+            _log_ending(idlest, f"It had been idle longest of {MOST_CONNECTIONS} connections, and another one came.")
+            idlest.transport.abort()
+        self._last_used[writer] = time.monotonic()
+        self._tasks.add(task := asyncio.create_task(self._serve(reader, writer)))
+        task.add_done_callback(self._tasks.discard)
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
+            writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
             while True:
-                await mllp.await_frame(reader)
-                await _exchange(reader, writer, context)
-        except mllp.FramingError as error:
+                await await_frame(reader)
+                if writer not in self._last_used:
+                    return  # Its place has gone to another.
+                self._last_used[writer] = time.monotonic()
+                await _exchange(reader, writer, self._context)
+        except FramingError as error:
             _log_ending(writer, str(error))
+        except (asyncio.IncompleteReadError, OSError):
+            pass  # Between messages, a sender may just leave.
+        finally:
+            self._last_used.pop(writer, None)
+            writer.close()
 
 
 async def _exchange(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, context: Context) -> None:
     try:
         async with asyncio.timeout(_MESSAGE_SECONDS):
-            writer.write(mllp.frame(await _reply(reader, context)))
+            writer.write(b"".join(map(frame, await _replies(reader, context))))
             await writer.drain()
     except (asyncio.IncompleteReadError, OSError):
-        raise mllp.FramingError("A message went unanswered: its frame did not end, or its sender left.") from None
+        raise FramingError("A message went unanswered: its frame did not end, or its sender left.") from None
 
 
 def _log_ending(writer: asyncio.StreamWriter, cause: str) -> None:
     logger.warning("MLLP connection closed", extra={"cause": cause, "peer": writer.get_extra_info("peername")})
 
 
-async def _reply(reader: asyncio.StreamReader, context: Context) -> str:
+async def _replies(reader: asyncio.StreamReader, context: Context) -> list[str]:
     try:
-        return await to_thread.run_sync(answer, await mllp.read_rest(reader), context)
+        return await to_thread.run_sync(answer, await read_rest(reader), context)
     except asyncio.LimitOverrunError:
         refusal = refuse_as_too_large(await reader.read(HEADER_BYTES), LARGEST_MESSAGE)
     # A sender reads no reply until it has written all, and a connection that is closed on it only makes it try again.
     while True:
         try:
-            await mllp.read_rest(reader)
+            await read_rest(reader)
         except asyncio.LimitOverrunError as overrun:
             await reader.readexactly(overrun.consumed)
         else:
