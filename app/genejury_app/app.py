@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager, closing, nullcontext
 from functools import partial
 from importlib.metadata import version
 
-from anyio import CapacityLimiter
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
@@ -28,8 +27,6 @@ from genejury_app.training import routes as training
 from genejury_app.web import problems
 from genejury_app.web.docs import describe_api
 from genejury_app.web.middleware import RequestMiddleware
-
-_LARGE_BODIES_AT_ONCE = 4
 
 ROUTERS = [
     predictions.router,
@@ -71,7 +68,6 @@ def create_app(context: Context, *, requests_only: bool = False) -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI, *, requests_only: bool) -> AsyncIterator[None]:
     context: Context = app.state.context
-    app.state.reading_slots = CapacityLimiter(_LARGE_BODIES_AT_ONCE)
     # After a signal uvicorn ends the process itself. Closing here leaves SQLite's one file complete, with no log.
     with closing(context.database), closing(Batcher(context)) as app.state.batcher:
         async with nullcontext() if requests_only else beside_requests(context):

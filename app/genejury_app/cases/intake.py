@@ -42,6 +42,8 @@ class ProfileFile:
     name: str | None = None
     """The file's name with its folders, as they too can name the sample. None for a JSON body."""
     options: ReadOptions = field(default_factory=ReadOptions)
+    max_values: int | None = None
+    """A limit below that of the settings, where less memory is reserved."""
 
     @classmethod
     def of_stream(cls, stream: BinaryIO, name: str, settings: Settings, options: ReadOptions) -> Self:
@@ -55,7 +57,8 @@ class ProfileFile:
         if self.name is None:
             return _read_body(self.content)
         files, hgnc = [genejury.NamedFile(self.name, self.content)], hgnc_of(settings)
-        return [genejury.read(files, options=self.options, model=model, hgnc=hgnc, max_values=settings.max_values)]
+        max_values = self.max_values or settings.max_values
+        return [genejury.read(files, options=self.options, model=model, hgnc=hgnc, max_values=max_values)]
 
 
 def _read_body(body: bytes) -> list[Reading]:

@@ -122,7 +122,7 @@ def _queue_a_candidate(context: Context, data: DemoData, scratch: Path) -> None:
     data.training.T.to_csv(cohort_file, sep="\t", index_label="gene")
     data.labels.rename("label").to_csv(labels_file, sep="\t", index_label="sample")
     source = Source(files=[cohort_file], labels=labels_file, options=ReadOptions(unit=_UNIT))
-    cohort = upload_cohort(context.database, context.settings, source, by="demo-trainer")
+    cohort = upload_cohort(context, source, by="demo-trainer")
     request = TrainingRequest.model_validate({"model": _MODEL, "cohort": cohort.id, "seed": 1})
     with context.database.write() as connection:
         queue_training(connection, request, plan_training(connection, request), context.settings, by="demo-trainer")

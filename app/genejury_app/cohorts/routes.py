@@ -16,7 +16,7 @@ from genejury_app.cohorts.service import read_file
 from genejury_app.db.paging import Page
 from genejury_app.runtime.errors import NotFoundError
 from genejury_app.web.idempotency import Idempotent
-from genejury_app.web.routing import Config, Db, Paged, api_router
+from genejury_app.web.routing import AppContext, Db, Paged, api_router
 from genejury_app.web.uploads import saved
 
 router = api_router("/v1/cohorts", tag="Cohorts")
@@ -43,8 +43,7 @@ class CohortForm(ReadOptions):
 @router.post("", status_code=201)
 def upload_cohort(
     caller: Trainer,
-    database: Db,
-    settings: Config,
+    context: AppContext,
     attempt: Idempotent,
     form: Annotated[CohortForm, Form(media_type="multipart/form-data")],
 ) -> CohortDetail:
@@ -60,7 +59,7 @@ def upload_cohort(
             drop_unlabelled=form.drop_unlabelled,
         )
         return upload.upload_cohort(
-            database, settings, source, name=form.name, by=caller.account, reason=form.reason, attempt=attempt
+            context, source, name=form.name, by=caller.account, reason=form.reason, attempt=attempt
         )
 
 

@@ -17,16 +17,15 @@ from genejury_app.cohorts.schemas import CohortDetail, CohortFile
 from genejury_app.cohorts.service import discard_unless_added, store_file
 from genejury_app.db.columns import new_id, now
 from genejury_app.db.database import Database, DatabaseUnavailableError
-from genejury_app.runtime.settings import Settings, hgnc_of
+from genejury_app.runtime.context import Context
+from genejury_app.runtime.settings import hgnc_of
 from genejury_app.web.idempotency import Attempt, earlier_reply, once
-from genejury_app.web.uploads import turn_to_unpack
 
 LONGEST_NAME = 255
 
 
 def upload_cohort(
-    database: Database,
-    settings: Settings,
+    context: Context,
     source: Source,
     *,
     name: str | None = None,
@@ -35,14 +34,20 @@ def upload_cohort(
     attempt: Attempt | None = None,
 ) -> CohortDetail:
     """It makes transactions of its own. With no name, the cohort takes its first file's."""
+    database, settings = context.database, context.settings
     if name and not (name.isprintable() and len(name) <= LONGEST_NAME):
         raise InputError(f"A cohort's name is printable text of at most {LONGEST_NAME} characters.")
     with database.read() as connection:
         if attempt and (earlier := earlier_reply(connection, attempt, CohortDetail)):
             return earlier
     hgnc = hgnc_of(settings)
-    with turn_to_unpack():
-        facts = _examine(read_source(source, hgnc, max_values=settings.max_cohort_values), hgnc)
+    with context.memory.reading(
+        lambda max_values: read_source(source, hgnc, max_values=max_values),
+        file_bytes=sum(path.stat().st_size for path in source.files),
+        max_values=settings.max_cohort_values,
+    ) as contents:
+        facts = _examine(contents, hgnc)
+        del contents  # Its memory is no longer reserved after this block.
     cohort_id = new_id()
     try:
         files = _store(database, cohort_id, source)

@@ -1,7 +1,6 @@
 """From what a caller sent to profiles that a version can judge. Call these before opening a transaction."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import genejury
 from genejury.data.profiles import Profiles, Reading
@@ -15,14 +14,9 @@ LONGEST_SAMPLE_ID = 255
 
 
 def read_files(
-    files: Sequence[Path | genejury.NamedFile],
-    served: Served,
-    settings: Settings,
-    options: ReadOptions | None = None,
-    max_values: int | None = None,
+    files: Sequence[genejury.NamedFile], served: Served, settings: Settings, options: ReadOptions, max_values: int
 ) -> Reading:
-    limit = max_values or settings.max_values
-    return genejury.read(files, options=options, model=served.model, hgnc=hgnc_of(settings), max_values=limit)
+    return genejury.read(files, options=options, model=served.model, hgnc=hgnc_of(settings), max_values=max_values)
 
 
 def check_sample_count(count: int, settings: Settings) -> None:

@@ -13,8 +13,7 @@ from genejury_app.registry import lifecycle, service
 from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.schemas import Approval, ModelDetail, ModelSummary, Rules, Step, Version, VersionDetail
 from genejury_app.web.idempotency import Idempotent, once
-from genejury_app.web.routing import Db, Paged, api_router
-from genejury_app.web.uploads import turn_to_unpack
+from genejury_app.web.routing import AppContext, Db, Paged, api_router
 
 router = api_router("/v1/models", tag="Models")
 
@@ -36,7 +35,7 @@ def get_model(_: AnyRole, database: Db, name: Name) -> ModelDetail:
 @router.post("/{name}/versions", status_code=201)
 def add_version(
     caller: Trainer,
-    database: Db,
+    context: AppContext,
     attempt: Idempotent,
     *,
     name: Name,
@@ -46,9 +45,9 @@ def add_version(
     """Register a bundle as the model's next version, a candidate."""
     if (file.size or 0) > LARGEST_BUNDLE:
         raise LimitError(f"A bundle may have at most {LARGEST_BUNDLE:,} bytes.")
-    with turn_to_unpack():
+    with context.memory.reserve(LARGEST_BUNDLE + (file.size or 0)):  # The most that it may unpack to.
         model = genejury.load(file.file.read())
-    with database.write() as connection:
+    with context.database.write() as connection:
         return once(
             connection,
             attempt,

@@ -11,6 +11,7 @@ from fastapi.security.base import SecurityBase
 from genejury.errors import InputError, listed
 from genejury_app.db.database import Database
 from genejury_app.db.paging import Paging
+from genejury_app.runtime.context import Context
 from genejury_app.runtime.settings import Settings
 from genejury_app.web.bodies import NOT_A_FORM, load_json
 from genejury_app.web.problems import DESCRIBED_RESPONSES
@@ -77,6 +78,11 @@ def api_router(prefix: str, *, tag: str) -> APIRouter:
     )
 
 
+async def _context(request: Request) -> Context:
+    context: Context = request.app.state.context
+    return context
+
+
 async def _database(request: Request) -> Database:
     database: Database = request.app.state.context.database
     return database
@@ -94,6 +100,7 @@ async def _paging(
     return Paging(limit, cursor)
 
 
+AppContext = Annotated[Context, Depends(_context)]
 Db = Annotated[Database, Depends(_database)]
 Config = Annotated[Settings, Depends(_settings)]
 Paged = Annotated[Paging, Depends(_paging)]

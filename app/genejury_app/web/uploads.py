@@ -1,7 +1,6 @@
 """Uploaded files as paths, which is how the library reads them."""
 
 import shutil
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
@@ -10,13 +9,9 @@ from starlette.datastructures import UploadFile
 
 from genejury import NamedFile
 from genejury.errors import InputError
-from genejury_app.runtime.errors import BusyError
 from genejury_app.runtime.scratch import scratch_folder
 
 _LONGEST_NAME_BYTES = 255
-# Each upload that waits holds one of the 40 threads that all other requests need too.
-_places_in_line = threading.Semaphore(8)
-_unpacking = threading.Lock()
 
 
 def is_upload(content_type: str) -> bool:
@@ -63,15 +58,3 @@ def saved(uploads: Sequence[UploadFile]) -> Iterator[list[Path]]:
             with path.open("wb") as copy:
                 shutil.copyfileobj(upload.file, copy)
         yield paths
-
-
-@contextmanager
-def turn_to_unpack() -> Iterator[None]:
-    """One at a time, for a cohort or a bundle: it is in memory whole, and can be a thousand times its upload's size."""
-    if not _places_in_line.acquire(blocking=False):
-        raise BusyError("Too many cohorts and bundles are waiting to be checked. Send this one again later.")
-    try:
-        with _unpacking:
-            yield
-    finally:
-        _places_in_line.release()

@@ -1,6 +1,5 @@
 import gzip
 import hashlib
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -10,7 +9,6 @@ from genejury_app.cohorts import service as chunk_store
 from genejury_app.cohorts import upload
 from genejury_app.cohorts.tables import chunks, cohorts
 from genejury_app.db.columns import now
-from genejury_app.web import uploads
 from genejury_app.web.idempotency import attempts
 from tests.service.helpers import count_rows, on_sqlite_only, refusal
 from tests.service.laboratory import cohort_files, expect, work_in_process
@@ -109,16 +107,6 @@ def test_a_small_file_that_unpacks_to_too_many_values_is_refused(lab):
     packed = ("zeros.tsv.gz", gzip.compress(cohort_files(EXPRESSION * 0, LABELS)["file"][1].encode()))
     assert "10,000 values" in refusal(lab.post("cohorts", files=FILES | {"file": packed}), 413)
     lab.upload(EXPRESSION[:30], LABELS)
-
-
-@on_sqlite_only
-def test_only_so_many_uploads_wait_to_be_checked(lab, monkeypatch):
-    monkeypatch.setattr(uploads, "_places_in_line", threading.Semaphore(1))
-    with uploads.turn_to_unpack():
-        refusal(lab.post("cohorts", files=FILES), 429)
-        refusal(lab.post("models/tumours/versions", files={"file": ("m.gjb", b"PK")}), 429)
-    refusal(lab.post("cohorts", files=FILES | {"file": ("empty.tsv", "")}), 422)
-    lab.upload(EXPRESSION, LABELS)
 
 
 def test_retries_that_race_store_one_cohort(lab, database):

@@ -1,5 +1,7 @@
 """Orders, profiles and the watched folder's unreadable files."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import PureWindowsPath
 from typing import Annotated
 
@@ -25,12 +27,13 @@ from genejury_app.cases.schemas import (
 )
 from genejury_app.db.paging import Page
 from genejury_app.predictions.inputs import check_sample_count
-from genejury_app.predictions.requests import DESCRIBED_FORMS, PredictRequest, Upload
+from genejury_app.predictions.requests import DESCRIBED_FORMS, PredictRequest, parse_samples
 from genejury_app.predictions.runs import Run, default_name
 from genejury_app.runtime.context import Context
-from genejury_app.web.idempotency import Idempotent, once
-from genejury_app.web.routing import Db, Paged, api_router
-from genejury_app.web.uploads import is_upload, named_files
+from genejury_app.web import bodies
+from genejury_app.web.idempotency import Attempt, IdempotencyKey, Idempotent, attempt_of, once
+from genejury_app.web.routing import AppContext, Db, Paged, api_router
+from genejury_app.web.uploads import named_files
 
 router = api_router("/v1", tag="Orders and profiles")
 
@@ -69,34 +72,34 @@ def cancel_order(caller: Submitter, database: Db, order_id: str, body: _Optional
 @router.post(
     "/profiles", status_code=201, openapi_extra={"requestBody": {"required": True, "content": DESCRIBED_FORMS}}
 )
-async def send_profiles(caller: Predictor, attempt: Idempotent, request: Request) -> ReceivedProfiles:
+async def send_profiles(
+    caller: Predictor, request: Request, context: AppContext, idempotency_key: IdempotencyKey = None
+) -> ReceivedProfiles:
     """Keep each sample for the order whose accession is its ID. The body is a prediction's, with its genes named."""
-    context: Context = request.app.state.context
 
-    def receive(sent: Upload | bytes) -> ReceivedProfiles:
-        name, arrivals = _examine_all(sent, context)
-        run = Run(name=name, source="request", created_by=caller.account)
-        with context.database.write() as connection:
-            return once(
-                connection, attempt, ReceivedProfiles, lambda: intake.receive_profiles(connection, arrivals, run)
-            )
+    def receive(body: bodies.Body, attempt: Attempt | None) -> ReceivedProfiles:
+        read, max_values = partial(_examine_all, body, context), context.settings.max_values
+        with context.memory.reading(read, file_bytes=body.size, max_values=max_values) as (name, arrivals):
+            run = Run(name=name, source="request", created_by=caller.account)
+            with context.database.write() as connection:
+                return once(
+                    connection, attempt, ReceivedProfiles, lambda: intake.receive_profiles(connection, arrivals, run)
+                )
 
-    slots = request.app.state.reading_slots
-    if not is_upload(request.headers.get("content-type", "")):
-        return await to_thread.run_sync(receive, await request.body(), limiter=slots)
-    async with request.form() as form:
-        return await to_thread.run_sync(receive, Upload.parse(form), limiter=slots)
+    async with bodies.receive_body(request) as body:
+        return await to_thread.run_sync(receive, body, await attempt_of(request, body))
 
 
-def _examine_all(sent: Upload | bytes, context: Context) -> tuple[str, list[Arrival]]:
+def _examine_all(body: bodies.Body, context: Context, max_values: int) -> tuple[str, list[Arrival]]:
     """The run's name, and what it holds."""
-    if isinstance(sent, bytes):
-        arrival = examine(ProfileFile(sent), "request", context)
-        return PredictRequest.parse(sent).run or default_name([], len(arrival.digests)), [arrival]
+    sent = parse_samples(body)
+    if isinstance(sent, PredictRequest):
+        arrival = examine(ProfileFile(body.read()), "request", context)
+        return sent.run or default_name([], len(arrival.digests)), [arrival]
     arrivals = []
     for upload, named in zip(sent.files, named_files(sent.files), strict=True):
         file = ProfileFile.of_stream(upload.file, named.name, context.settings, sent.options)
-        arrivals.append(examine(file, PureWindowsPath(named.name).name, context))
+        arrivals.append(examine(replace(file, max_values=max_values), PureWindowsPath(named.name).name, context))
     check_sample_count(sample_count := sum(len(arrival.digests) for arrival in arrivals), context.settings)
     return sent.run or default_name([arrival.source for arrival in arrivals], sample_count), arrivals
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response, UploadFile
 
-from genejury.data.profiles import Reading
+from genejury.data.profiles import Profiles, Reading
 from genejury.errors import InputError, listed
 from genejury_app.cases.access import owner_of
 from genejury_app.cases.runs import list_runs
@@ -15,7 +15,7 @@ from genejury_app.console.forms import OptionalText, Options
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
 from genejury_app.db.paging import Paging
-from genejury_app.predictions.inputs import align, read_files
+from genejury_app.predictions.inputs import align_all, read_files
 from genejury_app.predictions.runs import Run, RunNaming
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.predictions.service import judge, store
@@ -23,8 +23,8 @@ from genejury_app.registry.service import Served, find_versions, get_served, get
 from genejury_app.registry.tables import versions
 from genejury_app.runtime.errors import ConflictError
 from genejury_app.web.bodies import validated
-from genejury_app.web.routing import Config, Db
-from genejury_app.web.uploads import named_files
+from genejury_app.web.routing import AppContext, Db
+from genejury_app.web.uploads import named_files, size_of
 
 router = console_router("/classify")
 
@@ -43,8 +43,7 @@ def show_classify(caller: Predictor, request: Request, database: Db, model: str 
 def classify_files(
     caller: Predictor,
     request: Request,
-    database: Db,
-    settings: Config,
+    context: AppContext,
     *,
     model: Annotated[
         str, Form(pattern=r"^[^/]+(/[0-9]{1,9})?$", description="NAME for the active version, or NAME/N.")
@@ -55,18 +54,25 @@ def classify_files(
 ) -> Response:
     run_name = validated(RunNaming, {"run": run}).run
     name, _, number = model.partition("/")
-    with database.read() as connection:
+    settings = context.settings
+    with context.database.read() as connection:
         served = get_served(connection, name, int(number) if number else None)
-    reading = read_files(named_files(file), served, settings, options)
-    profiles = align(reading, served, settings)
-    new_run = Run.of_readings([reading], by=caller.account, name=run_name, source="upload")
-    judged = judge(served, profiles, by=caller.account, runs=[new_run] * len(profiles.samples))
-    _refuse_the_wrong_file([each.prediction for each in judged], reading, served)
-    with database.write() as connection:
-        # Reading a large file takes long enough for the version to be replaced meanwhile.
-        if get_version(connection, name, served.version.version).state != served.version.state:
-            raise ConflictError(f"{served.version} changed its state while the files were read. Nothing was stored.")
-        store(connection, judged)
+
+    def read(max_values: int) -> tuple[Reading, Profiles]:
+        reading = read_files(named_files(file), served, settings, options, max_values)
+        return reading, align_all([reading], served, settings, max_values)[0]
+
+    with context.memory.reading(read, file_bytes=size_of(file), max_values=settings.max_values) as (reading, profiles):
+        new_run = Run.of_readings([reading], by=caller.account, name=run_name, source="upload")
+        judged = judge(served, profiles, by=caller.account, runs=[new_run] * len(profiles.samples))
+        _refuse_the_wrong_file([each.prediction for each in judged], reading, served)
+        with context.database.write() as connection:
+            # Reading a large file takes long enough for the version to be replaced meanwhile.
+            if get_version(connection, name, served.version.version).state != served.version.state:
+                raise ConflictError(
+                    f"{served.version} changed its state while the files were read. Nothing was stored."
+                )
+            store(connection, judged)
     return redirect(request, f"/runs/{new_run.id}")
 
 

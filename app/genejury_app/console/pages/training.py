@@ -19,7 +19,7 @@ from genejury_app.training import service
 from genejury_app.training.planning import plan_training
 from genejury_app.training.schemas import KEEPS_ITS_COHORTS, TrainingRequest
 from genejury_app.web.bodies import validated
-from genejury_app.web.routing import Config, Db
+from genejury_app.web.routing import AppContext, Config, Db
 from genejury_app.web.uploads import saved
 
 router = console_router("/train")
@@ -45,8 +45,7 @@ def show_train(
 def add_cohort(
     caller: Trainer,
     request: Request,
-    database: Db,
-    settings: Config,
+    context: AppContext,
     *,
     file: list[UploadFile],
     labels: UploadFile,
@@ -65,7 +64,7 @@ def add_cohort(
             batch=batch,
             drop_unlabelled=drop_unlabelled,
         )
-        cohort = upload_cohort(database, settings, source, name=name, by=caller.account)
+        cohort = upload_cohort(context, source, name=name, by=caller.account)
     return redirect(request, f"/train/{cohort.subject}")
 
 
