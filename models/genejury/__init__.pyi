@@ -15,6 +15,7 @@ from .io import read_expression as read_expression
 from .io import read_gene_lengths as read_gene_lengths
 from .io import read_hgnc as read_hgnc
 from .io import read_labels as read_labels
+from .io import read_tx2gene as read_tx2gene
 from .model import Model as Model
 from .model import load as load
 from .panels import find_panels as find_panels

@@ -174,7 +174,7 @@ class Model:
         gene_lengths: GeneLengths | None = None,
     ) -> Profiles:
         """The first half of `predict`: put the data's genes in the model's order, and convert by length if need be."""
-        reading, index = io.as_reading(data, unit=unit), self._gene_index(hgnc)
+        reading, index = io.as_reading(data, unit=unit, model=self), self._gene_index(hgnc)
         profiles = index.align(reading)
         if self.normaliser.method == "ranks" and needs_lengths(profiles.unit, self.scale):
             lengths = index.lengths(gene_lengths if gene_lengths and reading.gene_lengths is None else reading)
@@ -262,7 +262,7 @@ class Model:
 
     def _results(self, profiles: Profiles, rows: slice) -> Iterator[Result]:
         examined = [
-            self.quality.examine(profile, profiles.unit, details.notes)
+            self.quality.examine(profile, profiles.unit, details)
             for profile, details in zip(profiles.values[rows], profiles.details[rows], strict=True)
         ]
         passed = [(values, bool(faults)) for values, faults, _ in examined if self._is_scored(faults)]

@@ -98,7 +98,8 @@ def get_input(connection: sa.Connection, prediction_id: str) -> Profiles:
     values = np.frombuffer(row["input_values"], _STORED_FLOAT).astype(np.float32)[np.newaxis]
     result = _prediction_of(row)
     notes = tuple(note for note in row["input_notes"] if note in result.input.notes)
-    details = SampleDetails(file=result.file or "", notes=notes)
+    assigned = next((reason.value for reason in result.reasons if reason.code == "too_few_assigned_reads"), None)
+    details = SampleDetails(file=result.file or "", notes=notes, assigned_share=assigned)
     return Profiles(samples=(row["sample"],), values=values, unit=row["input_unit"], details=(details,))
 
 

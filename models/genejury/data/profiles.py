@@ -20,6 +20,8 @@ class SampleDetails:
 
     file: str = ""
     """The name of the file that it was read from, after its folder's where the name alone does not tell."""
+    written_id: str = ""
+    """The ID as the file spells it, where that is not the sample's ID: a BAM file's path, or an RCC file's `01`."""
     notes: tuple[str, ...] = ()
     assigned_share: float | None = None
     """The share of the reads that were assigned to a gene, where the file's summary rows tell."""

@@ -60,6 +60,7 @@ LOG_UNITS: dict[Unit, Unit] = {
 LARGEST_LOG = 26.0
 """No logged expression value is larger."""
 
+_WHOLE_AMONG_ESTIMATES = 0.15
 _SAMPLES_TO_POLL = 5
 _GENES_TO_POLL = 500
 _FEWEST_GENES_TO_TELL = 6
@@ -122,7 +123,22 @@ def _sequencing_unit(profile: Floats, *, logged: bool, counts_first: bool) -> Un
     for unit in ("counts", "tpm") if counts_first else ("tpm", "counts"):
         if (_are_whole if unit == "counts" else _sum_to_a_million)(values, rounding):
             return LOG_UNITS[unit] if logged else unit
-    return None
+    return "counts" if not logged and _are_estimated_counts(values) else None
+
+
+def _are_estimated_counts(values: Floats) -> bool:
+    """Salmon, kallisto and RSEM share out the reads that fit several genes, but leave many low counts whole.
+
+    Other values with two or more decimals are whole once in a hundred, apart from those at a floor.
+    """
+    polled = values[:: max(1, len(values) // (4 * _GENES_TO_POLL))]
+    positive = polled[polled > 0]
+    if not len(positive) or positive.max() <= LARGEST_LOG:
+        return False
+    low = positive[(positive > positive.min()) & (positive <= np.median(positive))]
+    whole = np.count_nonzero(low % 1 == 0)
+    finer_than_tenths = (np.abs(10 * low - (10 * low).round()) > 0.05).any()
+    return bool(finer_than_tenths and whole >= max(3, _WHOLE_AMONG_ESTIMATES * len(low)))
 
 
 def _are_whole(values: Floats, rounding: float) -> bool:

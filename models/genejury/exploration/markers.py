@@ -21,7 +21,7 @@ class MarkerMap(BaseModel):
 
 def map_markers(model: Model, profile: Profiles) -> MarkerMap:
     """Place the one sample in `profile`, by the same markers that its novelty is measured on."""
-    values, faults, _ = model.quality.examine(profile.values[0], profile.unit, ())
+    values, faults, _ = model.quality.examine(profile.values[0], profile.unit)
     if faults:
         raise InputError("A sample that fails quality control has no place among the classes.")
     normalised = model.normaliser.apply([values])

@@ -36,7 +36,7 @@ class Projection(BaseModel):
         columns = [column_of[gene] for gene in self.genes]
         points: list[Point | None] = []
         for profile in profiles.values:
-            values, faults, _ = model.quality.examine(profile, profiles.unit, ())
+            values, faults, _ = model.quality.examine(profile, profiles.unit)
             if faults:
                 points.append(None)
                 continue

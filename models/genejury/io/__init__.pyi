@@ -1,7 +1,10 @@
+from .folders import NamedFile as NamedFile
+from .frames import Expression as Expression
 from .frames import as_reading as as_reading
 from .frames import read_expression as read_expression
 from .gene_tables import read_gene_lengths as read_gene_lengths
 from .gene_tables import read_hgnc as read_hgnc
+from .gene_tables import read_tx2gene as read_tx2gene
 from .joining import drop_unlabelled as drop_unlabelled
 from .joining import join_column as join_column
 from .joining import join_labels as join_labels
@@ -11,5 +14,4 @@ from .joining import missing_labels as missing_labels
 from .labels import read_labels as read_labels
 from .options import ReadOptions as ReadOptions
 from .options import Trained as Trained
-from .sources import NamedFile as NamedFile
-from .sources import read as read
+from .reading import read as read

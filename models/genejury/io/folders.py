@@ -1,44 +1,114 @@
-"""Which files of a folder hold samples, and what a sample is called when its file does not say."""
+"""Files by name: which of a folder's or an upload's files hold samples, and what those samples are called."""
 
 import os
 import re
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path, PurePath, PurePosixPath
+from typing import BinaryIO, Self
 
 from genejury.errors import InputError
 from genejury.io.limits import MAX_SAMPLES, check_limit
 
+# How the names of the quantifiers' own files end. Where one sample has several, the first is read: genes come first.
+_QUANTIFIER_ENDINGS = (
+    "quant.genes.sf",
+    "genes.results",
+    "star_gene_counts.tsv",
+    "quant.sf",
+    "abundance.tsv",
+    "isoforms.results",
+    "ReadsPerGene.out.tab",
+)
 _EXTENSION = r"\.(csv|tsv|txt|tab|xlsx?|parquet|gct|res|rcc|h5ad|sf|results|counts?|htseq)"
 _DATA_FILE = re.compile(rf".+{_EXTENSION}(\.gz)?", re.IGNORECASE)
+_TOOL_WORD = r"quant|abund(ance)?|rna_seq|(augmented_)?star_gene_counts|htseq|(feature)?counts?|genes?|isoforms"
+_ALIGNER_WORD = r"Aligned|sortedByCoord|toTranscriptome|out|sorted|sort|markdup|dedup|umi_dedup|accepted_hits"
 _ENDING = re.compile(
-    r"([._-]?ReadsPerGene\.out|((^|[._-])(quant|abundance|rna_seq|augmented_star_gene_counts|star_gene_counts|htseq|counts?"
-    rf"|genes|isoforms))*)({_EXTENSION})?(\.gz)?$",
+    rf"(Aligned\b)?((^|[._-])({_ALIGNER_WORD}))*\.(bam|cram|sam)$"
+    rf"|([._-]?ReadsPerGene\.out|((^|[._-])({_TOOL_WORD}))*)({_EXTENSION})?(\.gz)?$",
     re.IGNORECASE,
 )
+_ALIGNMENT = re.compile(r"\.(bam|cram|sam)$", re.IGNORECASE)
 # What pipelines and people leave beside the samples.
 _SIDE_FILE = re.compile(
-    r"(readme|manifest|annotations|metadata|md5sums?|tx2gene|gdc_sample_sheet|gdc_manifest)\b.*"
-    r"|(.*[._-])?(labels|sample_?sheet)\.\w+(\.gz)?|samples\.\w+|.*SJ\.out\.tab|~\$.*",
+    r"(readme|manifest|annotations|metadata|md5sums?|gdc_sample_sheet|gdc_manifest)\b.*|samples\.\w+|~\$.*"
+    r"|(.*[._-])?(labels|sample_?sheet|tx2gene|metrics|summary|stats|log|versions|fastq_list|SJ\.out)\.\w+(\.gz)?",
     re.IGNORECASE,
 )
-_COMMON_FOLDER = re.compile(r"uploads?|inbox|fakepath|downloads?|desktop|documents|te?mp|data|results?", re.IGNORECASE)
-_SIDE_FOLDERS = frozenset({"aux_info", "libParams", "logs", "__MACOSX"})
-_GENE_LEVEL = {"quant.sf": "quant.genes.sf", "isoforms.results": "genes.results"}
+_SIDE_FOLDERS = frozenset({"aux_info", "libParams", "log", "logs", "multiqc", "pipeline_info", "__MACOSX"})
+# A file in one of these is not named after it, as any number of patients' files pass through them.
+_COMMON_FOLDER = re.compile(
+    r"uploads?|inbox|fakepath|downloads?|desktop|documents|te?mp|data|results?|out(put)?|(star_)?salmon|star|kallisto",
+    re.IGNORECASE,
+)
 
 
-def sample_id_of(path: Path) -> str:
-    """The file's name without its extension and the tool's own ending; if that leaves nothing, the folder's name."""
-    folder = Path(os.path.abspath(path)).parent.name  # noqa: PTH100
+@dataclass(frozen=True)
+class NamedFile:
+    """A file to read that need not be on disk, such as an upload.
+
+    Parameters
+    ----------
+    name : str
+        Its name, after any folders that it was sent with, as in `S1/quant.sf`. They can give a sample its ID.
+    content : bytes, binary file or Path
+        A binary file must be seekable. It is read from its start, and left open.
+
+    Examples
+    --------
+    >>> import genejury
+    >>> genejury.read(NamedFile("S1.csv", b"TP53,40\\nMYC,60\\n")).samples
+    ('S1',)
+    """
+
+    name: str
+    content: bytes | BinaryIO | Path
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str]) -> Self:
+        # Not `resolve`: workflow managers link results under the names that matter.
+        return cls(os.path.abspath(path), Path(path))  # noqa: PTH100
+
+    @property
+    def path(self) -> PurePath:
+        return _as_path(self.name)
+
+    @property
+    def short_name(self) -> str:
+        """The name for a message: with its folder, where a tool gives every sample's file the same name."""
+        return self.path.name if sample_id_of(self.path) in self.path.name else self.name_with_folder
+
+    @property
+    def name_with_folder(self) -> str:
+        return "/".join(self.path.parts[-2:])
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        if isinstance(self.content, Path):
+            if not self.content.is_file():
+                problem = "This is not a regular file." if self.content.exists() else "There is no such file or folder."
+                raise InputError(problem)
+            with self.content.open("rb") as stream:
+                yield stream
+        elif isinstance(self.content, bytes):
+            yield BytesIO(self.content)
+        else:
+            self.content.seek(0)
+            yield self.content
+
+
+def sample_id_of(name: str | PurePath) -> str:
+    """A file's name without its extension and the tool's ending; else its folder's name; or empty if neither tells."""
+    path = _as_path(str(name))
+    folder = path.parent.name.strip(". ")
     return _ENDING.sub("", path.name, count=1).strip() or ("" if _COMMON_FOLDER.fullmatch(folder) else folder)
 
 
-def telling_name(path: Path) -> str:
-    """A file's name for a message: with its folder, where the tool gives every sample's file the same name."""
-    return path.name if sample_id_of(path) in path.name else with_folder(path)
-
-
-def with_folder(path: Path) -> str:
-    return str(Path(*path.parts[-2:]))
+def is_alignment(name: str) -> bool:
+    return bool(_ALIGNMENT.search(name))
 
 
 def _refuse_closed(error: OSError) -> None:
@@ -47,8 +117,7 @@ def _refuse_closed(error: OSError) -> None:
 
 def files_in(folder: Path, *, on_closed: Callable[[OSError], None] = _refuse_closed) -> tuple[list[Path], list[Path]]:
     """The expression files at any depth, in order of name, and the files that were passed over."""
-    taken: list[Path] = []
-    passed: list[Path] = []
+    paths: list[Path] = []
     visited = set()
     for parent, folders, names in os.walk(folder, onerror=on_closed, followlinks=True):
         # Workflow managers fill their result folders with links, and a link may lead back up.
@@ -56,21 +125,76 @@ def files_in(folder: Path, *, on_closed: Callable[[OSError], None] = _refuse_clo
             folders.clear()
             continue
         visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _SIDE_FOLDERS)
-        siblings = set(names)
-        for name in names:
-            if not name.startswith("."):
-                (taken if _holds_samples(name, siblings) else passed).append(Path(parent, name))
-        check_limit(len(taken), MAX_SAMPLES, "files")
+        folders[:] = sorted(filter(_is_searched, folders))
+        paths += (Path(parent, name) for name in names if not name.startswith("."))
+        check_limit(len(paths), 20 * MAX_SAMPLES, "files in a folder")
+    paths.sort()
+    taken = _choose_in_folder([PurePath(folder.resolve().name, path.relative_to(folder)) for path in paths])
     if not taken:
         raise InputError(
             "The folder holds no expression files. Name the files themselves if their endings are unusual."
         )
-    return sorted(taken), sorted(passed)
+    return [path for at, path in enumerate(paths) if at in taken], [p for at, p in enumerate(paths) if at not in taken]
 
 
-def _holds_samples(name: str, siblings: set[str]) -> bool:
-    superseded = any(
-        ending in name and name.replace(ending, genes) in siblings for ending, genes in _GENE_LEVEL.items()
+def choose_files(files: Sequence[NamedFile]) -> tuple[list[NamedFile], list[NamedFile]]:
+    """Of files that were given one by one, those to read and those to pass over.
+
+    All are read, unless they are a folder that was uploaded, or some are a quantifier's output with its side files.
+    """
+    paths = [file.path for file in files]
+    if all(not isinstance(file.content, Path) and len(file.path.parts) > 1 for file in files):
+        taken = _choose_in_folder(paths)
+    else:
+        taken = _choose_beside_quantifiers(dict(enumerate(paths)))
+    if not taken:
+        return list(files), []
+    return [file for at, file in enumerate(files) if at in taken], [f for at, f in enumerate(files) if at not in taken]
+
+
+def _choose_in_folder(paths: Sequence[PurePath]) -> set[int]:
+    """The positions of the files that hold samples. Each path starts with the folder's own name."""
+    data = {at: path for at, path in enumerate(paths) if _is_data(path) and all(map(_is_searched, path.parts[1:]))}
+    if not any(_rank(path) is not None for path in data.values()):
+        return set(data)
+    # A pipeline's subfolders are full of tables that are reports. Only one that is named after its folder may count.
+    return _choose_beside_quantifiers(
+        {
+            at: path
+            for at, path in data.items()
+            if len(path.parts) <= 2 or _rank(path) is not None or sample_id_of(path) == path.parent.name
+        }
     )
-    return bool(_DATA_FILE.fullmatch(name)) and not _SIDE_FILE.fullmatch(name) and not superseded
+
+
+def _choose_beside_quantifiers(paths: dict[int, PurePath]) -> set[int]:
+    """Each sample's best file from a quantifier, and the other tables that are not about those same samples."""
+    ranks = {at: rank for at, path in paths.items() if (rank := _rank(path)) is not None}
+    if not ranks:
+        return set(paths)
+    keys = {at: (paths[at].parent, sample_id_of(paths[at])) for at in ranks}
+    best = {keys[at]: ranks[at] for at in sorted(ranks, key=ranks.__getitem__, reverse=True)}
+    known = {sample for _, sample in best} - {""}
+
+    def is_other_sample(path: PurePath) -> bool:
+        prefixes = (path.name[: mark.start()] for mark in re.finditer(r"[._]", path.name))
+        return _is_data(path) and ".merged." not in path.name and known.isdisjoint([path.parent.name, *prefixes])
+
+    return {at for at, path in paths.items() if (ranks[at] == best[keys[at]] if at in ranks else is_other_sample(path))}
+
+
+def _rank(path: PurePath) -> int | None:
+    name = path.name.removesuffix(".gz")
+    return next((rank for rank, ending in enumerate(_QUANTIFIER_ENDINGS) if name.endswith(ending)), None)
+
+
+def _is_data(path: PurePath) -> bool:
+    return bool(_DATA_FILE.fullmatch(path.name)) and not _SIDE_FILE.fullmatch(path.name)
+
+
+def _is_searched(name: str) -> bool:
+    return not name.startswith(".") and name not in _SIDE_FOLDERS
+
+
+def _as_path(name: str) -> PurePath:
+    return PurePosixPath(name.replace("\\", "/"))

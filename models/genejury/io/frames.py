@@ -1,71 +1,112 @@
-"""Between readings and pandas data frames."""
+"""Between readings and what Python users hold in memory: pandas data frames and AnnData objects."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import replace
-from typing import TYPE_CHECKING
+import json
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
 from genejury.data.arrays import Floats
-from genejury.data.profiles import Reading, check_reading
+from genejury.data.genes import Tx2Gene
+from genejury.data.profiles import Reading, SampleDetails, check_reading
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
-from genejury.io.options import ReadOptions
+from genejury.io.headings import as_text
+from genejury.io.limits import MAX_VALUES
+from genejury.io.options import ReadOptions, Trained
 
+# pandas and the file readers are imported where they are used: classifying a reading needs neither.
 if TYPE_CHECKING:
     import pandas as pd
 
-    from genejury.io.sources import Source
+    from genejury.io.reading import Source
 
 
-def read_expression(source: Source, **options: object) -> pd.DataFrame:
-    """Read a file, a folder or several files as samples x genes, with IDs and values as they were written.
+class AnnData(Protocol):
+    """What tells an `anndata.AnnData`, without importing that optional package."""
 
-    The options are the fields of `ReadOptions`. The unit and the notes go with the frame, and with any choice of its
-    samples, until its values are changed.
+    @property
+    def obs_names(self) -> Any: ...
+
+    @property
+    def var_names(self) -> Any: ...
+
+
+Expression: TypeAlias = "pd.DataFrame | Reading | AnnData"
+"""Samples x genes."""
+
+
+def read_expression(source: Source, *, tx2gene: Tx2Gene | None = None, **options: object) -> pd.DataFrame:
+    """Read a file, a folder or several files as a data frame, with IDs and values as they were written.
+
+    The unit and the notes go with the frame, and with any choice of its samples, until its values are changed.
+
+    Parameters
+    ----------
+    source : path, NamedFile, or a list of them
+        Files or folders, as for `read`.
+    tx2gene : Tx2Gene, optional
+        From `read_tx2gene`, to sum transcripts to genes.
+    **options
+        The fields of `ReadOptions`, such as `unit` or `sheet`.
+
+    Returns
+    -------
+    DataFrame
+        Samples x genes, float64.
+
+    Examples
+    --------
+    >>> import genejury
+    >>> read_expression(genejury.NamedFile("run.csv", b"gene,S1,S2\\nTP53,40,7\\nMYC,60,9\\n")).loc["S2"].tolist()
+    [7.0, 9.0]
     """
     import pandas as pd
 
-    from genejury.io.sources import read
+    from genejury.io.reading import read
 
-    reading = read(source, options=ReadOptions.of(**options))
-    samples, genes = pd.Index(reading.samples, name="sample"), pd.Index(reading.genes, name="gene")
-    frame = pd.DataFrame(reading.values, index=samples, columns=genes, copy=False)
-    peaks = _peaks(reading.values).tobytes().hex()
-    frame.attrs["genejury"] = {"format": reading.format, "unit": reading.unit, "notes": reading.notes, "peaks": peaks}
+    reading = read(source, options=ReadOptions.of(**options), tx2gene=tx2gene)
+    written = [each.written_id or sample for sample, each in zip(reading.samples, reading.details, strict=True)]
+    samples = pd.Index(written if len(set(written)) == len(written) else reading.samples, name="sample")
+    frame = pd.DataFrame(reading.values, index=samples, columns=pd.Index(reading.genes, name="gene"), copy=False)
+    frame.attrs["genejury"] = {
+        "format": reading.format,
+        "unit": reading.unit,
+        "notes": reading.notes,
+        "peaks": _peaks(reading.values).tobytes().hex(),
+        # One string, as pandas copies attrs deeply at every step.
+        "details": json.dumps(dict(zip(samples, map(asdict, reading.details), strict=True))),
+    }
     return frame
 
 
-def as_reading(data: pd.DataFrame | Reading, *, unit: Unit | None = None) -> Reading:
-    """Take samples x genes as a reading. A stated unit must not contradict the file's own."""
-    reading = data if isinstance(data, Reading) else _from_frame(data)
+def as_reading(data: Expression, *, unit: Unit | None = None, model: Trained | None = None) -> Reading:
+    """Take samples x genes as a reading. A stated unit must not contradict the file's own.
+
+    A model chooses among the columns of gene IDs that an AnnData may have.
+    """
+    if isinstance(data, Reading):
+        reading = data
+    elif type(data).__name__ == "AnnData":
+        from genejury.io.formats.h5ad import read_anndata
+        from genejury.io.matrix import Context
+
+        reading = read_anndata(data, Context(options=ReadOptions(), model=model, max_values=MAX_VALUES))
+        reading = replace(reading, genes=tuple(reading.genes))
+    else:
+        reading = _from_frame(data)
     return reading if unit is None else reading.in_unit(ReadOptions.of(unit=unit).unit or unit)
 
 
-def as_text(names: Iterable[object]) -> tuple[str, ...]:
-    """IDs or labels as a file would spell them. A missing one becomes empty."""
-    import pandas as pd
-
-    def spell(name: object) -> str:
-        if name is None or name is pd.NA or name is pd.NaT:
-            return ""
-        # pandas turns whole numbers into floats as soon as one is missing.
-        if isinstance(name, float | np.floating):
-            return "" if np.isnan(name) else str(name).removesuffix(".0")
-        return name.decode(errors="replace") if isinstance(name, bytes) else str(name)
-
-    return tuple([name.strip() if isinstance(name, str) else spell(name) for name in names])
-
-
-def _from_frame(frame: pd.DataFrame) -> Reading:
+def _from_frame(frame: object) -> Reading:
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame):
         raise InputError(
-            f"Expression must be a DataFrame of samples x genes or a Reading, not {type(frame).__name__}: genes are "
-            "matched by name. Read a file with genejury.read(path); take one sample with frame.loc[[sample]]."
+            f"Expression must be a DataFrame of samples x genes, an AnnData or a Reading, not {type(frame).__name__}: "
+            "genes are matched by name. Read a file with genejury.read(path); take one sample with frame.loc[[id]]."
         )
     if frame.index.nlevels > 1 or frame.columns.nlevels > 1:
         raise InputError("The DataFrame has a MultiIndex. Keep one level: sample IDs in rows, gene IDs in columns.")
@@ -76,10 +117,13 @@ def _from_frame(frame: pd.DataFrame) -> Reading:
     check_reading(reading)
     if (origin := frame.attrs.get("genejury")) is None:
         return reading
+    known = json.loads(origin["details"])
+    found = (known.get(sample, {}) for sample in samples)
+    details = tuple(SampleDetails(**each | {"notes": tuple(each.get("notes", ()))}) for each in found)
     # pandas hands attrs on through arithmetic, and log2(counts + 1) must not pass for counts.
     if not np.isin(_peaks(reading.values), np.frombuffer(bytes.fromhex(origin["peaks"]), "<f4")).all():
-        return replace(reading, format=origin["format"])
-    return replace(reading, format=origin["format"], unit=origin["unit"], notes=tuple(origin["notes"]))
+        return replace(reading, format=origin["format"], details=tuple(replace(each, notes=()) for each in details))
+    return replace(reading, format=origin["format"], unit=origin["unit"], notes=tuple(origin["notes"]), details=details)
 
 
 def _peaks(values: Floats) -> Floats:

@@ -1,22 +1,23 @@
-"""Read the tables that say how genes are named, and how long they are."""
+"""Read the tables that tie a gene to its other names, its transcripts and its length."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
-from genejury.data.genes import Hgnc
+from genejury.data.genes import Hgnc, Tx2Gene
+from genejury.data.genes.ids import is_transcripts, kind_of, stable_id
 from genejury.data.profiles import GeneLengths
 from genejury.errors import InputError
-from genejury.io.grids.containers import blamed_on, open_grid
-from genejury.io.grids.grid import Row
-from genejury.io.headings import bare
+from genejury.io.folders import NamedFile
+from genejury.io.headings import bare, names_genes, names_transcripts
+from genejury.io.matrix import name_columns
 from genejury.io.numbers import is_missing
-from genejury.io.options import ReadOptions
+from genejury.io.tables import naming_file, open_table
+from genejury.io.tables.base import Row
 
 # As the complete set, the custom downloads and BioMart spell them, in lower case and without punctuation.
 _SYMBOL = re.compile(r"(approved)?symbol")
@@ -29,9 +30,21 @@ _ROWS_TO_SEARCH = 10
 
 
 def read_hgnc(path: str | PathLike[str]) -> Hgnc:
-    """Read the HGNC's complete set, or a custom download, from genenames.org."""
-    with blamed_on(Path(path).name), open_grid(Path(path), ReadOptions(), len) as grid:
-        rows = grid.rows()
+    """Read the HGNC's table of gene names, with which genes are matched under aliases and other IDs.
+
+    Parameters
+    ----------
+    path : path
+        The complete set, or a custom download, from genenames.org.
+
+    Returns
+    -------
+    Hgnc
+        For the `hgnc` option of `read`, `train` and `Model.predict`.
+    """
+    file = NamedFile.at(path)
+    with naming_file(file.path.name), open_table(file) as table:
+        rows = table.rows()
         header = next((row for row in islice(rows, _ROWS_TO_SEARCH) if _columns(row, _SYMBOL)), None)
         if header is None:
             raise InputError(
@@ -50,6 +63,47 @@ def read_hgnc(path: str | PathLike[str]) -> Hgnc:
                 for name in _names(row, aliases_at):
                     aliases[name].add(symbol)
     return Hgnc(official=dict(official), aliases=dict(aliases))
+
+
+def read_tx2gene(path: str | PathLike[str]) -> Tx2Gene:
+    """Read a table that gives each transcript's gene, with which transcripts are summed to genes.
+
+    Parameters
+    ----------
+    path : path
+        A column of transcript IDs, one of gene IDs and maybe one of symbols. Without a header, as tximport and
+        nf-core write it, they must be in that order.
+
+    Returns
+    -------
+    Tx2Gene
+        For the `tx2gene` option of `read` and `read_expression`.
+    """
+    file = NamedFile.at(path)
+    with naming_file(file.path.name), open_table(file) as table:
+        transcript, gene, symbol = _tx2gene_columns(table.head)
+        genes = {
+            stable_id(row.cell(transcript)): (stable_id(row.cell(gene)), row.cell(symbol))
+            for row in table.rows()
+            if not is_missing(row.cell(gene))
+        }
+    return Tx2Gene(genes)
+
+
+def _tx2gene_columns(top: list[Row]) -> tuple[int, int, int]:
+    """The columns of transcripts, genes and symbols. A column's content counts for more than its heading."""
+    names = dict(enumerate(top[0].cells))
+    cells = {column: [row.cell(column) for row in top[1:]] for column in names}
+    transcripts = [at for at in names if is_transcripts(cells[at])] + [
+        at for at in names if names_transcripts(names[at])
+    ]
+    if not transcripts or len(names) < 2:
+        raise InputError("This is not a table of transcripts and their genes. Head its columns 'tx' and 'gene_id'.")
+    others = [column for column in names if column not in transcripts]
+    ensembl = [column for column in others if kind_of(cells[column]) == "Ensembl gene IDs"]
+    gene = [*ensembl, *(column for column in others if names_genes(names[column])), *others, transcripts[-1]][0]
+    unheaded = [column for column in others if column > gene and kind_of(cells[column]) == "gene symbols"]
+    return transcripts[0], gene, [*name_columns(names), *(() if names_genes(names[gene]) else unheaded), gene][0]
 
 
 def read_gene_lengths(path: str | PathLike[str]) -> GeneLengths:
@@ -72,8 +126,9 @@ def read_gene_lengths(path: str | PathLike[str]) -> GeneLengths:
     >>> genejury.read_gene_lengths("lengths.csv").genes
     ('TP53',)
     """
-    with blamed_on(Path(path).name), open_grid(Path(path), ReadOptions(), len) as grid:
-        rows = grid.rows()
+    file = NamedFile.at(path)
+    with naming_file(file.path.name), open_table(file) as table:
+        rows = table.rows()
         for header in islice(rows, _ROWS_TO_SEARCH):
             genes_at, length_at = _columns(header, _GENE), [at for kind in _LENGTHS for at in _columns(header, kind)]
             if genes_at and length_at:

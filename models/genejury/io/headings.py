@@ -1,10 +1,12 @@
 """What the name of a row or a column says about it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from genejury.data.genes.memory import remembered
-from genejury.data.units import Unit
+import numpy as np
+
+from genejury.data.genes.ids import remembered
+from genejury.data.units import LOG_UNITS, Unit
 from genejury.io.numbers import is_numberish
 
 _TAIL = "(stable)?(ids?|names?|symbols?|identifier|accession|number|no){0,2}(version)?"
@@ -12,6 +14,7 @@ _GENE = re.compile(
     rf"((hugo|hgnc|entrez|ensembl|ncbi|refseq)(gene|transcript)?|genes?|probes?(set)?|transcripts?|features?){_TAIL}"
     r"|symbol|idref|(target|tracking|clone|spot)id|compositeelementref"
 )
+_TRANSCRIPT = re.compile(r"(ensembl)?(transcript|isoform|tx)(stable)?(id|name)?(version)?|tname")
 _SAMPLE = re.compile(rf"(samples?|specimens?|(tumou?r)?(sample)?barcode|geoaccession|sampletitle){_TAIL}")
 _PATIENT = re.compile(
     rf"(patients?|subject|donor|individual|participant|person|pt|pat){_TAIL}|case(submitter)?id"
@@ -22,7 +25,7 @@ _IDS = re.compile("|".join(pattern.pattern for pattern in (_GENE, _SAMPLE, _PATI
 _ABOUT_GENES = (
     r"(gene|transcript|exon|eff|effective)?(length|(bio)?type|description|desc|title|chr|start|end|strand)(bp|kb)?"
     r"|chrom(osome)?(name)?|seqnames?|(start|end)position|stop|width|locus|cytoband|(percent(age)?)?gccontent|gweight"
-    r"|notes?|comments?|annotations?|alias(es)?|coverage|(abs)?call|samplesabovethreshold|.*(beadstderr|avgnbeads)"
+    r"|notes?|comments?|annotation.*|alias(es)?|copies|coverage|(abs)?call|samplesabovethreshold|.*(beadstderr|avgnbeads)"
 )
 _STATISTICS = (
     r"(log2?fc|(log2?)?foldchange|basemean).*|.*pval(ue)?s?|padj|qval(ue)?|fdr|aveexpr|lfcse|stat|logcpm"
@@ -43,11 +46,35 @@ _MEASURES: dict[str, Unit | None] = {
     **dict.fromkeys(["strandedfirst", "strandedsecond", "firststrand", "secondstrand", "forward", "reverse"], "counts"),
     **dict.fromkeys(["tpm", "tpmunstranded"], "tpm"),
     **dict.fromkeys(["fpkm", "rpkm", "fpkmunstranded", "fpkmuqunstranded"], "fpkm"),
-    "cpm": "cpm",
-    **dict.fromkeys(["value", "values", "expression", "signal", "normalizedcount", "scaledestimate"], None),
+    **dict.fromkeys(["cpm", "rpm", "readspermillionmirnamapped"], "cpm"),
+    **dict.fromkeys(["value", "values", "expression", "signal", "scaledestimate", "abundance"], None),
 }
+_RESCALED = r"log(?:2|10)?|ln|norm(?:ali[sz]ed)?|scaled|vst|rlog|tmm|avg"
+_MEASURE = re.compile(rf"(?P<rescaled>(?:{_RESCALED})+)?(?P<name>{'|'.join(_MEASURES)})(?(rescaled)1?)")
+# The measures that are distinct enough to be recognised inside a heading, as in `S1_FPKM` or `log2.TPM.S1`.
+_MEASURE_WORD = re.compile(r"counts?|numreads|tpm|[fr]pkm|cpm|signal", re.IGNORECASE)
+_IN_HEADING = rf"(?:(?:{_RESCALED}|raw|read|expected|est)[\W_]*)*(?:{_MEASURE_WORD.pattern})(?: ?\+ ?1)?[)\]]*"
+_SAMPLE_AND_MEASURE = (
+    re.compile(rf"(?P<sample>.+?)[\W_]+(?P<measure>{_IN_HEADING})", re.IGNORECASE),
+    re.compile(rf"(?P<measure>{_IN_HEADING})[\W_]+(?P<sample>.+)", re.IGNORECASE),
+)
 _PUNCTUATION = re.compile(r"[\W_]+")
 _COMMENT = re.compile(r"#[#\s]|!")
+
+
+def as_text(names: Iterable[object]) -> tuple[str, ...]:
+    """IDs or labels as a file would spell them. A missing one becomes empty."""
+    import pandas as pd
+
+    def spell(name: object) -> str:
+        if name is None or name is pd.NA or name is pd.NaT:
+            return ""
+        # pandas turns whole numbers into floats as soon as one is missing.
+        if isinstance(name, float | np.floating):
+            return "" if np.isnan(name) else str(name).removesuffix(".0")
+        return name.decode(errors="replace") if isinstance(name, bytes) else str(name)
+
+    return tuple([name.strip() if isinstance(name, str) else spell(name) for name in names])
 
 
 def bare(name: str) -> str:
@@ -57,6 +84,10 @@ def bare(name: str) -> str:
 
 def names_genes(name: str) -> bool:
     return bool(_GENE.fullmatch(bare(name)))
+
+
+def names_transcripts(name: str) -> bool:
+    return bool(_TRANSCRIPT.fullmatch(bare(name)))
 
 
 def names_samples(name: str) -> bool:
@@ -69,11 +100,6 @@ def names_patients(name: str) -> bool:
 
 def heads_ids(name: str) -> bool:
     return bool(_IDS.fullmatch(bare(name)))
-
-
-@remembered
-def places_of_ids(names: Sequence[str]) -> tuple[int, ...]:
-    return tuple(place for place, name in enumerate(names) if heads_ids(name))
 
 
 def is_annotation(name: str) -> bool:
@@ -100,7 +126,7 @@ def headings_of_annotations(names: Sequence[str]) -> set[str]:
 
 def is_measure(name: str) -> bool:
     """Whether the name says what was measured, and not on which sample."""
-    return bare(name) in _MEASURES
+    return bool(_MEASURE.fullmatch(bare(name)))
 
 
 def unfit_for_a_sample(name: str) -> bool:
@@ -108,20 +134,29 @@ def unfit_for_a_sample(name: str) -> bool:
     return is_measure(name) or bool(_DOUBTFUL_SAMPLE.fullmatch(name.strip()))
 
 
-def unit_in(name: str) -> Unit | None:
-    """The unit that a sample's heading starts or ends with, as in `S1_fpkm` or `TPM.S1`."""
-    words = _PUNCTUATION.split(name)
-    return unit_of(words[-1]) or unit_of(words[0])
+def split_heading(name: str) -> tuple[str, str]:
+    """The sample and the measure in a heading such as `S1_fpkm` or `TPM.S1`. The measure is empty if there is none."""
+    if not _MEASURE_WORD.search(name):
+        return name, ""
+    if is_measure(name):
+        return "", name
+    found = next(filter(None, (pattern.fullmatch(name) for pattern in _SAMPLE_AND_MEASURE)), None)
+    return (found["sample"], found["measure"]) if found else (name, "")
 
 
-def unit_of(name: str) -> Unit | None:
-    return _MEASURES.get(bare(name))
+def unit_of(measure: str) -> Unit | None:
+    """The unit that a measure's name states. Normalised counts, or logs to another base, state none."""
+    if not (found := _MEASURE.fullmatch(bare(measure))) or not (unit := _MEASURES[found["name"]]):
+        return None
+    return {None: unit, "log2": LOG_UNITS[unit]}.get(found["rescaled"])
 
 
 def is_comment(cells: Sequence[str]) -> bool:
     """A header may start with `#` too, and so may the row of a sample named `#1`."""
+    if not cells[0].startswith(("#", "!")):
+        return False
     first, *rest = cells
-    if not first.startswith(("#", "!")) or (any(rest) and heads_ids(first) and ":" not in first):
+    if any(rest) and heads_ids(first) and ":" not in first:
         return False
     if first == "#":
         return not any(map(heads_ids, rest))

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
@@ -10,8 +10,10 @@ import pandas as pd
 
 from genejury.data.profiles import Reading, check_sample_ids
 from genejury.errors import InputError, listed
-from genejury.io.frames import as_reading, as_text
-from genejury.io.pooling import POOLED
+from genejury.io.folders import sample_id_of
+from genejury.io.frames import Expression, as_reading
+from genejury.io.headings import as_text
+from genejury.io.reading import POOLED
 
 BY_POSITION = "position in the CLS file"
 """The name of an index that holds no IDs."""
@@ -38,12 +40,12 @@ def missing_labels(labels: Iterable[str]) -> set[str]:
     return missing - {"-", "\N{MINUS SIGN}"} if "+" in distinct else missing
 
 
-def drop_unlabelled(expression: pd.DataFrame | Reading, labels: Column) -> Reading:
+def drop_unlabelled(expression: Expression, labels: Column) -> Reading:
     """Leave out the samples whose label is missing: empty, `NA`, `unknown` and the like.
 
     Parameters
     ----------
-    expression : DataFrame or Reading
+    expression : DataFrame, AnnData or Reading
         Samples x genes.
     labels : Series or mapping
         Each sample's class, by sample ID.
@@ -121,6 +123,11 @@ def label_notes(samples: Samples, labels: Column) -> tuple[str, ...]:
     return (f"Passed over the labels of samples that have no expression data: {listed(spare)}.",) if spare else ()
 
 
+def count_joined(samples: Samples, ids: Sequence[str]) -> int:
+    """How many of the samples these IDs name."""
+    return len(set(_ids(samples)).intersection(_as_the_samples_are_called(samples, ids)))
+
+
 def ids_by_position(samples: Samples, count: int) -> Sequence[str]:
     """The IDs that a CLS file's labels belong to."""
     if isinstance(samples, Reading) and samples.format == POOLED:
@@ -154,11 +161,37 @@ def _by_sample(samples: Samples, column: Column, what: str) -> dict[str, str]:
         )
     series = pd.Series(column)
     ids = ids_by_position(samples, len(series)) if series.index.name == BY_POSITION else as_text(series.index)
-    # macOS spells an accented letter in a file's name with two code points, where a table has one.
-    spelling = {_composed(sample): sample for sample in _ids(samples)}
-    ids = [spelling.get(_composed(sample), sample) for sample in ids]
+    ids = _as_the_samples_are_called(samples, ids)
     check_sample_ids(ids)
     return dict(zip(ids, map(_composed, as_text(series)), strict=True))
+
+
+def _as_the_samples_are_called(samples: Samples, ids: Sequence[str]) -> list[str]:
+    """Respell IDs that name a sample in another way: as its file spells it, or by the name or path of its file."""
+    own = _ids(samples)
+    # macOS spells an accented letter in a file's name with two code points, where a table has one.
+    spelling = {_composed(sample): sample for sample in own}
+    ids = [spelling.get(_composed(name), name) for name in ids]
+    written = [each.written_id for each in samples.details] if isinstance(samples, Reading) else own
+    for keys, key_of in ((written, str), (map(_stem, own), _stem)):
+        given, taken = set(ids), set(own)
+        ours = _sole((key, sample) for key, sample in zip(keys, own, strict=True) if key and sample not in given)
+        theirs = _sole((key_of(name), name) for name in ids if name not in taken) if ours else {}
+        respelled = {theirs[key]: sample for key, sample in ours.items() if key in theirs}
+        ids = [respelled.get(name, name) for name in ids]
+    return ids
+
+
+def _stem(name: str) -> str:
+    """The ID that a file of this name would give. An ID such as `12/26` is no path."""
+    return name if "/" in name and "." not in name else sample_id_of(name)
+
+
+def _sole(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The pairs whose key occurs once."""
+    found = list(pairs)
+    counts = Counter(key for key, _ in found)
+    return {key: value for key, value in found if counts[key] == 1}
 
 
 def _composed(text: str) -> str:

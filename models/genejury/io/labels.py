@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from os import PathLike
-from pathlib import Path
 
 import pandas as pd
 
 from genejury.data.profiles import check_sample_ids
 from genejury.errors import InputError, listed
-from genejury.io.formats.cls import is_cls, read_cls
-from genejury.io.grids.containers import blamed_on, open_grid
-from genejury.io.grids.grid import Row, filled, whole
+from genejury.io.folders import NamedFile, sample_id_of
+from genejury.io.formats.genepattern import is_cls, read_cls
 from genejury.io.headings import bare, heads_ids, names_genes, names_patients, names_samples, resembles
-from genejury.io.joining import BY_POSITION, Samples, ids_by_position, missing_labels
-from genejury.io.options import ReadOptions
-from genejury.io.soundness import check_decoded
+from genejury.io.joining import BY_POSITION, Samples, count_joined, ids_by_position, missing_labels
+from genejury.io.tables import naming_file, open_table
+from genejury.io.tables.base import Row, check_decoded, filled
 
 _CLASS = re.compile(r"(class)?labels?|class(name)?|(tumou?r|cancer)?(sub)?type|diagnosis|group|condition|phenotype")
 _OPTIONAL_COLUMNS: dict[str, Callable[[str], bool]] = {
@@ -24,24 +23,49 @@ _OPTIONAL_COLUMNS: dict[str, Callable[[str], bool]] = {
     "background": lambda _name: False,
     "site": lambda name: bare(name) == "study",
 }
+_FILE = re.compile(r"files?(names?|path)?|path|bam(file)?")
+_GDC_COLUMNS = {"File ID", "File Name", "Project ID"}
 _ROWS_TO_SEARCH = 40
 
 
 def read_labels(
-    source: str | PathLike[str], *, samples: Samples | None = None, column: str | None = None, sheet: str | None = None
+    source: str | PathLike[str] | NamedFile,
+    *,
+    samples: Samples | None = None,
+    column: str | None = None,
+    sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read labels as text, indexed by sample: `label`, `patient` if there is one, and the other columns as they are.
+    """Read each sample's class, and what else a table says about it, as text.
 
-    `column` names the column of classes where that is not plain. `samples` gives a CLS file the IDs that it lacks.
+    Parameters
+    ----------
+    source : path or NamedFile
+        A table with the columns `sample` and `label`, a pipeline's sample sheet, or a CLS file.
+    samples : Reading or sequence of str, optional
+        The samples to be labelled. They give a CLS file the IDs that it lacks, and show whether a sample sheet's
+        samples go by their IDs or by their files' names.
+    column : str, optional
+        The column of classes, where that is not plain.
+    sheet : str, optional
+        The workbook's sheet.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by sample, with the column `label`; `patient`, `family`, `background` and `site` where the table has
+        them under any usual name; and its other columns as they are.
+
+    Examples
+    --------
+    >>> read_labels(NamedFile("labels.csv", b"Sample ID,Diagnosis,MRN\\n007,AML,P1\\n")).to_dict("index")
+    {'007': {'label': 'AML', 'patient': 'P1'}}
     """
-    path = Path(source)
-    with blamed_on(path.name):
-        with open_grid(path, ReadOptions(sheet=sheet), _promise) as grid:
-            rows = whole(grid.rows())
-        if not (rows and is_cls(rows)):
-            return _read_table(rows, column)
-        labels = read_cls(rows)
-        check_decoded(labels)
+    file = source if isinstance(source, NamedFile) else NamedFile.at(source)
+    with naming_file(file.path.name), open_table(file, sheet=sheet, score_sheet=_score_sheet) as table:
+        rows = table.all_rows()
+        if not (rows and is_cls(table)):
+            return _read_table(rows, samples, column)
+        check_decoded(labels := read_cls(rows))
         index: pd.Index
         if samples is None:
             index = pd.Index(range(1, len(labels) + 1), name=BY_POSITION)
@@ -50,15 +74,18 @@ def read_labels(
         return pd.DataFrame({"label": labels}, index=index, dtype=str)
 
 
-def _read_table(rows: list[Row], column: str | None) -> pd.DataFrame:
+def _read_table(rows: list[Row], samples: Samples | None, column: str | None) -> pd.DataFrame:
     names, rows = _split_header([row for row in rows if not _is_comment(row)], column)
     if len(set(named := list(filter(None, names)))) < len(named):
         raise InputError(f"Duplicate column names: {listed([name for name in named if named.count(name) > 1])}.")
-    # A row that is repeated whole says nothing new.
-    table = pd.DataFrame(list(dict.fromkeys(_record(row, len(names)) for row in rows)), dtype=str)
-    sample = _find(names, "sample", names_samples)
-    if sample is None:
-        sample = next((at for at, name in enumerate(names) if heads_ids(name) and not names_patients(name)), 0)
+    # Illumina's sample sheets go on with other sections, each under a name in brackets.
+    rows = list(takewhile(lambda row: not (filled(row.cells) == 1 and re.fullmatch(r"\[\w+\]", row.cells[0])), rows))
+    table = pd.DataFrame([_record(row, len(names)) for row in rows], columns=range(len(names)), dtype=str)
+    if _GDC_COLUMNS.issubset(names) and column is None and not any(_CLASS.fullmatch(bare(name)) for name in names):
+        table[len(names)] = _gdc_labels(table, names)
+        names = [*names, "label"]
+
+    sample, ids = _sample_ids(table, names, samples)
     others = ["" if at == sample else name for at, name in enumerate(names)]
     label = _label_column(others, column)
     others[label] = ""
@@ -67,11 +94,40 @@ def _read_table(rows: list[Row], column: str | None) -> pd.DataFrame:
         if (found := _find(others, own, fits)) is not None:
             kept[found] = own
             table[found] = table[found].mask(table[found].isin(missing_labels(table[found])), "")
-    kept |= {at: name for at, name in enumerate(others) if name and at not in kept and name not in kept.values()}
-    ids = table[sample].tolist()
-    check_decoded([*ids, *table[label]])
-    check_sample_ids(ids)
-    return table[list(kept)].rename(columns=kept).set_axis(pd.Index(ids, name="sample"))
+    check_decoded([*ids, *table[list(kept)].to_numpy().ravel()])
+    known = list(kept.values())
+    kept |= {at: name for at, name in enumerate(others) if name and at not in kept and name not in known}
+    return _one_row_each(table[list(kept)].rename(columns=kept).set_axis(pd.Index(ids, name="sample")), known)
+
+
+def _sample_ids(table: pd.DataFrame, names: Sequence[str], samples: Samples | None) -> tuple[int, list[str]]:
+    """The column that names the samples, and their IDs. A sample that came as a file goes by that file's name."""
+    own = _find(names, "sample", names_samples)
+    if own is None:
+        own = next((at for at, name in enumerate(names) if heads_ids(name) and not names_patients(name)), 0)
+    choices = [(own, table[own].tolist())]
+    for at, name in enumerate(names):
+        if at != own and _FILE.fullmatch(bare(name)):
+            choices.insert(0 if _GDC_COLUMNS.issubset(names) else 1, (at, list(map(sample_id_of, table[at]))))
+    return choices[0] if samples is None else max(choices, key=lambda choice: count_joined(samples, choice[1]))
+
+
+def _gdc_labels(table: pd.DataFrame, names: list[str]) -> "pd.Series[str]":
+    """The GDC's sample sheet tells tumour types by project. A project's normal tissue is not its tumour."""
+    projects = table[names.index("Project ID")]
+    types = table[[column for column, name in enumerate(names) if name in {"Sample Type", "Tissue Type"}]]
+    normal = [any("normal" in cell.lower() for cell in row) for row in types.to_numpy()]
+    return projects.mask(pd.Series(normal), projects + " normal")
+
+
+def _one_row_each(table: pd.DataFrame, known: list[str]) -> pd.DataFrame:
+    """A sample sheet has a row for each lane. The rows must agree on the known columns; others that differ go."""
+    repeats = table.index.duplicated()
+    if repeats.any():
+        check_sample_ids(table[known].reset_index().drop_duplicates()["sample"].tolist())
+        table = table.loc[~repeats, table.groupby(level=0).nunique().max() == 1]
+    check_sample_ids(table.index.tolist())
+    return table
 
 
 def _split_header(rows: list[Row], column: str | None) -> tuple[list[str], list[Row]]:
@@ -109,7 +165,7 @@ def _headings(row: Row, column: str | None) -> int:
     return classes + any(heads_ids(cell) and not names_genes(cell) for cell in row.cells)
 
 
-def _promise(top: list[Row]) -> int:
+def _score_sheet(top: list[Row]) -> int:
     return max((_headings(row, None) for row in top[:_ROWS_TO_SEARCH]), default=-1)
 
 

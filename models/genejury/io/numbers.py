@@ -3,11 +3,15 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
+import numpy as np
+
+from genejury.data.arrays import Floats
 from genejury.errors import InputError
 from genejury.io.options import DecimalMark
 
@@ -23,7 +27,23 @@ _NUMBERISH = re.compile(
 )
 _EITHER_WAY = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}")
 _VOTES = 201
+_FEW_VOTES = 9
 _TOO_MANY_FOR_CHANCE = 20
+
+
+class StoredNumber(str):
+    """A cell that a workbook or Parquet file stores as a number. It has a decimal point, whatever text cells have."""
+
+    __slots__ = ()
+
+
+class NotANumberError(ValueError):
+    def __init__(self, position: int, cell: str) -> None:
+        advice = "Correct it, or leave it empty or write NA if the value is missing."
+        if re.fullmatch(r"-?\d+[.,][\d.,]+", cell):
+            advice += " Write all numbers one way, and state their decimal mark (--decimal)."
+        super().__init__(f"{cell[:50]!r} is not a number. {advice}")
+        self.position = position
 
 
 @dataclass(frozen=True)
@@ -32,8 +52,21 @@ class Notation:
     grouped: bool = False
     """Whether the other mark is known to stand between thousands, even in a cell such as 1,234."""
 
+    def parse_all(self, cells: Sequence[str]) -> Floats:
+        if self.decimal == "point" and "_" not in "".join(cells):  # Python would take 1_2 for 12.
+            with suppress(ValueError):
+                return np.array(cells, np.float64)
+        values = list(map(self.parse, cells))
+        if None in values:
+            raise NotANumberError(position := values.index(None), cells[position])
+        return np.array(values, np.float64)
+
     def parse(self, cell: str) -> float | None:
         """The cell's value: NaN if it is marked as missing, and None if it is not a number."""
+        if cell.replace("." if self.decimal == "point" else ",", "", 1).isdecimal():
+            return float(cell.replace(",", "."))
+        if isinstance(cell, StoredNumber) and cell:
+            return float(cell)
         text = unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
         if number := self._pattern.fullmatch(text):
             if number["between"] and not self.grouped and _EITHER_WAY.fullmatch(text):
@@ -70,9 +103,10 @@ def is_word(cell: str) -> bool:
 
 def infer_notation(cells: Iterable[str], *, usual: DecimalMark | None) -> Notation:
     """The notation that these cells are in. `usual` is the decimal mark that goes with this kind of file."""
-    distinct = dict.fromkeys(cells)
+    distinct = dict.fromkeys(cell for cell in cells if not isinstance(cell, StoredNumber))
     marked = (cell for cell in distinct if ("." in cell or "," in cell) and not _EITHER_WAY.fullmatch(cell))
-    telling = list(islice(marked, _VOTES))
+    # Without a comma anywhere, a few cells such as 0.5 settle it.
+    telling = list(islice(marked, _VOTES if "," in "".join(distinct) else _FEW_VOTES))
     if leaning := sum((_COMMA.parse(cell) is None) - (_POINT.parse(cell) is None) for cell in telling):
         # Without a cell such as 1,040.5, one such as 2,250 may have been pasted in from another country's spreadsheet.
         notation, other = (_POINT, ",") if leaning > 0 else (_COMMA, ".")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, Protocol, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from genejury.data.units import Unit
 from genejury.errors import InputError
@@ -34,6 +34,11 @@ class ReadOptions(BaseModel):
     id_column: str | None = Field(default=None, description="The column that names the rows.")
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark.")
     sample_id: str | None = Field(default=None, description="The sample's ID, for a file that holds one sample.")
+
+    @field_validator("sample_id")
+    @classmethod
+    def _without_spaces(cls, sample_id: str | None) -> str | None:
+        return (sample_id or "").strip() or None
 
     @classmethod
     def of(cls, **options: object) -> Self:

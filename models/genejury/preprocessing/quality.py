@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from genejury.data.arrays import Floats, Ints
+from genejury.data.profiles import SampleDetails
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
 from genejury.preprocessing.normaliser import Normaliser
@@ -12,6 +13,19 @@ from genejury.preprocessing.scale import Scale
 from genejury.results import InputSummary, Reason
 
 _MISSING_GENES_NAMED = 50
+_LEAST_ASSIGNED = 0.05  # Counting the wrong strand, or against the wrong annotation, leaves a few percent.
+_NO_DETAILS = SampleDetails()
+
+
+def unassigned_reads(details: SampleDetails) -> Reason | None:
+    """The fault of a sample whose file's summary rows show that nearly no read was assigned to a gene."""
+    if (share := details.assigned_share) is None or share >= _LEAST_ASSIGNED:
+        return None
+    message = (
+        f"Only {share:.1%} of the reads were assigned to a gene. "
+        "Check the strandedness and the annotation that they were counted with, and the library itself."
+    )
+    return Reason(code="too_few_assigned_reads", message=message, value=share, threshold=_LEAST_ASSIGNED)
 
 
 class QualityControl:
@@ -24,7 +38,7 @@ class QualityControl:
         self._key_genes = normaliser.columns[key_genes]
 
     def examine(
-        self, profile: Floats, unit: Unit | None, notes: Sequence[str]
+        self, profile: Floats, unit: Unit | None, details: SampleDetails = _NO_DETAILS
     ) -> tuple[Floats, list[Reason], InputSummary]:
         """Return the profile on the model's scale, the reasons why it cannot be classified, and a summary of it."""
         missing = np.isnan(profile).nonzero()[0]
@@ -32,8 +46,10 @@ class QualityControl:
             genes_matched=len(profile) - len(missing),
             genes_missing=len(missing),
             missing=[self._genes[column] for column in missing[:_MISSING_GENES_NAMED]],
-            notes=list(notes),
+            notes=list(details.notes),
         )
+        if fault := unassigned_reads(details):
+            return profile, [fault], summary
         if len(missing) and (fault := next(self._gaps(profile, missing), None)):
             return profile, [fault], summary
         admitted = self._scale.admit(profile, unit, ranked=self._normaliser.method == "ranks")
@@ -47,7 +63,7 @@ class QualityControl:
 
     def require_sound(self, sample: str, profile: Floats, unit: Unit | None) -> Floats:
         """The profile on the model's scale, for learning from. One that fails is an error."""
-        values, faults, _ = self.examine(profile, unit, ())
+        values, faults, _ = self.examine(profile, unit)
         if faults:
             raise InputError(f"Sample {sample!r} fails quality control. {faults[0].message}")
         return values

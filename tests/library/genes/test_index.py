@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from genejury import InputError, Reading, read_hgnc
 from genejury.data.genes import GeneIndex, tidy_genes
-from genejury.data.genes.columns import columns_by_gene
-from genejury.data.genes.ids import are_tidy, stable_id
+from genejury.data.genes.ids import stable_id
 
 TP53, CRLF2 = "ENSG00000141510", "ENSG00000205755"
 HGNC = f"""hgnc_id\tsymbol\tstatus\talias_symbol\tprev_symbol\tentrez_id\tensembl_gene_id
@@ -161,12 +160,6 @@ def test_tidying_unites_two_names_only_where_no_sample_has_both(hgnc):
 IDS = ["A", "a", "B", "B ", " C", TP53, f"{TP53}.2", f"{TP53}.2_PAR_Y", f"{CRLF2}_PAR_Y", "1-Mar", "44621", "NA", "__x"]
 
 
-@given(genes=st.lists(st.sampled_from(IDS), min_size=1, max_size=3))
-def test_the_quick_check_passes_nothing_that_tidying_would_change(genes):
-    if are_tidy(genes):
-        assert columns_by_gene(genes) == ({gene: [position] for position, gene in enumerate(genes)}, [])
-
-
 @given(genes=st.lists(st.sampled_from(IDS), min_size=1, max_size=12), seed=st.integers(0, 99))
 def test_a_samples_values_depend_on_neither_the_batch_nor_the_order_and_match_trainings(genes, seed):
     rng = np.random.default_rng(seed)
@@ -187,3 +180,11 @@ def test_profiles_do_not_change_when_the_callers_array_is_used_again():
     profiles = GeneIndex(["A", "B"]).align(Reading(samples=("S1",), genes=("A", "B"), values=values))
     values[:] = 2
     assert profiles.values.tolist() == [[1, 1]]
+
+
+def test_a_probe_of_several_genes_is_matched_only_if_one_of_the_models_fits():
+    assert aligned(["DDR1", "MYC"], ("DDR1 /// MIR4640", 7), ("MYC", 2))[0] == [7, 2]
+    for rows in ([("DDR1 /// MYC", 7)], [("DDR1 /// MYC", 7), ("MYC", 2)], [("DDR1 /// A", 7), ("DDR1 /// B", 1)]):
+        values, notes = aligned(["DDR1", "MYC"], *rows)
+        assert values[0] is None
+        assert "ambiguous gene names: 'DDR1 /// " in notes

@@ -12,3 +12,10 @@ def write(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture(params=["row by row", "Arrow"])
+def either_parser(request, monkeypatch):
+    """Small tables are parsed row by row. This also gives them to Arrow, which must agree or decline."""
+    if request.param == "Arrow":
+        monkeypatch.setattr("genejury.io.tables.delimited._LENGTH_FOR_A_COLUMN", 0)

@@ -1,4 +1,7 @@
+import gzip
+import io
 import sys
+import tarfile
 from datetime import date
 from pathlib import Path
 
@@ -10,6 +13,7 @@ import pytest
 from scipy import sparse
 
 from genejury import InputError, ReadOptions, read, read_expression
+from genejury.io import as_reading
 from tests.library.io.helpers import cells, model_of, notes, save_workbook
 
 TABLE = [["gene", "007", 7], ["TP53", 1.234, 40], ["MYC", "#N/A", "60"]]
@@ -114,6 +118,45 @@ def test_a_workbooks_own_numbers_are_never_read_as_thousands(tmp_path):
     rows = [["gene", "S1", "S2"], *([f"G{row}", float(f"1.{row}1"), row] for row in range(10, 40))]
     assert read(save_workbook(tmp_path / "x.xlsx", Data=rows)).values[0, 0] == 1.101
     mixed = save_workbook(tmp_path / "x.xlsx", Data=[["gene", "S1", "S2"], ["TP53", 1.234, "1.002,5"]])
-    with pytest.raises(InputError, match="--decimal"):
-        read(mixed)
-    assert read_expression(mixed, decimal="comma")["TP53"].tolist() == [1.234, 1002.5]
+    assert read_expression(mixed)["TP53"].tolist() == read_expression(mixed, decimal="comma")["TP53"].tolist()
+    assert read_expression(mixed)["TP53"].tolist() == [1.234, 1002.5]
+
+
+@pytest.mark.parametrize("cells", [["1.260,25", "3,5"], ["1,260.25", "3.5"], ["1 260,25", "3,50"]])
+def test_numbers_kept_as_text_read_the_same_in_a_workbook_as_in_a_csv(tmp_path, write, cells):
+    rows = [["gene", "S1"], ["TP53", cells[0]], ["MYC", cells[1]]]
+    for path in (save_workbook(tmp_path / "x.xlsx", Data=rows), write("\n".join(map(";".join, rows)))):
+        assert read(path).values.tolist() == [[1260.25, 3.5]]
+
+
+def test_an_anndata_in_memory_is_read_as_its_file_is(h5ad):
+    for data in (anndata.read_h5ad(h5ad), anndata.read_h5ad(h5ad)[:, ::-1]):
+        assert cells(as_reading(data)) == cells(read(h5ad))
+    assert as_reading(data).gene_names == ("MYC", "TP53")
+    assert as_reading(data, model=model_of("TP53")).genes == ("MYC", "TP53")
+
+
+def tar_of(content):
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
+        entry = tarfile.TarInfo("S1.tsv")
+        entry.size = len(content)
+        tar.addfile(entry, io.BytesIO(content))
+    return archive.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (tar_of(b"TP53\t4\n"), "tar archive.*Unpack it"),
+        (gzip.compress(b"X\n\0\0\0\x03"), r"R data file.*write\.csv"),
+        (gzip.compress(b"RDX3\nX\n\0"), "R data file"),
+        (b"\x89PNG\r\n\x1a\n\0", "picture"),
+        (gzip.compress(b"BAM\x01\0"), "BAM.*holds reads"),
+        (b"<!DOCTYPE html><title>Sign in</title>", "web page"),
+    ],
+    ids=range(6),
+)
+def test_another_kind_of_file_is_named_with_what_to_do(write, content, message):
+    with pytest.raises(InputError, match=message):
+        read(write(content))

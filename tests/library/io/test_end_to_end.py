@@ -48,7 +48,7 @@ def assert_same(result, expected):
         ("gene,S1\n1-Mar,5\n", "{gene},{count}", "", "1-Mar"),
         ("Geneid,Chr,Start,End,Strand,Length,S1\n", "{gene},17,1,900,-,900,{count}", "", "Length"),
         ("N_noFeature\t5\t90\t7\n", "{gene}\t{count}\t2\t1", "", "unstranded"),
-        ("", "{gene}\t{count}", "__no_feature\t90000000\n", "__no_feature"),
+        ("", "{gene}\t{count}", "__no_feature\t900000\n", "__no_feature"),
         ("target_id\tlength\teff_length\test_counts\ttpm\n", "{gene}\t9\t8\t{count}.000001\t1", "", "est_counts"),
     ],
 )

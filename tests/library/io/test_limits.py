@@ -43,16 +43,16 @@ def test_too_many_samples_are_refused(write):
 
 
 @pytest.mark.parametrize(("unit", "message"), [(b"0", "characters in a line"), (b"\n", "lines"), (b"G,1\n", "lines")])
-def test_a_small_gzip_file_that_unpacks_to_gigabytes_is_refused_in_little_memory(write, unit, message):
+def test_a_small_gzip_file_that_unpacks_to_gigabytes_is_refused_in_little_memory(write, monkeypatch, unit, message):
+    monkeypatch.setattr("genejury.io.tables.delimited.MAX_LINES", 20_000)  # to count through less
     member = gzip.compress(unit * ((8 << 20) // len(unit)))
     assert peak_memory(refused(write(member * 500), message)) < 4 * limits.MAX_LINE_LENGTH
 
 
-def test_too_many_values_are_refused_before_they_are_held(write, monkeypatch):
-    monkeypatch.setattr("genejury.io.grids.stream.MAX_VALUES", 50_000_000)  # to count through less
+def test_too_many_values_are_refused_before_they_are_held(write):
     header = gzip.compress(("gene" + "".join(f",S{column}" for column in range(20_000)) + "\n").encode())
     rows = gzip.compress(("TP53" + ",0" * 20_000 + "\n").encode() * 100)
-    assert peak_memory(refused(write(header + rows * 1000), "values")) < 100 << 20
+    assert peak_memory(refused(write(header + rows * 1000), "values", max_values=50_000_000)) < 100 << 20
 
 
 def test_a_callers_own_limit_stops_the_reading_early(write):
@@ -91,7 +91,7 @@ def test_a_text_stored_once_and_used_in_every_row_is_counted_in_full(tmp_path):
 
 
 def test_a_labels_table_is_held_to_a_number_of_cells(write, monkeypatch):
-    monkeypatch.setattr("genejury.io.grids.grid.MAX_TEXT_CELLS", 5)
+    monkeypatch.setattr("genejury.io.tables.base.MAX_TEXT_CELLS", 5)
     with pytest.raises(LimitError, match="cells of text"):
         read_labels(write("sample,label\nS1,A\nS2,B\n"))
 

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 from contextlib import suppress
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -109,6 +110,23 @@ def test_damaged_text_is_read_soundly_or_refused(scratch, seed, edits):
         assert not np.isinf(reading.values).any()
     with suppress(InputError):
         assert read_labels(scratch).index.is_unique
+
+
+def outcome(path):
+    try:
+        reading = read(path)
+    except InputError as error:
+        return str(error)
+    return reading.samples, reading.genes, repr(reading.values.tolist()), reading.notes
+
+
+@settings(max_examples=400)
+@given(seed=st.sampled_from(SEEDS), edits=EDITS)
+def test_arrow_reads_what_parsing_row_by_row_does(scratch, seed, edits):
+    scratch.write_bytes(damaged(seed.encode(), edits))
+    with mock.patch("genejury.io.tables.delimited._LENGTH_FOR_A_COLUMN", 0):
+        with_arrow = outcome(scratch)
+    assert with_arrow == outcome(scratch)
 
 
 @settings(max_examples=100)

@@ -5,6 +5,8 @@ import pytest
 from genejury import InputError, ReadOptions, read, read_expression
 from tests.library.io.helpers import cells, model_of, notes
 
+pytestmark = pytest.mark.usefixtures("either_parser")
+
 CLEAN = {"S1": {"TP53": 1040.5, "MYC": 9}, "S2": {"TP53": 0, "MYC": -2.25}}
 
 SPELLINGS = {
@@ -52,6 +54,12 @@ SPELLINGS = {
     "HTSeq, transposed": "sample,TP53,MYC,__no_feature\nS1,1040.5,9,7\nS2,0,-2.25,7\n",
     "melted": "gene,variable,value\nTP53,S1,1040.5\nMYC,S1,9\nTP53,S2,0\nMYC,S2,-2.25\n",
     "long, by patient": "patient,gene,value\nS1,TP53,1040.5\nS2,TP53,0\nS2,MYC,-2.25\nS1,MYC,9\n",
+    "HOMER": "gene,Copies,Annotation/Divergence,S1,S2\nTP53,1,p53|-|coding,1040.5,0\nMYC,1,myc|-|coding,9,-2.25\n",
+    "Firehose's measures": "Hybridization REF,S1,S1,S1,S2,S2,S2\ngene_id"
+    + ",raw_count,scaled_estimate,transcript_id" * 2
+    + "\nTP53,1040.5,0.1,uc1,0,0.2,uc1\nMYC,9,0.9,uc2,-2.25,0.8,uc2\n",
+    "measures under merged cells": "gene,S1,,S2,\n,count,TPM,count,TPM\nTP53,1,1040.5,2,0\nMYC,3,9,4,-2.25\n",
+    "measures in the headings": "gene,S1_count,S2_count,TPM.S1,TPM.S2\nTP53,1,2,1040.5,0\nMYC,3,4,9,-2.25\n",
     "long": "sample,gene,value\nS1,TP53,1040.5\nS2,TP53,0\nS2,MYC,-2.25\nS1,MYC,9\n",
 }
 
@@ -60,6 +68,7 @@ SPELLINGS = {
 def test_a_table_as_people_save_it_reads_like_the_clean_one(write, text):
     assert cells(read(write(text, "x.csv"))) == CLEAN
     assert cells(read(write(gzip.compress(text.encode()), "x.dat"))) == CLEAN
+    assert cells(read(write(text.lstrip("\ufeff").encode("utf-16"), "Unicode Text.txt"))) == CLEAN
 
 
 @pytest.mark.parametrize(
@@ -97,14 +106,17 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(write, text):
         ("sample,TP53,MYC\nAnn,ND,ND\nBob,1,2\nCy,1,2\n", "Line 2, column 'TP53': 'ND'"),
         ("gene,Tissue,Blood\nTP53,1,2\nMYC,3,4\n", "whether 'Tissue' are samples or annotations"),
         ("gene,S1,S2,Mean_Tumour\nTP53,1,3,2\nMYC,3,5,4\n", "'Mean_Tumour' would be read as samples"),
-        ("gene,S1_count,S1_fpkm\nTP53,1,2.5\nMYC,3,4.5\n", "different units"),
+        ("gene,S1_count,S2_fpkm\nTP53,1,2.5\nMYC,3,4.5\n", "different units"),
+        ("gene,S1,S2_fpkm\nTP53,1,2.5\nMYC,3,4.5\n", "different units"),
+        ("gene,S1,S2\nunit,TPM,counts\nTP53,1,2.5\nMYC,3,4.5\n", "different units"),
+        ("gene,hits,family,S1\nTP53,1,guards,2\nMYC,3,drivers,4\n", "'family' hold text, between columns of numbers"),
         ("gene,S1,,gene,S2\nTP53,1,,MYC,5\nMYC,2,,TP53,6\n", "side by side"),
         ("gene,who,value\nTP53,a,1\nMYC,a,2\nALK,a,3\nTP53,b,4\nMYC,b,5\nALK,b,6\n", "stacked"),
         (",WT,KRAS\nAKT1,1,2\nCD4,3,4\n", "unclear whether the genes are the rows"),
         ("gene\tS1\tS2\nTP53\t1.5\t2,250\nMYC\t1.25\t3,125\n", "'2,250' is not a number.*--decimal"),
         ("gene,S1\n" + "".join(f'G{row},"1,{row}"\n' for row in range(100, 130)), "'1,100' is ambiguous"),
         ("gene;S1;S2\n" + "".join(f"G{row};1,{row};{row}\n" for row in range(100, 130)), "'1,100' is ambiguous"),
-        ("gene,S1\nTP53,4\n".encode("utf-16"), "not UTF-8"),
+        ("gene,S1\nTP53,4\n".encode("utf-16-le"), "not UTF-8"),
         ("gene,Müller\nTP53,4\n".encode("latin-1"), "not UTF-8"),
         (gzip.compress(b"gene,S1\n" + b"TP53,4\n" * 99, mtime=0)[:-9], "cut short"),
         (b"%PDF-1.7", "PDF"),
@@ -205,13 +217,6 @@ def test_stars_strands_are_one_sample_under_an_added_header(write, header):
     assert cells(reading) == {"S1": {"TP53": 88}}
 
 
-def test_a_genes_highest_transcript_does_not_pass_for_the_gene(write):
-    path = write("transcript_id,gene_id,TPM\nt1,TP53,10\nt2,TP53,11\nt3,MYC,5\n")
-    assert read(path).genes == ("t1", "t2", "t3")
-    with pytest.raises(InputError, match="rows are transcripts"):
-        read(path, model=model_of("TP53", "MYC"))
-
-
 def test_a_model_settles_the_orientation_and_the_id_column(write):
     assert read(write("id,a,b\nx,1,2\ny,3,4\n"), model=model_of("a", "b")).samples == ("x", "y")
     assert read(write("id,a,b\nx,1,2\ny,3,4\n"), model=model_of("x", "y")).samples == ("a", "b")
@@ -234,11 +239,13 @@ def test_a_stray_byte_in_a_description_does_no_harm(write):
     assert cells(read(write("gene,about,S1\nTP53,37 °C,4\n".encode("latin-1")))) == {"S1": {"TP53": 4}}
 
 
-def test_a_long_file_is_read_whole_and_a_late_fault_is_placed(write):
-    lines = ["gene,about,S1", *(f'G{row},"some, text\nover two lines",{row}.5' for row in range(60_000))]
+@pytest.mark.parametrize(("about", "line"), [('"some, text\nover two lines"', 6002), ("plain", 3002)])
+def test_a_long_file_is_read_whole_and_a_late_fault_is_placed(write, monkeypatch, about, line):
+    monkeypatch.setattr("genejury.io.tables.delimited._BLOCK_LENGTH", 5000)
+    lines = ["gene,about,S1", *(f"G{row},{about},{row}.5" for row in range(3000))]
     reading = read(write("\n".join(lines)))
-    assert reading.values[0].tolist() == [row + 0.5 for row in range(60_000)]
-    with pytest.raises(InputError, match="Line 120002, column 'S1'"):
+    assert reading.values[0].tolist() == [row + 0.5 for row in range(3000)]
+    with pytest.raises(InputError, match=f"Line {line}, column 'S1'"):
         read(write("\n".join([*lines, "last,x,oops"])))
 
 

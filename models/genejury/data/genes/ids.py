@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, lru_cache, wraps
+from typing import Any, Literal, TypeVar, cast
 
-from genejury.data.genes.memory import remembered
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 Kind = Literal[
     "Ensembl gene IDs",
@@ -41,10 +42,7 @@ _SUMMARY = re.compile(
     r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)"
     r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"  # HTSeq before 0.5.4
 )
-_SUSPECT = re.compile(
-    rf"\n(?:\s|(?<=\s\n)|(?:ENS|[NX][MR]_)\w+(?:\.|{PAR_Y})|(?:{_SUMMARY.pattern}|{_DAY_NUMBER.pattern})\n"
-    rf"|(?i:{_DATE.pattern})\n)"
-)
+_UNKNOWN = object()
 _IDS_TO_POLL = 500
 _ENTREZ_SUFFIX = re.compile(r"\|\d+$| \(\d+\)$")  # TCGA's TP53|7157, and DepMap's TP53 (7157)
 # Genes that nearly every panel has, and the large families. Any long list of symbols holds some; no list of samples.
@@ -58,6 +56,28 @@ _FAMILIAR = re.compile(
 )
 
 
+class IdList(tuple[str, ...]):
+    """A column of IDs that keeps what has been worked out about it, for the next file with the same column."""
+
+    @cached_property
+    def facts(self) -> dict[Hashable, object]:
+        return {}
+
+
+def remembered(work_out: Function) -> Function:
+    """Keep a function's result with the `IdList` that is its first argument. Nobody may change that result."""
+
+    @wraps(work_out)
+    def recall(ids: Sequence[str], /, *others: Hashable) -> object:
+        if not isinstance(ids, IdList):
+            return work_out(ids, *others)
+        if (fact := ids.facts.get((work_out, others), _UNKNOWN)) is _UNKNOWN:
+            fact = ids.facts[work_out, others] = work_out(ids, *others)
+        return fact
+
+    return cast("Function", recall)
+
+
 def stable_id(gene: str) -> str:
     """The ID without its version or `_PAR_Y`. Only accessions have versions: the symbol AC004556.3 stays whole."""
     gene = gene.strip()
@@ -65,14 +85,7 @@ def stable_id(gene: str) -> str:
     return versioned[1] if versioned else gene
 
 
-def are_tidy(genes: Sequence[str]) -> bool:
-    """A quick check that these IDs are distinct genes, with nothing to strip or leave out."""
-    distinct = set(genes)
-    return (
-        len(distinct) == len(genes) and distinct.isdisjoint(NO_ID) and not _SUSPECT.search("\n".join(["", *genes, ""]))
-    )
-
-
+@remembered
 def kind_of(genes: Sequence[str]) -> Kind:
     """The kind of ID that most of these are."""
     kinds = Counter(map(_kind_of_one, polled(genes)))
@@ -94,12 +107,23 @@ def is_summary(name: str) -> bool:
 
 
 @remembered
-def places_of_summaries(names: Sequence[str]) -> tuple[int, ...]:
-    return tuple(place for place, name in enumerate(names) if is_summary(name))
+def summaries_among(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(filter(is_summary, names))
 
 
-def summaries_among(names: Sequence[str]) -> list[str]:
-    return [names[place] for place in places_of_summaries(names)]
+def is_transcripts(names: Sequence[str]) -> bool:
+    return kind_of(names) in {"Ensembl transcript IDs", "RefSeq IDs"}
+
+
+@remembered
+def count_among(names: Sequence[str], genes: tuple[str, ...]) -> int:
+    """How many of the genes are among the names, whatever their case or version."""
+    return len(set(map(str.upper, map(stable_id, names))).intersection(_in_capitals(genes)))
+
+
+@lru_cache(maxsize=4)
+def _in_capitals(genes: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(str.upper, genes))
 
 
 def polled(names: Sequence[str]) -> Sequence[str]:

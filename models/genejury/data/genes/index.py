@@ -1,21 +1,160 @@
-"""Line an input's genes up with a trained model's."""
+"""Give each gene one column: a cohort's genes for training, or an input's lined up with a trained model's."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import product
+from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from genejury.data.arrays import Floats
-from genejury.data.genes.columns import Gather, columns_by_gene, repeats_note
-from genejury.data.genes.hgnc import Hgnc
-from genejury.data.genes.ids import kind_of, look_like_genes
-from genejury.data.genes.matching import Names, pair_renamed
+from genejury.data.arrays import Floats, Ints
+from genejury.data.genes.ids import (
+    NO_ID,
+    PAR_Y,
+    dates_among,
+    is_transcripts,
+    kind_of,
+    look_like_genes,
+    stable_id,
+    summaries_among,
+)
+from genejury.data.genes.matching import Hgnc, Names, pair_renamed
 from genejury.data.profiles import GeneLengths, Profiles, Reading, check_reading
 from genejury.errors import InputError, listed
 
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+_SAMPLES_AT_A_TIME = 16
+_TILE = 250
 _GENE_LISTS_REMEMBERED = 8
 _RENAMINGS_SHOWN = 20
+
+
+def columns_by_gene(genes: Sequence[str]) -> tuple[dict[str, list[int]], list[str]]:
+    """Each gene's positions, under its stable ID, and notes on what was changed or left out."""
+    on_x: dict[str, list[int]] = defaultdict(list)
+    on_y: dict[str, list[int]] = defaultdict(list)
+    versioned = 0
+    for position, gene in enumerate(genes):
+        stable = stable_id(gene)
+        (on_y if gene.rstrip().endswith(PAR_Y) else on_x)[stable].append(position)
+        versioned += stable != gene.strip()
+    columns = dict(on_x) | {gene: positions for gene, positions in on_y.items() if gene not in on_x}
+
+    notes = []
+    if nameless := sum(len(columns.pop(gene, [])) for gene in NO_ID):
+        notes.append(f"Left out genes that have no ID: {nameless:,}.")
+    if versioned:
+        notes.append(f"Ignored the version suffix of {versioned:,} gene IDs.")
+    if copies := sorted(on_x.keys() & on_y.keys()):
+        notes.append(f"Left out the {PAR_Y} copy of {listed(copies)}.")
+    if dates := dates_among(list(columns)):
+        notes.append(f"Left out gene names that a spreadsheet turned into dates, and guessed none: {listed(dates)}.")
+    if summaries := sorted(summaries_among(list(columns))):
+        notes.append(f"Left out the summary rows {listed(summaries)}.")
+    for name in [*dates, *summaries]:
+        del columns[name]
+    return columns, notes
+
+
+def repeats_note(columns: dict[str, list[int]]) -> list[str]:
+    repeated = sorted(gene for gene, positions in columns.items() if len(positions) > 1)
+    return [f"Took each sample's highest value for duplicate genes: {listed(repeated)}."] if repeated else []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gather:
+    """Picks one value a gene from an input's columns: the highest, where it has several.
+
+    Unlike a sum or a mean, the highest is the same row before and after a logarithm, so one rule serves every unit.
+    """
+
+    first: Ints
+    absent: Ints
+    repeated: Ints
+    repeats: Ints
+    """The columns of the repeated genes, one gene after another."""
+    starts: Ints
+    """Where each repeated gene starts in `repeats`."""
+
+    @classmethod
+    def of(cls, columns: Sequence[Sequence[int]]) -> Self:
+        sizes = np.array([len(positions) for positions in columns], dtype=np.intp)
+        repeated = np.flatnonzero(sizes > 1)
+        return cls(
+            first=np.array([positions[0] if positions else 0 for positions in columns], dtype=np.intp),
+            absent=np.flatnonzero(sizes == 0),
+            repeated=repeated,
+            repeats=np.array([position for gene in repeated.tolist() for position in columns[gene]], dtype=np.intp),
+            starts=np.cumsum(sizes[repeated]) - sizes[repeated],
+        )
+
+    @classmethod
+    def in_order(cls, genes: int) -> Self:
+        return replace(cls.of([]), first=np.arange(genes))
+
+    def __call__(self, values: NDArray[Any], dtype: type[Scalar]) -> NDArray[Scalar]:
+        gathered = np.empty((len(values), len(self.first)), dtype)
+        if values.size:
+            (self._by_samples if values.flags.c_contiguous else self._by_tiles)(values, gathered)
+        if len(self.repeated):
+            gathered[:, self.repeated] = np.fmax.reduceat(values[:, self.repeats], self.starts, axis=1)
+        if len(self.absent):
+            gathered[:, self.absent] = np.nan
+        return gathered
+
+    def _by_samples(self, values: NDArray[Any], gathered: NDArray[Any]) -> None:
+        """A few at a time, so that no second copy of a large matrix is made on the way to another type."""
+        for rows in _slices(len(values), _SAMPLES_AT_A_TIME):
+            gathered[rows] = values[rows].take(self.first, axis=1)
+
+    def _by_tiles(self, values: NDArray[Any], gathered: NDArray[Any]) -> None:
+        """Files and data frames keep a gene's values together. Turning them round is quickest within the cache."""
+        for rows, genes in product(_slices(len(values), _TILE), _slices(len(self.first), _TILE)):
+            gathered[rows, genes] = values.T[self.first[genes], rows].T
+
+
+def _slices(length: int, step: int) -> list[slice]:
+    return [slice(start, start + step) for start in range(0, length, step)]
+
+
+def tidy_genes(reading: Reading, hgnc: Hgnc | None = None) -> Reading:
+    """The reading with one column a gene, under IDs without versions. Genes keep the cohort's own names."""
+    check_reading(reading)
+    columns, notes = columns_by_gene(reading.genes)
+    notes += repeats_note(columns)
+    if hgnc is not None:
+        notes += _unite_renamed(columns, reading.values, hgnc)
+    tidy = replace(reading, genes=tuple(columns), notes=(*reading.notes, *notes))
+    if list(columns.values()) == [[position] for position in range(len(reading.genes))]:
+        return tidy
+    gather = Gather.of(list(columns.values()))
+    present = None if reading.present is None else gather(reading.present, np.bool_)
+    return replace(
+        tidy,
+        values=gather(reading.values, reading.values.dtype.type),
+        present=present,
+        gene_names=reading.gene_names and tuple(reading.gene_names[column] for column in gather.first),
+        gene_lengths=None if reading.gene_lengths is None else reading.gene_lengths[gather.first],
+    )
+
+
+def _unite_renamed(columns: dict[str, list[int]], values: Floats, hgnc: Hgnc) -> list[str]:
+    """Make one gene of two names that no sample has both of, as when a cohort spans two annotation releases."""
+    names = defaultdict(list)
+    for gene in sorted(columns, key=lambda gene: (not hgnc.is_official(gene), gene)):
+        if len(candidates := hgnc.candidates(gene)) == 1 and not gene.isdigit():
+            names[min(candidates)].append(gene)
+    united = []
+    for kept, *others in (alike for alike in names.values() if len(alike) > 1):
+        measured = [~np.isnan(values[:, columns[gene]]).all(axis=1) for gene in (kept, *others)]
+        if np.sum(measured, axis=0).max() <= 1:
+            columns[kept] += [position for gene in others for position in columns.pop(gene)]
+            united += [f"{gene} as {kept}" for gene in others]
+    return [f"United genes that the samples name differently: {listed(united)}."] if united else []
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,10 +218,11 @@ class GeneIndex:
 
     def _ambiguous(self, spare: set[str], missing: list[str]) -> list[str]:
         """The unused names that might have been one of the missing genes."""
-        if (hgnc := self._names.hgnc) is None:
-            return []
-        wanted = set().union(*map(hgnc.candidates, missing))
-        return sorted(name for name in spare if hgnc.candidates(name) & wanted)
+        hgnc, lacking = self._names.hgnc, set(missing)
+        wanted = set().union(*map(hgnc.candidates, missing)) if hgnc else set()
+        return sorted(
+            name for name in spare if self._names.fitting(name) & lacking or (hgnc and hgnc.candidates(name) & wanted)
+        )
 
     def _mismatch(self, genes: list[str], matched: int) -> str:
         ours, theirs = kind_of(self.genes), kind_of(genes)
@@ -92,6 +232,8 @@ class GeneIndex:
             f"Only {matched:,} of the model's {len(self.genes):,} genes were found. "
             f"The model has {ours} ({listed(self.genes, most=3)}); the input has {theirs}{examples}."
         )
-        if ours != theirs and self._names.hgnc is None:
+        if is_transcripts(genes) and not is_transcripts(self.genes):
+            note += " Sum the transcripts to genes first."
+        elif ours != theirs and self._names.hgnc is None:
             note += " An HGNC table translates between symbols, Ensembl gene IDs and Entrez IDs."
         return note

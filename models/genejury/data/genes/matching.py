@@ -2,14 +2,31 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
-from genejury.data.genes.hgnc import Hgnc
 from genejury.data.genes.ids import stable_id
 
-_COMPOUND = re.compile(r"\s*[|()]\s*|(?<=ENSG\d{11})(?:\.\d+)?[_:]")
+_COMPOUND = re.compile(r"\s*(?:[|();,]|//+)\s*|(?<=ENSG\d{11})(?:\.\d+)?[_:]")
 _PUNCTUATION = re.compile(r"[-./ ]")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Hgnc:
+    """The HGNC's table of human gene names. They are in upper case, each with the approved symbols that it may mean."""
+
+    official: Mapping[str, set[str]]
+    """Approved symbols, and HGNC, Ensembl and Entrez IDs."""
+    aliases: Mapping[str, set[str]]
+    """Previous and alias symbols."""
+
+    def candidates(self, name: str) -> set[str]:
+        """The genes that a name may stand for. One gene's approved symbol is never taken as another's alias."""
+        return self.official.get(name.upper()) or self.aliases.get(name.upper(), set())
+
+    def is_official(self, name: str) -> bool:
+        return name.upper() in self.official
 
 
 class Names:
@@ -26,7 +43,7 @@ class Names:
 
     @cached_property
     def by_part(self) -> dict[str, str]:
-        """Keyed by each part of a compound ID, such as `TP53|7157`."""
+        """Keyed by each part of a compound ID, such as `TP53|7157` or an array's `DDR1 /// MIR4640`."""
         return _sole_owners(self.genes, _parts)
 
     @cached_property
@@ -45,6 +62,10 @@ class Names:
 
         return _sole_owners(usable, symbol) | _sole_owners(filter(hgnc.is_official, usable), symbol)
 
+    def fitting(self, name: str) -> set[str]:
+        """The genes of this side that some part of a name from the other side stands for."""
+        return {self.by_part[part] for part in _parts(name) if part in self.by_part}
+
 
 def pair_renamed(model: Names, given: Names) -> dict[str, str]:
     """For the model's genes that the input lacks by ID, the input's other name for each, where that is certain."""
@@ -59,7 +80,9 @@ def pair_renamed(model: Names, given: Names) -> dict[str, str]:
         (model.by_symbol, given.by_symbol),
     ):
         for key, gene in ours.items():
-            if gene in wanted and (name := theirs.get(key)) in spare:
+            if gene not in wanted or (name := theirs.get(key)) not in spare:
+                continue
+            if ours is model.by_spelling or max(len(model.fitting(name)), len(given.fitting(gene))) <= 1:
                 pairs[gene] = name
                 wanted.remove(gene)
                 spare.remove(name)

@@ -1,30 +1,38 @@
-"""AnnData's h5ad files, through the `anndata` extra."""
+"""AnnData objects, and their h5ad files through the `anndata` extra."""
 
 import warnings
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from genejury.data.profiles import Reading
 from genejury.errors import InputError, listed
-from genejury.io.context import Context
-from genejury.io.frames import as_text
+from genejury.io.headings import as_text
 from genejury.io.limits import MAX_BYTES, check_limit, check_size
-from genejury.io.matrix import Matrix, choose_ids
+from genejury.io.matrix import Context, Matrix, choose_ids, name_columns
+from genejury.io.tables.base import Table
 
 _BYTES_A_VALUE = 16  # leaves room for a layer beside X
 
 
-def read_h5ad(path: Path, context: Context) -> Reading:
-    data = _load(path, context.max_values)
+def is_h5ad(table: Table) -> bool:
+    return table.container == "hdf5"
+
+
+def read_h5ad(table: Table, context: Context) -> Reading:
+    return read_anndata(_load(table.stream, context.max_values), context)
+
+
+def read_anndata(data: Any, context: Context) -> Reading:
     layers = {"X": data.X, **data.layers}
     layer = context.options.sheet or "X"
     if layers.get(layer) is None:
         held = [name for name, matrix in layers.items() if matrix is not None]
-        raise InputError(f"The h5ad file has no matrix {layer!r}. Name one of its layers (--sheet): {listed(held)}.")
+        raise InputError(f"The AnnData has no matrix {layer!r}. Name one of its layers (--sheet): {listed(held)}.")
     check_size(samples=data.n_obs, genes=data.n_vars, max_values=context.max_values)
-    values = layers[layer].toarray() if hasattr(layers[layer], "toarray") else layers[layer]
+    values = layers[layer][:]  # This loads a matrix that is backed by a file.
+    values = values.toarray() if hasattr(values, "toarray") else np.asarray(values)
     if values.dtype.kind not in "fiu":
         raise InputError(f"The matrix {layer!r} holds {values.dtype}, not numbers.")
 
@@ -40,24 +48,26 @@ def read_h5ad(path: Path, context: Context) -> Reading:
         corner="",
         rows=as_text(data.obs_names),
         columns=candidates[chosen],
-        values=np.asarray(values, dtype=np.float64),
+        values=np.asarray(values, dtype=context.dtype),
         notes=(note,),
     )
-    return matrix.to_reading(context.options.orientation or "samples-in-rows", "h5ad")
+    reading = matrix.to_reading(context, "h5ad", orientation=context.options.orientation or "samples-in-rows")
+    symbols = next((candidates[column] for column in name_columns(dict(enumerate(names))) if column != chosen), None)
+    return replace(reading, gene_names=symbols) if reading.genes == candidates[chosen] else reading
 
 
-def _load(path: Path, max_values: int) -> Any:
+def _load(stream: BinaryIO, max_values: int) -> Any:
     try:
         import anndata
         import h5py
     except ImportError:
         raise InputError("Reading h5ad needs an extra: pip install 'genejury[anndata]'.") from None
     try:
-        with h5py.File(path) as file:
+        with h5py.File(stream) as file:
             _check_contents(file, max_values)
         # anndata warns of older encodings and of duplicate names. The first are fine, and the second are dealt with.
         with warnings.catch_warnings(action="ignore"):
-            return anndata.read_h5ad(path)
+            return anndata.read_h5ad(stream)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # h5py and anndata answer a damaged file with errors of every kind

@@ -2,24 +2,27 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from genejury.data.profiles import Reading
 from genejury.errors import InputError, listed
-from genejury.io.grids.grid import Grid, Row, whole
+from genejury.io.matrix import Context, Matrix
 from genejury.io.numbers import Notation
+from genejury.io.tables.base import Row, Table
 
 _GENE_CLASS = re.compile(r"Endogenous\d?|Housekeeping")
+_LANE_NUMBER = re.compile(r"(lane|sample)?[ _-]?\d\d?|sample", re.IGNORECASE)
 _PLEXSET_CLASS = re.compile(r"Endogenous\ds")
 
 
-def is_rcc(top: list[Row]) -> bool:
-    return top[0].cells[0] == "<Header>"
+def is_rcc(table: Table) -> bool:
+    return table.head[0].cells[0] == "<Header>"
 
 
-def read_rcc(grid: Grid) -> Reading:
-    rows = whole(grid.rows())
+def read_rcc(table: Table, context: Context) -> Reading:
+    rows = table.all_rows()
     sample = next((row.cell(1) for row in _section(rows, "Sample_Attributes") if row.cells[0] == "ID"), "")
     header, *codes = _section(rows, "Code_Summary") or [Row(0, [])]
     if not {"CodeClass", "Name", "Count"}.issubset(header.cells):
@@ -30,14 +33,17 @@ def read_rcc(grid: Grid) -> Reading:
     genes = [row for row in codes if _GENE_CLASS.fullmatch(row.cell(kind))]
     others = Counter(row.cell(kind) for row in codes if not _GENE_CLASS.fullmatch(row.cell(kind)))
     note = f"Left out {others.total():,} probes that are not genes, of the classes {listed(sorted(others))}."
-    return Reading(
-        samples=(sample,),
-        genes=tuple(row.cell(name) for row in genes),
-        values=np.array([[_count(row, count, len(header.cells)) for row in genes]]),
-        unit="counts",
+    matrix = Matrix(
+        corner="",
+        rows=[row.cell(name) for row in genes],
+        columns=[sample],
+        values=np.array([_count(row, count, len(header.cells)) for row in genes], context.dtype)[:, np.newaxis],
         notes=(note,) if others else (),
-        format="rcc",
     )
+    reading = matrix.to_reading(context, "rcc", unit="counts")
+    if _LANE_NUMBER.fullmatch(sample):  # Every cartridge has a sample `01`, so the file's name must tell them apart.
+        return replace(reading, samples=("",), details=(replace(reading.details[0], written_id=sample),))
+    return reading
 
 
 def _section(rows: list[Row], name: str) -> list[Row]:

@@ -11,7 +11,7 @@ from genejury.data.annotations import Annotation, by_sample
 from genejury.data.profiles import Reading
 from genejury.errors import listed
 from genejury.io import join_column
-from genejury.io.frames import as_text
+from genejury.io.headings import as_text
 from genejury.training.checks.findings import Confounding
 
 Batches: TypeAlias = "pd.DataFrame | Annotation"

@@ -1,17 +1,31 @@
-"""Find a table's header among titles, comments and second header rows."""
+"""Find a table's header among titles and comments, and sort its columns into IDs, values and annotations."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Self
 
-from genejury.errors import InputError
-from genejury.io.grids.grid import Row, filled
-from genejury.io.headings import heads_ids, is_annotation, is_comment, is_measure, names_genes, resembles
+from genejury.data.genes.ids import look_like_genes
+from genejury.errors import InputError, listed
+from genejury.io.headings import (
+    headings_of_annotations,
+    heads_ids,
+    is_annotation,
+    is_comment,
+    is_measure,
+    names_genes,
+    resembles,
+)
 from genejury.io.numbers import is_numberish, is_word
+from genejury.io.options import ReadOptions
+from genejury.io.tables.base import Row, filled
 
+CALLS = frozenset({"A", "P", "M", ""})
+"""An array's detection calls: absent, present and marginal."""
+_NEIGHBOURS = 20
 _ROWS_TO_SEARCH = 40
 _COLUMNS_TO_POLL = 200
 
@@ -24,6 +38,8 @@ class Header:
     """The last line above the values."""
     rows: list[Row]
     """The first rows of values."""
+    subheadings: Sequence[Row] = ()
+    """The rows between the names and the values, which give each column's class, unit or measure."""
     notes: tuple[str, ...] = ()
 
     def column(self, position: int) -> list[str]:
@@ -93,7 +109,9 @@ def find_header(head: list[Row], *, presumed: bool) -> Header:
         start = rows.index(chosen) + 1
         while start < len(rows) and _continues_header(rows[start], shape):
             start += 1
-        header = _fitted(Header(names=chosen.cells, line=rows[start - 1].line, rows=rows[start:]), shape)
+        between = rows[rows.index(chosen) + 1 : start]
+        header = Header(names=chosen.cells, line=rows[start - 1].line, rows=rows[start:], subheadings=between)
+        header = _name_each_column(header, shape)
     if skipped := sum(row.line <= header.line and row is not chosen for row in head):
         return replace(header, notes=(f"Skipped title or comment lines above the values: {skipped:,}.", *header.notes))
     return header
@@ -122,8 +140,8 @@ def _best(candidates: list[Row], shape: _Shape) -> Row | None:
         names, headings = shape.values(row), shape.headings(row)
         return (
             bool(headings) or not row.cells[0],
+            not any(map(is_measure, names)),
             len(set(names)) == len(names),
-            not all(map(is_measure, names)),
             any(map(names_genes, headings)),
             bool(headings),
             not is_annotation(row.cells[0]),
@@ -164,7 +182,7 @@ def _could_be_an_id(name: str) -> bool:
     return name.isupper() or any(map(str.isdigit, name))
 
 
-def _fitted(header: Header, shape: _Shape) -> Header:
+def _name_each_column(header: Header, shape: _Shape) -> Header:
     """Give each column its name. R writes none over the row names, which moves the others one place to the left."""
     names, named = header.names, filled(header.names)
     if named < shape.width and _is_short(header, shape):
@@ -186,3 +204,101 @@ def _is_short(header: Header, shape: _Shape) -> bool:
             "so it is unclear which column each name belongs to. Head the column of IDs 'gene' or 'sample'."
         )
     return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    ids: list[int]
+    """The columns that could name the rows."""
+    values: list[int]
+    with_lengths: bool = True
+    """Whether to read a column of gene lengths too."""
+
+
+def sort_columns(header: Header, options: ReadOptions) -> Columns:
+    names = header.names
+    annotations = headings_of_annotations(names)
+    texts = header.text_columns
+    ids = id_columns(header, options)
+    taken = set(ids)
+    others = [column for column, name in enumerate(names) if column not in taken and name not in annotations]
+    numeric = [column for column in others if column not in texts]
+    if options.columns:
+        values = named_columns(names, options.columns)
+    elif numeric:
+        # Text under a name like the samples' is a faulty sample, unless it is an array's calls.
+        neighbours = [names[column] for column in numeric[:_NEIGHBOURS]]
+        worded = [column for column in {*others, *ids[1:]} & texts if not CALLS.issuperset(header.column(column))]
+        faulty = [column for column in worded if resembles(names[column], neighbours)]
+        _check_undivided(names, numeric, sorted(set(worded).difference(faulty, ids)))
+        values = sorted(numeric + faulty)
+    else:
+        raise InputError(
+            f"No column holds expression values: {listed(names)} are IDs, annotations or statistics. "
+            "If some do, name them (--columns)."
+        )
+    return Columns(ids=[column for column in ids if column not in values] or ids, values=values)
+
+
+def _check_undivided(names: Sequence[str], numeric: Sequence[int], texts: Sequence[int]) -> None:
+    """Numbers on both sides of an unknown column of text may be annotations on one side, and samples on the other."""
+    if amid := [names[column] for column in texts if numeric[0] < column < numeric[-1]]:
+        raise InputError(
+            f"The columns {listed(amid)} hold text, between columns of numbers, so it is unclear which columns hold "
+            "expression values. Name those that do (--columns)."
+        )
+
+
+def id_columns(header: Header, options: ReadOptions) -> list[int]:
+    """The columns that are headed as IDs, and the text columns at either end of the table."""
+    names, texts = header.names, header.text_columns
+    if options.id_column is not None:
+        return named_columns(names, [options.id_column])[:1]
+    by_gene = any(map(names_genes, names[:3]))
+    # Beside a column of genes, numbers under "sample" are that sample's values.
+    headed = [
+        column
+        for column, name in enumerate(names)
+        if heads_ids(name) and (column == 0 or column in texts or names_genes(name) or not by_gene)
+    ]
+    worded = texts.union(headed)
+    leading = next((column for column in range(1, len(names)) if column not in worded), len(names))
+    unheaded = [column for column in sorted(texts) if column < leading or column == len(names) - 1]
+    if 0 not in texts and 0 not in headed and (not names[0] or not (headed or unheaded)):
+        _check_numbers_are_ids(header)
+        unheaded.append(0)
+    found = sorted({*headed, *unheaded})
+    if not found:
+        raise _no_ids(names[0])
+    return [column for column in found if not is_annotation(names[column])] or found
+
+
+def named_columns(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """The positions of the columns that the caller named, singly or in lists with commas."""
+    known = set(names)
+    chosen = {part.strip() for entry in wanted for part in ([entry] if entry in known else entry.split(","))}
+    if unknown := sorted(chosen - known):
+        raise InputError(f"There is no column {listed(unknown)}. The columns are {listed(names, most=20)}.")
+    return [column for column, name in enumerate(names) if name in chosen]
+
+
+def _check_numbers_are_ids(header: Header) -> None:
+    """A table that has only numbers may have lost its row names."""
+    corner, cells = header.names[0], header.column(0)
+    if not corner or any(map(is_word, cells)):
+        return
+    like_the_rest = resembles(corner, header.names[1:]) or look_like_genes([corner])
+    if (
+        like_the_rest
+        or is_annotation(corner)
+        or not all(map(str.isdecimal, cells))
+        or 2 * len(set(cells)) <= len(cells)
+    ):
+        raise _no_ids(corner)
+
+
+def _no_ids(corner: str) -> InputError:
+    return InputError(
+        f"No column names the rows: the first, {corner!r}, seems to hold values. "
+        "Add a column of gene or sample IDs, or name the one that has them (--id-column)."
+    )

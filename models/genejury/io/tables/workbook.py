@@ -7,49 +7,55 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from functools import partial
-from itertools import chain, islice, pairwise
-from pathlib import Path
+from itertools import chain, pairwise
+from typing import BinaryIO
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from genejury.errors import InputError, listed
-from genejury.io.grids.chunks import UNIT_SEPARATOR, Chunk
-from genejury.io.grids.grid import Row, head
-from genejury.io.grids.text import TextGrid
 from genejury.io.limits import MAX_SPARSE_CELLS, MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_limit, check_text
-from genejury.io.options import ReadOptions
+from genejury.io.numbers import StoredNumber
+from genejury.io.tables.base import Row, Table, first_rows, is_blank
 
-_CELLS_IN_A_CHUNK = 100_000
 _COLUMN = re.compile(rb"""\sr=["']([A-Za-z]+)\d""")
 _ROW = re.compile(rb"""\sr=["'][A-Za-z]*(\d{1,18})""")
 _SHARED = "xl/sharedStrings.xml"
 _SHARED_USE = re.compile(rb"""t=["']s["'][^<]{0,99}<(?:\w+:)?v>(\d+)""")
 _LONG_TEXT = 256
-_ONE_LINE = str.maketrans(f"\n\r{UNIT_SEPARATOR}", "   ")
+
+
+class Sheet(Table):
+    def __init__(self, stream: BinaryIO, container: str, workbook: CalamineWorkbook, name: str) -> None:
+        super().__init__(stream, container, notes=(f"Read the sheet {name!r}.",) * (len(workbook.sheet_names) > 1))
+        self._sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+
+    def rows(self) -> Iterator[Row]:
+        if self._sheet.start is None:
+            return
+        rows: Iterator[Sequence[object]] = self._sheet.iter_rows(preserve_errors=True)
+        for line, row in enumerate(rows, start=1):
+            if not all(map(is_blank, cells := list(map(_spell, row)))):
+                yield Row(line, cells)
 
 
 @contextmanager
-def open_workbook(path: Path, options: ReadOptions, promise: Callable[[list[Row]], int]) -> Iterator[TextGrid]:
-    """Open the sheet that was asked for or, failing that, the one whose first rows have the most promise."""
+def open_workbook(stream: BinaryIO, wanted: str | None, score: Callable[[list[Row]], int]) -> Iterator[Table]:
+    """Open the sheet that was asked for or, failing that, the one whose first rows score highest."""
     try:
-        container = "xlsx" if zipfile.is_zipfile(path) else "xls"
+        container = "xlsx" if zipfile.is_zipfile(stream) else "xls"
         if container == "xlsx":
-            _measure(path)
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
-
-            def grid(name: str) -> TextGrid:
-                notes = (f"Read the sheet {name!r}.",) * (len(workbook.sheet_names) > 1)
-                chunks = _chunks(workbook, name, comma=options.decimal == "comma")
-                return TextGrid(chunks=chunks, container=container, usual_decimal="point", notes=notes)
-
-            yield grid(_choose_sheet(workbook, options.sheet, lambda name: promise(head(grid(name).rows()))))
+            _check_size(stream)
+        stream.seek(0)
+        with CalamineWorkbook.from_filelike(stream) as workbook:
+            sheet = partial(Sheet, stream, container, workbook)
+            yield sheet(_choose_sheet(workbook, wanted, lambda name: score(first_rows(sheet(name).rows()))))
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise InputError(
             f"The workbook is damaged, cut short or protected by a password ({error}). Save it again as xlsx or CSV."
         ) from None
 
 
-def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None, promise: Callable[[str], int]) -> str:
+def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None, score: Callable[[str], int]) -> str:
     if wanted is not None:
         if wanted not in workbook.sheet_names:
             raise InputError(f"There is no sheet {wanted!r}. The sheets are {listed(workbook.sheet_names, most=20)}.")
@@ -60,7 +66,7 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None, promise: Calla
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
     if len(names) > 1:
-        scores = {name: promise(name) for name in names}
+        scores = {name: score(name) for name in names}
         names = [name for name in names if scores[name] == max(scores.values())]
     if len(names) != 1:
         raise InputError(
@@ -70,18 +76,18 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None, promise: Calla
     return names[0]
 
 
-def _measure(path: Path) -> None:
+def _check_size(stream: BinaryIO) -> None:
     """calamine holds a sheet's whole rectangle in memory, so one far-off cell could exhaust it."""
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(stream) as archive:
         parts = archive.infolist()
         if "xl/workbook.xml" not in archive.namelist() or any(part.flag_bits & 1 for part in parts):
-            raise InputError("This is a zip archive, but not an xlsx workbook. Unpack it, or save the table as xlsx.")
+            raise InputError("This is a zip archive, not an xlsx workbook. Unpack it, and give the files inside.")
         check_limit(sum(part.file_size for part in parts), MAX_WORKBOOK_BYTES, "bytes in a workbook, unpacked")
         lengths = _long_texts(archive)
         for part in parts:
             with archive.open(part) as xml:
                 most_cells = min(MAX_WORKBOOK_CELLS, max(MAX_SPARSE_CELLS, part.file_size))
-                _measure_sheet(iter(partial(xml.read, 1 << 20), b""), most_cells, lengths)
+                _check_sheet(iter(partial(xml.read, 1 << 20), b""), most_cells, lengths)
 
 
 def _long_texts(archive: zipfile.ZipFile) -> dict[bytes, int]:
@@ -94,7 +100,7 @@ def _long_texts(archive: zipfile.ZipFile) -> dict[bytes, int]:
     return {b"%d" % number: end - start for number, (start, end) in spans if end - start > _LONG_TEXT}
 
 
-def _measure_sheet(blocks: Iterator[bytes], most_cells: int, lengths: dict[bytes, int]) -> None:
+def _check_sheet(blocks: Iterator[bytes], most_cells: int, lengths: dict[bytes, int]) -> None:
     height = width = copied = 0
     overlap = b""
     for block in blocks:
@@ -110,22 +116,9 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters[:8].upper())))
 
 
-def _chunks(workbook: CalamineWorkbook, name: str, *, comma: bool) -> Iterator[Chunk]:
-    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-    if sheet.start is None:
-        return
-    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
-    line = 1
-    while batch := list(islice(rows, _CELLS_IN_A_CHUNK // sheet.width + 1)):
-        lines = (UNIT_SEPARATOR.join([_spell(cell, comma=comma) for cell in row]) for row in batch)
-        yield Chunk(text="\n".join(lines) + "\n", separator=UNIT_SEPARATOR, first_line=line)
-        line += len(batch)
-
-
-def _spell(cell: object, *, comma: bool) -> str:
+def _spell(cell: object) -> str:
     if isinstance(cell, float):
-        number = repr(cell).removesuffix(".0")
-        return number.replace(".", ",") if comma else number
+        return repr(cell).removesuffix(".0") if cell.is_integer() else StoredNumber(cell)
     if isinstance(cell, CellError):
         return cell.value
-    return cell.isoformat() if isinstance(cell, date) else str(cell).translate(_ONE_LINE)
+    return cell.isoformat() if isinstance(cell, date) else " ".join(str(cell).splitlines()).strip()

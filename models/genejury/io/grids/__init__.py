@@ -1,1 +1,0 @@
-"""Cells in rows and columns, whatever holds them: delimited text, a workbook or Parquet."""

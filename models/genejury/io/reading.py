@@ -1,0 +1,294 @@
+"""The way in: a file, a folder or several of them become one reading."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from io import IOBase
+from os import PathLike, cpu_count
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from genejury.data.arrays import Ints
+from genejury.data.genes import GeneIndex, Hgnc, Tx2Gene
+from genejury.data.genes.ids import kind_of, look_like_genes, remembered, stable_id
+from genejury.data.profiles import Reading, check_reading
+from genejury.data.units import Unit, infer_unit
+from genejury.errors import InputError, listed
+from genejury.io.folders import NamedFile, choose_files, files_in, is_alignment, sample_id_of
+from genejury.io.formats import READERS
+from genejury.io.headings import names_genes
+from genejury.io.limits import MAX_SAMPLES, MAX_VALUES, check_limit, check_size
+from genejury.io.matrix import Context
+from genejury.io.numbers import is_numberish
+from genejury.io.options import ReadOptions, Trained
+from genejury.io.tables import naming_file, open_table
+from genejury.io.tables.base import Row, check_decoded
+
+Source = str | PathLike[str] | NamedFile | Iterable[str | PathLike[str] | NamedFile]
+
+POOLED = "several files"
+"""The format of a reading that was made of several."""
+
+_THREADS = min(4, cpu_count() or 1)
+_MOST_REPEATED = 0.9
+# nf-core/rnaseq says what a merged table holds in its name alone.
+_MERGED_TABLE = re.compile(r"\.merged\.(?:gene|transcript)_(counts|tpm)(?:_length_scaled)?\.")
+
+
+def read(
+    source: Source,
+    *,
+    options: ReadOptions | None = None,
+    model: Trained | None = None,
+    hgnc: Hgnc | None = None,
+    tx2gene: Tx2Gene | None = None,
+    max_values: int = MAX_VALUES,
+    dtype: DTypeLike = np.float64,
+) -> Reading:
+    """Read expression data, with a note on every decision taken.
+
+    Parameters
+    ----------
+    source : path, NamedFile, or a list of them
+        Files or folders. Several files are pooled, with NaN for a gene that one of them lacks.
+    options : ReadOptions, optional
+        What the files leave open, such as the unit or the sample's ID.
+    model : Model, optional
+        The model that will classify the samples. It guides the choice of orientation, ID column and measure.
+    hgnc : Hgnc, optional
+        From `read_hgnc`, to recognise genes under other names.
+    tx2gene : Tx2Gene, optional
+        From `read_tx2gene`, to sum transcripts to genes.
+    max_values : int
+        Reading stops with a `LimitError` as soon as there are more values than this.
+    dtype : float64 or float32
+        Of the values. Models compute in float32, so that gives the same results in half the memory.
+
+    Returns
+    -------
+    Reading
+        Its `values` are samples x genes.
+
+    Raises
+    ------
+    InputError
+        If a file cannot be read for certain. The message names the file, the cause and what to do.
+
+    Examples
+    --------
+    >>> reading = read(NamedFile("run.csv", b"gene,S1,S2\\nTP53,40,7\\nMYC,60,9\\n"))
+    >>> reading.samples, reading.genes, reading.values.shape
+    (('S1', 'S2'), ('TP53', 'MYC'), (2, 2))
+    """
+    context = Context(
+        options=options or ReadOptions(), model=model, hgnc=hgnc, tx2gene=tx2gene, max_values=max_values, dtype=dtype
+    )
+    files, passed = _find_files(source)
+    reading = _read_file(files[0], context) if len(files) == 1 else _pool(files, _read_files(files, context), context)
+    if passed:
+        reading = reading.with_notes(f"Passed over these files in the folder: {listed(sorted(passed))}.")
+    if sample_id := context.options.sample_id:
+        if len(reading.samples) > 1:
+            raise InputError(f"A sample ID was stated, but there are {len(reading.samples):,} samples. Leave it out.")
+        reading = replace(reading, samples=(sample_id,), details=(replace(reading.details[0], written_id=""),))
+    return replace(reading, genes=tuple(reading.genes))  # A plain tuple, without what was remembered about it.
+
+
+def _find_files(source: Source) -> tuple[list[NamedFile], set[str]]:
+    """The files to read, and the names of those passed over."""
+    entries = list(source) if isinstance(source, Iterable) and not isinstance(source, str | IOBase) else [source]
+    if not entries or not all(isinstance(entry, str | PathLike | NamedFile) for entry in entries):
+        raise InputError("Give the path of an expression file or of a folder, or a list of such paths.")
+    files: list[NamedFile] = []
+    passed: set[str] = set()
+    for entry in entries:
+        if isinstance(entry, NamedFile) or not Path(entry).is_dir():
+            files.append(entry if isinstance(entry, NamedFile) else NamedFile.at(entry))
+            continue
+        with naming_file(Path(entry).name or str(entry)):
+            taken, others = files_in(Path(entry))
+        files += map(NamedFile.at, taken)
+        passed.update(path.name for path in others)
+    check_limit(len(files), MAX_SAMPLES, "files")
+    if repeated := [path.name for path, count in Counter(_paths_of(files)).items() if count > 1]:
+        raise InputError(f"{repeated[0]}: The file was given twice, which makes duplicate sample IDs.")
+    files, side_files = choose_files(files)
+    return files, passed | {file.path.name for file in side_files}
+
+
+def _paths_of(files: Iterable[NamedFile]) -> list[Path]:
+    return [Path(file.name) for file in files if isinstance(file.content, Path)]
+
+
+def _read_files(files: Sequence[NamedFile], context: Context) -> list[Reading]:
+    """Arrow parses without Python's lock, so files are read side by side."""
+    readings, held = [], 0
+    threads = ThreadPoolExecutor(_THREADS)
+    try:
+        for start in range(0, len(files), step := 4 * _THREADS):  # A few at a time, so that the limit stops them soon.
+            for reading in threads.map(partial(_read_file, context=context), files[start : start + step]):
+                check_limit(held := held + reading.values.size, context.max_values, "values")
+                readings.append(reading)
+    finally:
+        threads.shutdown(cancel_futures=True)
+    return readings
+
+
+def _read_file(file: NamedFile, context: Context) -> Reading:
+    with naming_file(file.short_name):
+        with open_table(file, sheet=context.options.sheet, score_sheet=_score_sheet) as table:
+            reading = next(reader for reader in READERS if reader.recognises(table)).read(table, context)
+        if not reading.values.size:
+            raise InputError(f"There are no values: {len(reading.samples)} samples, {len(reading.genes)} genes.")
+        check_size(samples=len(reading.samples), genes=len(reading.genes))
+        check_decoded(reading.samples)
+        _check_genes(reading.genes, len(reading.samples) == 1)
+        reading = _name_samples(reading, file, context.options)
+        check_reading(reading)
+    if reading.unit is None and (merged := _MERGED_TABLE.search(file.path.name)):
+        return replace(reading, unit="counts" if merged[1] == "counts" else "tpm")
+    return reading
+
+
+def _score_sheet(top: list[Row]) -> int:
+    """How much a sheet looks like expression data: whether it has numbers, and then whether it names genes."""
+    if not any(any(map(is_numberish, row.cells[1:])) for row in top):
+        return 0
+    names = [cell for row in top[:5] for cell in row.cells]
+    return 1 + (
+        any(map(names_genes, names)) or look_like_genes(names) or look_like_genes([row.cells[0] for row in top])
+    )
+
+
+@remembered
+def _check_genes(genes: Sequence[str], of_one_sample: bool, /) -> None:  # noqa: FBT001
+    """Several samples in one column must not pass for one sample with duplicate genes."""
+    check_decoded(genes)
+    counts = Counter(genes if of_one_sample else ())
+    if len(counts) > 2 and sum(count > 1 for count in counts.values()) > _MOST_REPEATED * len(counts):
+        raise InputError(
+            "Nearly every gene occurs more than once, as if several samples were stacked. "
+            "Give each sample a column of its own, or head the columns 'sample', 'gene' and 'value'."
+        )
+
+
+def _name_samples(reading: Reading, file: NamedFile, options: ReadOptions) -> Reading:
+    """Give the samples IDs that an order could have: a file's name where it states none, and never a BAM's path."""
+    written = [each.written_id for each in reading.details]
+    samples = tuple((is_alignment(sample) and sample_id_of(sample)) or sample for sample in reading.samples)
+    if samples == ("",):
+        samples = (options.sample_id or sample_id_of(file.path),)
+        if not samples[0]:
+            raise InputError(
+                "Neither the file nor its name says which sample it holds. State the sample's ID (--sample-id, or "
+                "the field sample_id), or name the file or its folder after the sample."
+            )
+        if not options.sample_id:
+            reading = reading.with_notes("The file names no sample, so the ID is the name of the file or its folder.")
+    elif len(set(samples)) < len(samples):
+        samples = reading.samples
+    elif samples != reading.samples:
+        written = list(reading.samples)
+        reading = reading.with_notes("The samples are headed by alignment files, so the IDs are those files' names.")
+    name = file.short_name
+    details = (replace(each, file=name, written_id=own) for each, own in zip(reading.details, written, strict=True))
+    return replace(reading, samples=samples, details=tuple(details))
+
+
+def _pool(files: Sequence[NamedFile], parts: list[Reading], context: Context) -> Reading:
+    """The files' samples in order, as one cohort or batch."""
+    names = [file.name_with_folder for file in files]
+    _check_distinct_samples(names, parts)
+    notes = [f"Read {count:,} {name} files." for name, count in Counter(part.format for part in parts).items()]
+    notes += dict.fromkeys(note for part in parts for note in part.notes)
+    unit, first = _common_unit(names, parts), parts[0]
+    if all(part.genes is first.genes or part.genes == first.genes for part in parts):
+        pooled = _stack(parts, first.genes, [slice(None)] * len(parts), context)
+        # A cohort may take its first file's lengths. A sample to classify must not be converted by another's.
+        lengths = {None if part.gene_lengths is None else part.gene_lengths.tobytes() for part in parts}
+        shared = context.model is None or len(lengths) == 1
+        pooled = replace(pooled, gene_names=first.gene_names, gene_lengths=first.gene_lengths if shared else None)
+    else:
+        notes.append("The files list different genes, or list them in different orders; they were matched by ID.")
+        pooled = _pool_different_genes(names, parts, context)
+    return replace(pooled, unit=unit, notes=tuple(notes), format=POOLED)
+
+
+def _pool_different_genes(names: Sequence[str], parts: list[Reading], context: Context) -> Reading:
+    if context.model:
+        # File by file, so that the names which one file uses cannot change how another's are matched.
+        index = GeneIndex(context.model.genes, context.hgnc)
+        aligned = (index.align(part) for part in parts)
+        parts = [
+            Reading(samples=each.samples, genes=index.genes, values=each.values, details=each.details)
+            for each in aligned
+        ]
+        return _stack(parts, index.genes, [slice(None)] * len(parts), context)
+    _check_shared_genes(names, parts)
+    union: dict[tuple[str, int], int] = {}
+    places = {genes: _place(genes, union) for genes in dict.fromkeys(part.genes for part in parts)}
+    return _stack(parts, tuple(gene for gene, _ in union), [places[part.genes] for part in parts], context)
+
+
+def _stack(
+    parts: Sequence[Reading], genes: tuple[str, ...], places: Sequence[Ints | slice], context: Context
+) -> Reading:
+    samples = tuple(sample for part in parts for sample in part.samples)
+    check_size(samples=len(samples), genes=len(genes), max_values=context.max_values)
+    values = np.full((len(samples), len(genes)), np.nan, context.dtype)
+    present = np.ones(values.shape, dtype=np.bool_) if any(part.present is not None for part in parts) else None
+    start = 0
+    for part, columns in zip(parts, places, strict=True):
+        rows = slice(start, start := start + len(part.samples))
+        values[rows, columns] = part.values
+        if present is not None and part.present is not None:
+            present[rows, columns] = part.present
+    details = tuple(each for part in parts for each in part.details)
+    return Reading(samples=samples, genes=genes, values=values, present=present, details=details)
+
+
+def _place(genes: Sequence[str], union: dict[tuple[str, int], int]) -> Ints:
+    """Each gene's column in the union, which grows as needed. A gene listed twice keeps two columns."""
+    seen: Counter[str] = Counter()
+    columns = []
+    for gene in genes:
+        seen[gene] += 1
+        columns.append(union.setdefault((gene, seen[gene]), len(union)))
+    return np.array(columns)
+
+
+def _check_distinct_samples(names: Sequence[str], parts: Sequence[Reading]) -> None:
+    sources: dict[str, int] = {}
+    for number, part in enumerate(parts):
+        for sample in part.samples:
+            if sources.setdefault(sample, number) != number:
+                raise InputError(
+                    f"Duplicate sample ID: {sample!r} is in both {names[sources[sample]]} and {names[number]}. "
+                    "Rename one, or leave it out."
+                )
+
+
+def _common_unit(names: Sequence[str], parts: Sequence[Reading]) -> Unit | None:
+    if not any(part.unit for part in parts):
+        return None
+    examples = {part.unit or infer_unit(part.values): name for name, part in zip(names, parts, strict=True)}
+    if len(examples) > 1:
+        units = listed([f"{unit} in {name}" for unit, name in examples.items()])
+        raise InputError(f"The files are in different units: {units}. State one unit (--unit), or read them apart.")
+    return next(iter(examples))
+
+
+def _check_shared_genes(names: Sequence[str], parts: Sequence[Reading]) -> None:
+    (first_genes, first), *others = {part.genes: name for name, part in zip(names, parts, strict=True)}.items()
+    known = set(map(stable_id, first_genes))
+    for genes, name in others:
+        if 2 * (shared := len(known.intersection(map(stable_id, genes)))) < min(len(known), len(set(genes))):
+            raise InputError(
+                f"{first} ({kind_of(first_genes)}) and {name} ({kind_of(genes)}) share only {shared:,} genes. "
+                "Give files that were made with one annotation."
+            )

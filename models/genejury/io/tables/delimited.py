@@ -1,0 +1,221 @@
+"""CSV, TSV and their kin. The delimiter is found from the content, never from the file's name.
+
+The body is read in blocks of whole lines. Arrow's CSV reader parses a block that is tidy. Any other block goes row by
+row through `parse_rows`, which skips comments, knows more ways to write a number, and says where a fault is.
+"""
+
+import codecs
+import csv
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import StringIO, TextIOWrapper
+from itertools import chain, islice
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from genejury.errors import InputError
+from genejury.io.limits import MAX_BYTES, MAX_COLUMNS, MAX_LINE_LENGTH, MAX_LINES, check_limit
+from genejury.io.numbers import is_numberish
+from genejury.io.options import DecimalMark
+from genejury.io.tables.base import Layout, Part, Row, Table, as_matrix, is_blank, parse_rows
+
+# In order of precedence: a later one often occurs inside the cells that an earlier one separates.
+_DELIMITERS: dict[str, tuple[str, str, DecimalMark | None]] = {
+    "\t": ("tsv", "tabs", None),
+    ";": ("csv", "semicolons", "comma"),
+    ",": ("csv", "commas", "point"),
+    "|": ("text", "vertical bars", None),
+    " ": ("text", "spaces", None),
+}
+_QUOTED = re.compile(r'"[^"]*"')
+_LINES_TO_SNIFF = 200
+_LENGTH_TO_SNIFF = 1 << 16
+_BLOCK_LENGTH = 8 << 20
+_LENGTH_FOR_A_THREAD = 1 << 20
+# Arrow spends microseconds on each column of each block, which only pays where a column has this many characters.
+_LENGTH_FOR_A_COLUMN = 400
+
+
+class DelimitedTable(Table):
+    def __init__(self, stream: BinaryIO, text: TextIOWrapper) -> None:
+        self._text = text
+        self._delimiter = _find_delimiter(self._block(_LENGTH_TO_SNIFF) + "".join(islice(self._lines(), 3)))
+        container, name, decimal = _DELIMITERS[self._delimiter]
+        notes = () if self._delimiter in "\t," else (f"Cells are separated by {name}.",)
+        super().__init__(stream, container, decimal, notes)
+
+    def rows(self) -> Iterator[Row]:
+        self._text.seek(0)
+        return self._split(self._lines(), after_line=0)
+
+    def parts(self, layout: Layout) -> Iterator[Part]:
+        self._check_size(layout)
+        self._text.seek(0)
+        line = sum(1 for _ in islice(self._lines(), layout.after_line))
+        length = max(_BLOCK_LENGTH, _LENGTH_FOR_A_COLUMN * len(layout.names))
+        total, previous = 0, ""
+        while block := self._block(length):
+            line += previous.count("\n")
+            check_limit(line, MAX_LINES, "lines")
+            check_limit(total := total + len(block), MAX_BYTES, "bytes, unpacked")
+            if '"' in block and block.count('"') % 2:  # The block may end inside a cell of several lines.
+                block += self._up_to_a_quote()
+            if (parts := self._parse_tidy(block, layout)) is not None:
+                yield from parts
+            else:
+                yield from parse_rows(self._split(iter(StringIO(block)), after_line=line), layout)
+            previous = block
+
+    def _parse_tidy(self, block: str, layout: Layout) -> list[Part] | None:
+        """The block as Arrow parses it, or None where that might differ from parsing it row by row."""
+        width, lines_may_differ = len(layout.names), '"' in block
+        if (
+            4 * len(block) < _LENGTH_FOR_A_COLUMN * width
+            or not set(layout.texts).isdisjoint(layout.numbers)
+            or any(mark in block and re.search(f'^[ "]*{mark}', block, re.MULTILINE) for mark in "#!")
+            or ("  " in block if self._delimiter == " " else lines_may_differ and ' "' in block)
+        ):
+            return None
+        texts, numbers = list(map(str, layout.texts)), list(map(str, layout.numbers))
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(block.encode()),
+                pyarrow.csv.ReadOptions(
+                    column_names=list(map(str, range(width))),
+                    block_size=max(_LENGTH_FOR_A_THREAD, _LENGTH_FOR_A_COLUMN * width),
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self._delimiter),
+                pyarrow.csv.ConvertOptions(
+                    include_columns=texts + numbers,
+                    column_types=dict.fromkeys(texts, pa.string()) | dict.fromkeys(numbers, pa.float64()),
+                    null_values=["", "NA", "N/A", "#N/A", "null", "NULL"],
+                    decimal_point="," if layout.notation.decimal == "comma" else ".",
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if lines_may_differ and table.num_rows != block.rstrip("\n").count("\n") + 1:
+            return None
+        parts = [
+            Part(batch.columns[: len(texts)], as_matrix(batch.select(range(len(texts), batch.num_columns))))
+            for batch in table.to_batches()
+        ]
+        return None if any(map(_has_blank_rows, parts)) else parts
+
+    def _split(self, lines: Iterator[str], *, after_line: int) -> Iterator[Row]:
+        number = after_line
+        for line in lines:
+            check_limit(number := number + 1, MAX_LINES, "lines")
+            if is_blank(line):
+                continue
+            check_limit(line.count(self._delimiter), MAX_COLUMNS, "columns")
+            first = number
+            # A lone quote in a comment opens no cell.
+            if '"' not in line or (line.startswith(("#", "!")) and line.count('"') % 2):
+                cells = line.split(None if self._delimiter == " " else self._delimiter)
+            else:
+                cells = self._split_quoted(line, lines, number)
+                number += sum(cell.count("\n") for cell in cells)
+                cells = [cell.replace("\n", " ") for cell in cells]
+            if any(cells := list(map(str.strip, cells))):
+                yield Row(first, cells)
+
+    def _split_quoted(self, line: str, later: Iterator[str], number: int) -> list[str]:
+        """A quoted cell may run on into later lines. One that swallows whole rows was never closed."""
+        unclosed = InputError(f"Line {number} opens a quote that is not closed. Close it or remove it.")
+        lines = chain([line.strip(" \n") + "\n"], later)
+        try:
+            cells = next(csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True))
+        except csv.Error:
+            raise unclosed from None
+        if any("\n" in cell and cell.count(self._delimiter) >= max(1, len(cells) - 1) for cell in cells):
+            raise unclosed
+        return cells
+
+    def _check_size(self, layout: Layout) -> None:
+        """Count the rows of a file that promises too many values, before memory is spent on any."""
+        if len(layout.numbers) * MAX_LINES <= layout.max_values:
+            return
+        self._text.seek(0)
+        lines = self._block(_BLOCK_LENGTH).count("\n")
+        position = self.stream.tell()
+        expected = lines * self.stream.seek(0, os.SEEK_END) / max(1, position)
+        self.stream.seek(position)
+        while expected * len(layout.numbers) > layout.max_values and (block := self._block(_BLOCK_LENGTH)):
+            lines += block.count("\n")
+            # Comments and empty lines are counted too, so this leaves a margin. The body's own count is exact.
+            check_limit((lines // 2 - layout.after_line) * len(layout.numbers), layout.max_values, "values")
+
+    def _block(self, length: int) -> str:
+        return _checked(self._text.read(length)) + self._line()
+
+    def _up_to_a_quote(self) -> str:
+        lines = []
+        for line in islice(self._lines(), _LINES_TO_SNIFF):
+            lines.append(line)
+            if line.count('"') % 2:
+                break
+        return "".join(lines)
+
+    def _lines(self) -> Iterator[str]:
+        return iter(self._line, "")
+
+    def _line(self) -> str:
+        line = self._text.readline(MAX_LINE_LENGTH + 1)
+        check_limit(len(line), MAX_LINE_LENGTH, "characters in a line")
+        return _checked(line)
+
+
+@contextmanager
+def open_delimited(stream: BinaryIO, unpacked: BinaryIO, start: bytes) -> Iterator[Table]:
+    """Excel's Unicode Text is UTF-16, and says so in its first bytes. Any other text is taken as UTF-8."""
+    encoding = "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    # A stray byte in a description does no harm. One in an ID is refused where IDs are checked.
+    text = TextIOWrapper(unpacked, encoding, errors="replace")
+    try:
+        yield DelimitedTable(stream, text)
+    finally:
+        text.detach()  # The stream may be the caller's, and must stay open.
+
+
+def _checked(text: str) -> str:
+    if "\0" in text:
+        raise InputError("The file is not UTF-8 text: it is binary or damaged. Save the table as CSV (UTF-8) or xlsx.")
+    return text
+
+
+def _has_blank_rows(part: Part) -> bool:
+    empty = np.flatnonzero(np.isnan(part.values).all(axis=1)).tolist()
+    return any(is_blank(part.texts[0][row].as_py()) for row in empty)
+
+
+def _find_delimiter(text: str) -> str:
+    """The first delimiter that cuts about as many lines alike as any other does."""
+    lines = [line.strip(" ") for line in text.split("\n", _LINES_TO_SNIFF)[:_LINES_TO_SNIFF] if line.strip()]
+    lines = [line for line in lines if not line.lstrip('"').startswith(("#", "!"))] or lines
+    unquoted = [_QUOTED.sub("0", line) for line in lines] if '"' in text else lines
+    agreement = {delimiter: _lines_cut_alike(unquoted, delimiter) for delimiter in _DELIMITERS}
+    # Spaces come last of all: they are in most titles, and in many names.
+    best = max(count for delimiter, count in agreement.items() if delimiter != " ")
+    if 4 * best < agreement[" "]:
+        return " "
+    likely = [delimiter for delimiter, count in agreement.items() if delimiter != " " and 3 * count >= 2 * best]
+    between_numbers = (
+        delimiter
+        for delimiter in likely
+        if any(is_numberish(cell.strip()) for line in unquoted for cell in line.split(delimiter, 100)[1:100])
+    )
+    return next(between_numbers, likely[0])
+
+
+def _lines_cut_alike(lines: list[str], delimiter: str) -> int:
+    if delimiter == " ":
+        return sum(" " in line for line in lines)
+    return max(Counter(line.count(delimiter) for line in lines if delimiter in line).values(), default=0)
