@@ -22,7 +22,7 @@ from genejury_app.db.database import Database
 from genejury_app.lims.hl7.listener import check_listener
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.logs import configure_logs
-from genejury_app.runtime.settings import Settings, gene_lengths_of, hgnc_of
+from genejury_app.runtime.settings import Settings, gene_lengths_of, hgnc_of, tx2gene_of
 from genejury_app.web.connections import TimedConnection, connection_limit
 from genejury_app.web.metrics import SHARED_METRICS_VARIABLE
 
@@ -36,6 +36,7 @@ def run_server(context: Context, *, host: str, port: int, processes: int = 1) ->
     check_listener(settings)
     hgnc_of(settings)  # Now, or a wrong table would be blamed on each caller's input.
     gene_lengths_of(settings)
+    tx2gene_of(settings)
     configure_logs()
     # One sample's matrices are too small to share out, and BLAS threads spin while they wait.
     with threadpool_limits(1):

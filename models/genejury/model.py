@@ -22,7 +22,7 @@ from genejury.bundle.validation import Validation
 from genejury.data.arrays import Bools, Floats, row_blocks
 from genejury.data.genes import GeneIndex, Hgnc
 from genejury.data.labels import LabelSet
-from genejury.data.profiles import GeneLengths, Profiles, Reading
+from genejury.data.profiles import GeneLengths, Profiles
 from genejury.data.units import Unit
 from genejury.ensemble.classifier import Classifier
 from genejury.ensemble.composition import describe_compositions, describe_limitations
@@ -43,7 +43,7 @@ from genejury.results import Reason, Result
 from genejury.runtime.blocks import map_blocks
 
 if TYPE_CHECKING:
-    import pandas as pd
+    pass
 
 _NOT_SCORED: dict[str, Any] = dict.fromkeys(["call", "probabilities", "novelty", "committee", "efunn", "melm"])
 
@@ -132,7 +132,7 @@ class Model:
 
     def predict(
         self,
-        data: "pd.DataFrame | Reading",
+        data: "io.Expression",
         *,
         unit: Unit | None = None,
         hgnc: Hgnc | None = None,
@@ -167,7 +167,7 @@ class Model:
 
     def align(
         self,
-        data: "pd.DataFrame | Reading",
+        data: "io.Expression",
         *,
         unit: Unit | None = None,
         hgnc: Hgnc | None = None,

@@ -31,7 +31,7 @@ from genejury_app.predictions.service import judge, store
 from genejury_app.registry.service import Served, find_versions, get_served
 from genejury_app.registry.tables import versions
 from genejury_app.runtime.context import Context
-from genejury_app.runtime.settings import Settings, hgnc_of
+from genejury_app.runtime.settings import Settings, hgnc_of, tx2gene_of
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,15 @@ class ProfileFile:
     def read(self, settings: Settings, model: Model | None) -> list[Reading]:
         if self.name is None:
             return _read_body(self.content)
-        files, hgnc = [genejury.NamedFile(self.name, self.content)], hgnc_of(settings)
-        max_values = self.max_values or settings.max_values
-        return [genejury.read(files, options=self.options, model=model, hgnc=hgnc, max_values=max_values)]
+        reading = genejury.read(
+            genejury.NamedFile(self.name, self.content),
+            options=self.options,
+            model=model,
+            hgnc=hgnc_of(settings),
+            tx2gene=tx2gene_of(settings) if model else None,  # Without a model, only the samples' IDs are wanted.
+            max_values=self.max_values or settings.max_values,
+        )
+        return [reading]
 
 
 def _read_body(body: bytes) -> list[Reading]:

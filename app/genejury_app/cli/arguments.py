@@ -70,6 +70,9 @@ class Inputs:
     hgnc_path: Annotated[
         Path | None, _option("--hgnc", "An HGNC table, to match aliases and other IDs.", envvar="GENEJURY_HGNC")
     ] = None
+    tx2gene_path: Annotated[
+        Path | None, _option("--tx2gene", "A table of transcripts and genes, to sum by.", envvar="GENEJURY_TX2GENE")
+    ] = None
     lengths_path: Annotated[
         Path | None,
         _option("--gene-lengths", "A table of them, to convert counts and TPM.", envvar="GENEJURY_GENE_LENGTHS"),
@@ -87,7 +90,9 @@ class Inputs:
         """Read the files. A model guides the choice of orientation and columns."""
         stated = {name: value for name in ReadOptions.model_fields if (value := getattr(self, name)) is not None}
         options = ReadOptions.of(**stated)
-        return genejury.read(self.files, options=options, model=model, hgnc=self.hgnc)
+        tx2gene = genejury.read_tx2gene(self.tx2gene_path) if self.tx2gene_path else None
+        dtype = "float32" if model else "float64"  # A model computes in float32.
+        return genejury.read(self.files, options=options, model=model, hgnc=self.hgnc, tx2gene=tx2gene, dtype=dtype)
 
 
 def takes_inputs(command: Callable[..., None]) -> Callable[..., None]:

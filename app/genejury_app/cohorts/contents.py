@@ -15,6 +15,7 @@ from genejury_app.cohorts.schemas import CohortDetail, LabelOptions
 from genejury_app.cohorts.service import read_file
 from genejury_app.db.database import Database
 from genejury_app.runtime.scratch import scratch_folder
+from genejury_app.runtime.settings import Settings, hgnc_of, tx2gene_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,8 +55,9 @@ class Contents:
         return sheet_options(self.sheet, self.reading.samples, batch=self.batch, **added) | {"hgnc": hgnc}
 
 
-def read_source(source: Source, hgnc: Hgnc | None, *, max_values: int = MAX_VALUES) -> Contents:
-    reading = genejury.read(source.files, options=source.options, hgnc=hgnc, max_values=max_values)
+def read_source(source: Source, settings: Settings, *, max_values: int = MAX_VALUES) -> Contents:
+    hgnc, tx2gene = hgnc_of(settings), tx2gene_of(settings)
+    reading = genejury.read(source.files, options=source.options, hgnc=hgnc, tx2gene=tx2gene, max_values=max_values)
     sheet = genejury.read_labels(source.labels, samples=reading, column=source.label_column)
     if source.drop_unlabelled:
         reading = genejury.drop_unlabelled(reading, sheet["label"])
@@ -64,7 +66,7 @@ def read_source(source: Source, hgnc: Hgnc | None, *, max_values: int = MAX_VALU
     return Contents(reading, sheet, source.batch)
 
 
-def read_stored(database: Database, cohort: CohortDetail, hgnc: Hgnc | None) -> Contents:
+def read_stored(database: Database, cohort: CohortDetail, settings: Settings) -> Contents:
     with scratch_folder() as scratch:
         paths = [Path(scratch, str(number), file.folder, file.name) for number, file in enumerate(cohort.files)]
         for number, path in enumerate(paths):
@@ -80,4 +82,4 @@ def read_stored(database: Database, cohort: CohortDetail, hgnc: Hgnc | None) -> 
             batch=cohort.batch,
             drop_unlabelled=True,  # Otherwise the upload would have been refused.
         )
-        return read_source(source, hgnc)
+        return read_source(source, settings)

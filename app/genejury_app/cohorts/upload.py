@@ -42,7 +42,7 @@ def upload_cohort(
             return earlier
     hgnc = hgnc_of(settings)
     with context.memory.reading(
-        lambda max_values: read_source(source, hgnc, max_values=max_values),
+        lambda max_values: read_source(source, settings, max_values=max_values),
         file_bytes=sum(path.stat().st_size for path in source.files),
         max_values=settings.max_cohort_values,
     ) as contents:

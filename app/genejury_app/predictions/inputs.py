@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 import genejury
 from genejury.data.profiles import Profiles, Reading
 from genejury.errors import InputError, LimitError
 from genejury.io.options import ReadOptions
 from genejury_app.registry.service import Served
 from genejury_app.runtime.errors import TooManySamplesError
-from genejury_app.runtime.settings import Settings, gene_lengths_of, hgnc_of
+from genejury_app.runtime.settings import Settings, gene_lengths_of, hgnc_of, tx2gene_of
 
 LONGEST_SAMPLE_ID = 255
 
@@ -16,7 +18,15 @@ LONGEST_SAMPLE_ID = 255
 def read_files(
     files: Sequence[genejury.NamedFile], served: Served, settings: Settings, options: ReadOptions, max_values: int
 ) -> Reading:
-    return genejury.read(files, options=options, model=served.model, hgnc=hgnc_of(settings), max_values=max_values)
+    return genejury.read(
+        files,
+        options=options,
+        model=served.model,
+        hgnc=hgnc_of(settings),
+        tx2gene=tx2gene_of(settings),
+        max_values=max_values,
+        dtype=np.float32,
+    )
 
 
 def check_sample_count(count: int, settings: Settings) -> None:

@@ -44,6 +44,7 @@ _MEASURES = {
     "key_genes_missing": ("The share missing", "%"),
     "atypical": ("Its novelty", "f"),
     "unlike_cohort": ("Its novelty", "f"),
+    "too_few_assigned_reads": ("The share assigned", "%"),
     "too_many_zeros": ("The share that is not zero", "%"),
     "negative_values": ("The lowest value", "f"),
     "double_log": ("The highest value", "f"),

@@ -23,7 +23,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import exc, make_url
 
 import genejury
-from genejury.data.genes import Hgnc
+from genejury.data.genes import Hgnc, Tx2Gene
 from genejury.data.profiles import GeneLengths
 from genejury.data.units import Unit
 from genejury.errors import InputError
@@ -52,6 +52,8 @@ class Settings(BaseSettings):
     """The key that encrypts destinations' secrets. It is made on first use, and every process needs the same one."""
     hgnc: FilePath | None = None
     """HGNC's table, to match genes across symbols, aliases and IDs."""
+    tx2gene: FilePath | None = None
+    """A table of transcripts and their genes, to sum transcripts to genes."""
     gene_lengths: FilePath | None = None
     """A table of gene lengths, to convert between read counts and TPM or FPKM."""
     embedded_worker: bool = True
@@ -151,6 +153,16 @@ def hgnc_of(settings: Settings) -> Hgnc | None:
 @cache
 def _read_hgnc(path: Path) -> Hgnc:
     return genejury.read_hgnc(path)
+
+
+def tx2gene_of(settings: Settings) -> Tx2Gene | None:
+    """The table that GENEJURY_TX2GENE names. A process reads it once."""
+    return _read_tx2gene(settings.tx2gene) if settings.tx2gene else None
+
+
+@cache
+def _read_tx2gene(path: Path) -> Tx2Gene:
+    return genejury.read_tx2gene(path)
 
 
 def gene_lengths_of(settings: Settings) -> GeneLengths | None:

@@ -40,6 +40,7 @@ class Trained:
 class Job:
     def __init__(self, training: Training, database: Database, settings: Settings, progress: Progress) -> None:
         self._training, self._plan, self._database, self._progress = training, training.plan, database, progress
+        self._settings = settings
         self._hgnc = hgnc_of(settings)
         self._read = cache(self._read_cohort)
 
@@ -141,7 +142,7 @@ class Job:
     def _read_cohort(self, cohort_id: str) -> Contents:
         with self._database.read() as connection:
             cohort = get_cohort(connection, cohort_id)
-        return read_stored(self._database, cohort, self._hgnc)
+        return read_stored(self._database, cohort, self._settings)
 
     @cached_property
     def _parent(self) -> Model:

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from genejury.data.annotations import Annotation
 from genejury.data.arrays import Ints
 from genejury.data.cohort import Cohort
 from genejury.data.genes import Hgnc
-from genejury.data.profiles import Reading
 from genejury.data.units import Unit
 from genejury.exploration.clustering import cluster_samples
 from genejury.exploration.gene_choice import gene_stability, top_genes
@@ -18,6 +16,7 @@ from genejury.exploration.heat_maps import class_heat_map, heat_map
 from genejury.exploration.projection import project
 from genejury.exploration.report import Exploration
 from genejury.exploration.steps import accuracy_by_step
+from genejury.io import Expression
 from genejury.panels.finding import plan_search, search_cohort
 from genejury.preprocessing.levels import Levels
 from genejury.recipes import Recipe, load_recipe
@@ -34,7 +33,7 @@ _PANELS_OF_EACH_SIZE = 5
 
 
 def explore(
-    expression: pd.DataFrame | Reading,
+    expression: Expression,
     labels: Annotation,
     *,
     patients: "Annotation | None" = None,

@@ -96,8 +96,10 @@ def _read_table(rows: list[Row], samples: Samples | None, column: str | None) ->
             table[found] = table[found].mask(table[found].isin(missing_labels(table[found])), "")
     check_decoded([*ids, *table[list(kept)].to_numpy().ravel()])
     known = list(kept.values())
-    kept |= {at: name for at, name in enumerate(others) if name and at not in kept and name not in known}
-    return _one_row_each(table[list(kept)].rename(columns=kept).set_axis(pd.Index(ids, name="sample")), known)
+    # `parent` and `study` also stay under their own headings, by which a caller may ask for them.
+    rest = {name: at for at, name in enumerate(others) if name and name not in known and kept.get(at) != "patient"}
+    columns = {name: table[at] for name, at in [*zip(known, kept, strict=True), *rest.items()]}
+    return _one_row_each(pd.DataFrame(columns).set_axis(pd.Index(ids, name="sample")), known)
 
 
 def _sample_ids(table: pd.DataFrame, names: Sequence[str], samples: Samples | None) -> tuple[int, list[str]]:

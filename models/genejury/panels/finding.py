@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import overload
 
 import numpy as np
-import pandas as pd
 
 from genejury.data.annotations import Annotation
 from genejury.data.cohort import Cohort
 from genejury.data.folds import inner_folds
 from genejury.data.genes import Hgnc
-from genejury.data.profiles import Reading
 from genejury.data.units import Unit
 from genejury.errors import InputError
+from genejury.io import Expression
 from genejury.methods.melm import MELMSettings
 from genejury.model import Model
 from genejury.panels.nested import run_outer_fold
@@ -73,7 +72,7 @@ class Panels(Sequence[Panel]):
 
 
 def find_panels(
-    expression: pd.DataFrame | Reading,
+    expression: Expression,
     labels: Annotation,
     *,
     top: int | None = None,

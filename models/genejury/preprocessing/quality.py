@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from genejury.data.arrays import Floats, Ints
-from genejury.data.profiles import SampleDetails
+from genejury.data.profiles import Reading, SampleDetails
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
 from genejury.preprocessing.normaliser import Normaliser
@@ -17,7 +17,7 @@ _LEAST_ASSIGNED = 0.05  # Counting the wrong strand, or against the wrong annota
 _NO_DETAILS = SampleDetails()
 
 
-def unassigned_reads(details: SampleDetails) -> Reason | None:
+def _unassigned_reads(details: SampleDetails) -> Reason | None:
     """The fault of a sample whose file's summary rows show that nearly no read was assigned to a gene."""
     if (share := details.assigned_share) is None or share >= _LEAST_ASSIGNED:
         return None
@@ -26,6 +26,13 @@ def unassigned_reads(details: SampleDetails) -> Reason | None:
         "Check the strandedness and the annotation that they were counted with, and the library itself."
     )
     return Reason(code="too_few_assigned_reads", message=message, value=share, threshold=_LEAST_ASSIGNED)
+
+
+def refuse_unassigned_reads(reading: Reading) -> None:
+    """Such a sample must not be learned from either."""
+    for sample, details in zip(reading.samples, reading.details, strict=True):
+        if fault := _unassigned_reads(details):
+            raise InputError(f"Sample {sample!r} fails quality control. {fault.message}")
 
 
 class QualityControl:
@@ -48,7 +55,7 @@ class QualityControl:
             missing=[self._genes[column] for column in missing[:_MISSING_GENES_NAMED]],
             notes=list(details.notes),
         )
-        if fault := unassigned_reads(details):
+        if fault := _unassigned_reads(details):
             return profile, [fault], summary
         if len(missing) and (fault := next(self._gaps(profile, missing), None)):
             return profile, [fault], summary

@@ -14,7 +14,7 @@ from genejury.data.genes import Hgnc
 from genejury.data.profiles import Reading
 from genejury.data.units import Unit, infer_unit
 from genejury.errors import InputError, listed
-from genejury.io import as_reading, join_some_labels
+from genejury.io import Expression, as_reading, join_some_labels
 from genejury.model import Model
 from genejury.preprocessing.scale import Scale
 from genejury.runtime.parallel import one_blas_thread
@@ -30,7 +30,7 @@ _FEWEST_SHARED_GENES = 10
 
 def adapt(
     model: Model,
-    reference: pd.DataFrame | Reading,
+    reference: Expression,
     labels: "Annotation | None" = None,
     *,
     cohort: pd.DataFrame | Reading | Cohort | None = None,

@@ -17,8 +17,9 @@ from genejury.data.labels import LabelSet, collect_families
 from genejury.data.profiles import Reading
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
-from genejury.io import as_reading, join_column, join_labels, label_notes
+from genejury.io import Expression, as_reading, join_column, join_labels, label_notes
 from genejury.model import Model
+from genejury.preprocessing.quality import refuse_unassigned_reads
 from genejury.recipes import Recipe, load_recipe
 from genejury.runtime.parallel import one_blas_thread
 from genejury.runtime.progress import Progress
@@ -63,7 +64,7 @@ class Training:
     findings: Findings
 
 
-def train(expression: pd.DataFrame | Reading, labels: Annotation, **options: Unpack[TrainingOptions]) -> Model:
+def train(expression: Expression, labels: Annotation, **options: Unpack[TrainingOptions]) -> Model:
     """Check a cohort, train a model on it, and validate the whole procedure by nested cross-validation.
 
     What the checks find, such as copied or mislabelled samples, is logged. `run_training` returns it instead.
@@ -129,7 +130,7 @@ def train(expression: pd.DataFrame | Reading, labels: Annotation, **options: Unp
 
 
 def run_training(
-    expression: pd.DataFrame | Reading,
+    expression: Expression,
     labels: Annotation,
     *,
     recipe: str | Path | Recipe = "jury",
@@ -176,7 +177,7 @@ def run_training(
     return Training(model, findings)
 
 
-def check_cohort(expression: pd.DataFrame | Reading, labels: Annotation, **options: Unpack[CohortOptions]) -> Findings:
+def check_cohort(expression: Expression, labels: Annotation, **options: Unpack[CohortOptions]) -> Findings:
     """Run the checks that need no model: for small classes, copied samples and confounded batches.
 
     It takes those options of `train` that describe the cohort, and raises `InputError` where training would.
@@ -194,13 +195,13 @@ def check_cohort(expression: pd.DataFrame | Reading, labels: Annotation, **optio
         return _checked_cohort(expression, labels, **options)[1]
 
 
-def assemble_cohort(expression: pd.DataFrame | Reading, labels: Annotation, **options: Unpack[CohortOptions]) -> Cohort:
+def assemble_cohort(expression: Expression, labels: Annotation, **options: Unpack[CohortOptions]) -> Cohort:
     """Join profiles, labels and patients as training does, with copies of a sample counted as one patient."""
     return _checked_cohort(expression, labels, **options)[0]
 
 
 def _checked_cohort(
-    expression: pd.DataFrame | Reading,
+    expression: Expression,
     labels: Annotation,
     *,
     patients: "Annotation | None" = None,
@@ -234,6 +235,7 @@ def _checked_cohort(
         unit=reading.unit,
         present=reading.present,
     )
+    refuse_unassigned_reads(reading)
     refuse_unusable_samples(cohort)
     refuse_misstated_unit(cohort.values, cohort.unit)
     if label_set.background and cohort.unit == "zscore":

@@ -3,18 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from genejury.bundle.fingerprints import Fingerprints
 from genejury.bundle.lineage import Lineage, digest_data
 from genejury.data.annotations import Annotation, by_sample
 from genejury.data.arrays import Floats
 from genejury.data.genes import Hgnc
-from genejury.data.profiles import Reading
 from genejury.data.units import Unit
 from genejury.ensemble.novelty import ClassProfiles
 from genejury.errors import InputError
-from genejury.io import as_reading, join_labels
+from genejury.io import Expression, as_reading, join_labels
 from genejury.methods.efunn import EFuNN, update_efunn
 from genejury.model import Model
 from genejury.training.checks.refusals import SMALLEST_CLASS
@@ -28,7 +26,7 @@ def can_update(model: Model) -> bool:
 
 def update(
     model: Model,
-    expression: pd.DataFrame | Reading,
+    expression: Expression,
     labels: Annotation,
     *,
     unit: Unit | None = None,

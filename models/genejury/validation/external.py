@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from genejury.bundle.lineage import digest_data
 from genejury.bundle.validation import Validation
@@ -12,7 +11,7 @@ from genejury.data.genes import GeneIndex, Hgnc
 from genejury.data.profiles import Reading
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
-from genejury.io import as_reading, join_labels
+from genejury.io import Expression, as_reading, join_labels
 from genejury.model import Model
 from genejury.validation.scoring import score
 
@@ -24,7 +23,7 @@ _UNCHECKED = (
 
 def validate(
     model: Model,
-    expression: pd.DataFrame | Reading,
+    expression: Expression,
     labels: Annotation,
     *,
     unit: Unit | None = None,

@@ -151,7 +151,8 @@ def test_a_patient_column_is_known_under_a_hospitals_names(write, heading):
 
 def test_families_background_and_sites_come_under_their_own_names(write):
     table = read_labels(write("sample,label,Parent,Background,Study\nS1,LUAD,lung,,a\nS2,liver,NA,yes,b\n"))
-    assert table.to_dict("list") == {
+    assert table["Study"].tolist() == ["a", "b"]
+    assert table.iloc[:, :4].to_dict("list") == {
         "label": ["LUAD", "liver"],
         "family": ["lung", ""],
         "background": ["", "yes"],

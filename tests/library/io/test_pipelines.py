@@ -1,5 +1,6 @@
 """Today's pipelines' own output, from the folder to the result, with no option."""
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -171,9 +172,17 @@ def test_a_sample_with_nearly_no_assigned_reads_fails_alone_by_every_route(write
     table.loc["__no_feature"] = [100 * table["N1"].sum(), 5]
     path = write(table.to_csv())
     for data in (read(path), read_expression(path), np.log2(read_expression(path) + 1)):
-        failed, called = model.predict(data)
-        assert (failed.outcome, failed.reasons[0].code, called.call) == ("qc_failed", "too_few_assigned_reads", "B")
-    assert failed.reasons[0].value == pytest.approx(1 / 101)
+        [reason] = model.predict(data)[0].reasons
+        assert (reason.code, reason.value) == ("too_few_assigned_reads", pytest.approx(1 / 101))
+    assert [result.outcome for result in model.predict(read(path))] == ["qc_failed", "called"]
+    with pytest.raises(InputError, match=r"'N1' fails quality control\. Only 1\.0% of the reads"):
+        genejury.train(read(path), ["A", "B"])
+
+
+def test_an_anndata_trains_and_is_classified_as_its_frame_is(model):
+    data = anndata.AnnData(COUNTS, obs=LABELS.astype("category").to_frame())
+    trained = genejury.train(data, data.obs["label"], validate=False)
+    assert trained.predict(anndata.AnnData(NEW)) == model.predict(NEW)
 
 
 def test_the_assigned_share_is_known_whichever_measure_is_read(write):
