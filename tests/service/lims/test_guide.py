@@ -55,7 +55,9 @@ def test_the_requests_and_the_order_are_accepted(new_lab, database, model, recei
     def run(words):
         [path] = [word.removeprefix("$API/") for word in words if word.startswith("$API/")]
         body = json.loads(words[-1]) if "--json" in words else None
-        return new_lab.post(path, body, method="PUT" if "PUT" in words else "POST" if body else "GET")
+        return new_lab.post(
+            path, body, method=words[words.index("-X") + 1] if "-X" in words else "POST" if body else "GET"
+        )
 
     for words in set_up:
         run(words)
@@ -64,3 +66,11 @@ def test_the_requests_and_the_order_are_accepted(new_lab, database, model, recei
     for message, reply in [(order, accepted), (order.replace("LEUK", "LEUX"), refused)]:
         assert without_time_and_id(*answer(message.encode(), new_lab.context)) == without_time_and_id(reply)
     assert run(order_by_rest)["patient_id"] == "P-77"
+
+
+@on_sqlite_only
+def test_each_recipes_destination_is_accepted(new_lab):
+    new_lab.post("test-codes/LEUK", {"model": "tumours"}, method="PUT")
+    recipes = [json.loads(block) for block in blocks("lims-receivers", "json")]
+    assert [new_lab.post("destinations", recipe)["name"] for recipe in recipes] == [each["name"] for each in recipes]
+    assert {recipe["format"] for recipe in recipes} == {"senaite-api", "senaite", "fhir", "hl7"}

@@ -63,7 +63,7 @@ def write_senaite(releases: Sequence[Release], test_code: str) -> str:
 def _check_for_senaite(release: Release) -> None:
     if release.status in UNSIGNED:
         raise InputError(f"Release {release.id} is not signed, and SENAITE's layout has no status to say so.")
-    # The importer splits at every comma and trims each cell, so such a result could land on another sample.
+    # The importer trims each cell, and skips a row that starts with "end". No sample ID of its own needs quotes.
     accession = release.accession
     unfit = {",", '"'} & set(accession) or not accession.isprintable() or accession == "end"
     if unfit or accession != accession.strip() or accession != safe_cell(accession):
