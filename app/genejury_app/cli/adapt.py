@@ -23,24 +23,31 @@ def adapt(
     inputs: Inputs,
     *,
     out: NewBundle,
-    labels: LabelsFile,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The classes of all or some of the references, if known.")
+    ] = None,
+    label_column: LabelColumn = None,
     cohort: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The training cohort, needed if the site lacks many genes.")
+        Path | None, typer.Option(metavar="FILE", help="The training cohort, to refit on if the site lacks many genes.")
     ] = None,
     cohort_labels: Annotated[Path | None, typer.Option(metavar="FILE", help="The training cohort's labels.")] = None,
-    label_column: LabelColumn = None,
+    cohort_label_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column of classes in --cohort-labels.")
+    ] = None,
 ) -> None:
-    """Make a new bundle for another site or platform, from labelled reference samples of that site."""
+    """Make a new bundle for another site or platform, from about 30 of its samples. They need no labels."""
     if (cohort is None) != (cohort_labels is None):
         raise InputError("Give both --cohort and --cohort-labels, or neither.")
+    if (label_column and not labels) or (cohort_label_column and not cohort_labels):
+        raise InputError("--label-column needs --labels, and --cohort-label-column needs --cohort-labels.")
     check_output(out, inputs=[model_file, *inputs.files, labels, cohort, cohort_labels])
     model = genejury.load(model_file)
     with progress_bar("Adapting"):
         reference = inputs.read(model)
-        truth = genejury.read_labels(labels, samples=reference, column=label_column)["label"]
+        truth = genejury.read_labels(labels, samples=reference, column=label_column)["label"] if labels else None
         training = None
         if cohort and cohort_labels:
-            training = _training_cohort(model, cohort, cohort_labels, label_column, inputs.hgnc)
+            training = _training_cohort(model, cohort, cohort_labels, cohort_label_column, inputs.hgnc)
         adapted = genejury.adapt(model, reference, truth, cohort=training, hgnc=inputs.hgnc)
     _save(adapted, out, reference)
 
@@ -63,15 +70,16 @@ def _training_cohort(
     model: "genejury.Model", source: Path, labels: Path, label_column: str | None, hgnc: "Hgnc | None"
 ) -> "Cohort":
     """The reading options describe the new site's files, so the model alone guides the reading of these."""
+    from genejury.training.sheet import sheet_options
     from genejury.training.train import assemble_cohort
 
     reading = genejury.read(source, model=model, hgnc=hgnc)
     sheet = genejury.read_labels(labels, samples=reading, column=label_column)
-    return assemble_cohort(reading, sheet["label"], patients=sheet.get("patient"), hgnc=hgnc)
+    return assemble_cohort(reading, sheet["label"], **sheet_options(sheet, reading.samples) | {"hgnc": hgnc})
 
 
 def _save(model: "genejury.Model", out: Path, source: genejury.Reading) -> None:
     model.save(out)
     note([*source.notes, *model.lineage.notes])
     say(f"Wrote {out}: {model.lineage.step} with {len(source.samples):,} samples, {model.digest}")
-    say("It has no validation yet. Run `genejury validate` on other samples, with --out to store the report.")
+    say("It is for research use until it is validated: run `genejury validate --out` on other, labelled samples.")

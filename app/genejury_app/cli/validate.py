@@ -51,7 +51,7 @@ def validate(
         truth = genejury.read_labels(labels, samples=reading, column=label_column)["label"]
         if drop_unlabelled:
             reading = genejury.drop_unlabelled(reading, truth)
-        validation = genejury.validate(model, reading, truth, hgnc=inputs.hgnc)
+        validation = genejury.validate(model, reading, truth, hgnc=inputs.hgnc, gene_lengths=inputs.gene_lengths)
     if as_json:
         typer.echo(validation.model_dump_json())
     else:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import genejury
+from genejury import io
 from genejury.data.genes import Hgnc
 from genejury.data.profiles import Reading
 from genejury.errors import InputError, listed
@@ -28,12 +29,14 @@ class Source:
     """A cohort as files on this machine, and how to read them."""
 
     files: Sequence[Path]
-    labels: Path
+    labels: Path | None
     options: ReadOptions = field(default_factory=ReadOptions)
     label_column: str | None = None
     batch: str | None = None
     """The labels table's batch column. If none is named, every column is looked at."""
     drop_unlabelled: bool = False
+    keep_unlabelled: bool = False
+    """Samples with no label are references for an adaptation. With no labels file, all of them are."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,15 @@ class Contents:
 def read_source(source: Source, settings: Settings, *, max_values: int = MAX_VALUES) -> Contents:
     hgnc, tx2gene = hgnc_of(settings), tx2gene_of(settings)
     reading = genejury.read(source.files, options=source.options, hgnc=hgnc, tx2gene=tx2gene, max_values=max_values)
+    if source.labels is None:
+        return Contents(reading, io.join_some_labels(reading, {}).to_frame("label"))
+    if source.drop_unlabelled and source.keep_unlabelled:
+        raise InputError("Either leave out the samples that have no label, or keep them, but not both.")
     sheet = genejury.read_labels(source.labels, samples=reading, column=source.label_column)
-    if source.drop_unlabelled:
+    if source.keep_unlabelled:
+        labels = io.join_some_labels(reading, sheet["label"])
+        sheet = sheet.reindex(labels.index, fill_value="").assign(label=labels)
+    elif source.drop_unlabelled:
         reading = genejury.drop_unlabelled(reading, sheet["label"])
     if source.batch is not None and source.batch not in sheet:
         raise InputError(f"The labels table has no column {source.batch!r}. It has {listed(sheet.columns, most=20)}.")
@@ -73,13 +83,14 @@ def read_stored(database: Database, cohort: CohortDetail, settings: Settings) ->
             path.parent.mkdir(parents=True)
             with path.open("wb") as copy:
                 copy.writelines(read_file(database, cohort, number))
-        *files, labels = paths
+        files, labels = (paths[:-1], paths[-1]) if cohort.files[-1].role == "labels" else (paths, None)
         source = Source(
             files=files,
             labels=labels,
             options=cohort.options,
             label_column=cohort.label_column,
             batch=cohort.batch,
-            drop_unlabelled=True,  # Otherwise the upload would have been refused.
+            drop_unlabelled=not cohort.unlabelled,  # Otherwise the upload would have been refused.
+            keep_unlabelled=bool(cohort.unlabelled),
         )
         return read_source(source, settings)

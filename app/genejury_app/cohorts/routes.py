@@ -25,12 +25,13 @@ router = api_router("/v1/cohorts", tag="Cohorts")
 class CohortForm(ReadOptions):
     file: list[UploadFile] = Field(min_length=1, description="The expression data: one file, or several to pool.")
     labels: list[UploadFile] = Field(
-        min_length=1, max_length=1, description="A table of `sample`, `label` and maybe `patient`; or CLS."
+        [], max_length=1, description="A table of `sample`, `label` and maybe `patient`; or CLS. References need none."
     )
     name: str | None = Field(None, description="Left out, it is the first file's name.")
     label_column: str | None = Field(None, description="The labels table's column of classes, if that is not plain.")
     batch: str | None = Field(None, description="The labels table's batch column.")
     drop_unlabelled: bool = Field(default=False, description="Leave out the samples whose label is missing.")
+    keep_unlabelled: bool = Field(default=False, description="Keep them, as references for an adaptation.")
     reason: Reason = None
 
     @model_validator(mode="before")
@@ -49,14 +50,15 @@ def upload_cohort(
 ) -> CohortDetail:
     """Read, check and store a cohort. The reply says what the checks found."""
     options = ReadOptions.of(**form.model_dump(include=set(ReadOptions.model_fields)))
-    with saved(form.file) as files, saved(form.labels) as [labels]:
+    with saved(form.file) as files, saved(form.labels) as labels:
         source = Source(
             files=files,
-            labels=labels,
+            labels=next(iter(labels), None),
             options=options,
             label_column=form.label_column,
             batch=form.batch,
             drop_unlabelled=form.drop_unlabelled,
+            keep_unlabelled=form.keep_unlabelled,
         )
         return upload.upload_cohort(
             context, source, name=form.name, by=caller.account, reason=form.reason, attempt=attempt

@@ -39,7 +39,7 @@ class Cohort(BaseModel):
     samples: int
     genes: int
     unit: Unit = Field(description="As stated, or else as inferred.")
-    classes: dict[str, int] = Field(description="Samples by label.")
+    classes: dict[str, int] = Field(description="Samples by label. Those with no label are not counted here.")
     obstacle: str | None = Field(
         description="Why no model can be trained on this cohort alone. It can still update, adapt or validate one."
     )
@@ -50,6 +50,11 @@ class Cohort(BaseModel):
     @property
     def subject(self) -> str:
         return f"cohorts/{self.id}"
+
+    @property
+    def unlabelled(self) -> int:
+        """How many samples have no label. Only references for an adaptation may have such."""
+        return self.samples - sum(self.classes.values())
 
     def __str__(self) -> str:
         return f"cohort {self.name!r}"

@@ -46,7 +46,7 @@ def upload_cohort(
         file_bytes=sum(path.stat().st_size for path in source.files),
         max_values=settings.max_cohort_values,
     ) as contents:
-        facts = _examine(contents, hgnc)
+        facts = _examine(contents, hgnc, may_lack_labels=source.keep_unlabelled or source.labels is None)
         del contents  # Its memory is no longer reserved after this block.
     cohort_id = new_id()
     try:
@@ -72,16 +72,20 @@ def upload_cohort(
             discard_unless_added(database, cohort_id)
 
 
-def _examine(contents: Contents, hgnc: Hgnc | None) -> dict[str, Any]:
+def _examine(contents: Contents, hgnc: Hgnc | None, *, may_lack_labels: bool) -> dict[str, Any]:
     """Files that cannot be read or joined are refused. Too few samples only rule out training on them alone."""
     from genejury.io import join_labels
 
     reading = contents.reading
-    classes = Counter(join_labels(reading, contents.labels))
-    try:
-        findings, obstacle = genejury.check_cohort(reading, contents.labels, **contents.options(hgnc)), None
-    except InputError as error:
-        findings, obstacle = Findings(notes=list(reading.notes)), str(error)
+    classes = Counter(contents.labels if may_lack_labels else join_labels(reading, contents.labels))
+    findings, obstacle = Findings(notes=list(reading.notes)), None
+    if unlabelled := classes.pop("", 0):
+        obstacle = f"Samples with no label: {unlabelled:,}. They can serve as the references that adapt a model."
+    else:
+        try:
+            findings = genejury.check_cohort(reading, contents.labels, **contents.options(hgnc))
+        except InputError as error:
+            obstacle = str(error)
     return {
         "samples": len(reading.samples),
         "genes": len(reading.genes),
@@ -95,7 +99,7 @@ def _examine(contents: Contents, hgnc: Hgnc | None) -> dict[str, Any]:
 
 def _store(database: Database, cohort_id: str, source: Source) -> list[CohortFile]:
     files = [store_file(database, cohort_id, number, path, "expression") for number, path in enumerate(source.files)]
-    return [*files, store_file(database, cohort_id, len(files), source.labels, "labels")]
+    return [*files, store_file(database, cohort_id, len(files), source.labels, "labels")] if source.labels else files
 
 
 def _digest(files: list[CohortFile], source: Source) -> str:

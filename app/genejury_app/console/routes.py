@@ -4,6 +4,7 @@ from genejury_app.console.pages import (
     classify,
     lims,
     models,
+    new_versions,
     results,
     runs,
     sign_in,
@@ -18,6 +19,19 @@ ROUTERS = [
     lims.message_router,
     *(
         page.router
-        for page in (sign_in, results, classify, runs, worklist, test_codes, models, training, accounts, lims, audit)
+        for page in (
+            sign_in,
+            results,
+            classify,
+            runs,
+            worklist,
+            test_codes,
+            models,
+            new_versions,
+            training,
+            accounts,
+            lims,
+            audit,
+        )
     ),
 ]

@@ -39,15 +39,21 @@ def approve(
 
 
 def check_approvable(connection: sa.Connection, version: Version, *, by: str) -> None:
+    _check_other_account(connection, version, by=by)
+    if version.unit == "zscore":
+        raise ConflictError(f"{version} was trained on z-scores, which depend on their batch. It is for research only.")
+    if not version.validated:
+        raise ConflictError(f"{version} has no validation report. Validate it on other, labelled samples first.")
+
+
+def _check_other_account(connection: sa.Connection, version: Version, *, by: str) -> None:
     # By digest, or having someone else upload one's bundle again would be a way to approve it.
     for copy in find_versions(connection, versions.c.digest == version.digest):
         if by.lower() == copy.created_by.lower():
             origin = "was trained or added" if copy == version else f"has the bundle of {copy}, trained or added"
             raise ForbiddenError(f"{version} {origin} by {by}, so another account must approve it.")
-    if version.unit == "zscore":
-        raise ConflictError(f"{version} was trained on z-scores, which depend on their batch. It is for research only.")
-    if not version.validated:
-        raise ConflictError(f"{version} has no validation report. Train it with validation, and add that bundle.")
+    if version.lineage.source == "validation" and version.lineage.parent:
+        _check_other_account(connection, get_version(connection, version.name, version.lineage.parent), by=by)
 
 
 def activate(

@@ -2,9 +2,6 @@ from typing import Annotated
 
 from fastapi import Body, Form, Query, Response, UploadFile
 
-import genejury
-from genejury.bundle.archive import LARGEST_BUNDLE
-from genejury.errors import LimitError
 from genejury.methods.rules import MAX_CONDITIONS, MIN_DEGREE
 from genejury_app.accounts.access import AnyRole, Approver, Trainer
 from genejury_app.audit.schemas import Reason
@@ -12,6 +9,7 @@ from genejury_app.db.paging import Page
 from genejury_app.registry import lifecycle, service
 from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.schemas import Approval, ModelDetail, ModelSummary, Rules, Step, Version, VersionDetail
+from genejury_app.registry.uploads import load_upload
 from genejury_app.web.idempotency import Idempotent, once
 from genejury_app.web.routing import AppContext, Db, Paged, api_router
 
@@ -43,10 +41,7 @@ def add_version(
     reason: Annotated[Reason, Form()] = None,
 ) -> Version:
     """Register a bundle as the model's next version, a candidate."""
-    if (file.size or 0) > LARGEST_BUNDLE:
-        raise LimitError(f"A bundle may have at most {LARGEST_BUNDLE:,} bytes.")
-    with context.memory.reserve(LARGEST_BUNDLE + (file.size or 0)):  # The most that it may unpack to.
-        model = genejury.load(file.file.read())
+    model = load_upload(file, context)
     with context.database.write() as connection:
         return once(
             connection,

@@ -19,10 +19,10 @@ State = Literal["candidate", "approved", "active", "retired"]
 class Lineage(BaseModel):
     """Where a version came from. Its recipe and seed are in its bundle."""
 
-    source: Literal["upload", "training", "update", "adaptation"] = "upload"
+    source: Literal["upload", "training", "update", "adaptation", "validation"] = "upload"
     cohort: str | None = Field(default=None, description="The stored cohort that it learned from.")
     training: str | None = Field(default=None, description="The job that made it.")
-    parent: int | None = Field(default=None, description="The version that it updates or adapts.")
+    parent: int | None = Field(default=None, description="The version that it updates, adapts or validates.")
 
 
 class Version(BaseModel):

@@ -48,7 +48,7 @@ def load_dossier(
     served = get_served(connection, name, number)
     made_by = served.version.lineage.training
     training = get_training(connection, made_by) if made_by and reads_cohorts else None
-    validated_on = training and training.validation_cohort
+    validated_on = training and training.external_cohort
     return Dossier(
         model=served.model,
         model_name=str(served.version),

@@ -21,7 +21,7 @@ from genejury_app.cohorts.contents import Contents, read_stored
 from genejury_app.cohorts.service import get_cohort
 from genejury_app.db.database import Database, DatabaseUnavailableError
 from genejury_app.registry.service import get_served
-from genejury_app.runtime.settings import Settings, hgnc_of
+from genejury_app.runtime.settings import Settings, gene_lengths_of, hgnc_of
 from genejury_app.training.merging import merge_cohorts
 from genejury_app.training.messages import Done, Ending, Failed, Interrupted, Released, Status
 from genejury_app.training.overlap import refuse_overlap
@@ -47,13 +47,15 @@ class Job:
     def run(self) -> Trained:
         training = self._training
         self._progress("Reading", 0)
-        if not training.validation_cohort:
+        if not training.external_cohort:
             return self._learn()
-        external = self._read(training.validation_cohort)
+        external = self._read(training.external_cohort)
         refuse_overlap(external, [self._read(each) for each in training.learned_cohorts], self._hgnc)
         return self._validate(self._learn(), external)
 
     def _learn(self) -> Trained:
+        if self._training.kind == "validate":
+            return Trained(self._parent, Findings())
         contents = self._read(self._training.cohort)
         if self._training.kind == "train":
             return self._train(contents)
@@ -129,7 +131,13 @@ class Job:
 
     def _validate(self, trained: Trained, external: Contents) -> Trained:
         self._progress("Validating", 0)
-        validation = genejury.validate(trained.model, external.reading, external.labels, hgnc=self._hgnc)
+        validation = genejury.validate(
+            trained.model,
+            external.reading,
+            external.labels,
+            hgnc=self._hgnc,
+            gene_lengths=gene_lengths_of(self._settings),
+        )
         validation = validation.model_copy(update={"cautions": [*validation.cautions, *trained.findings.cautions]})
         return replace(trained, model=trained.model.with_validation(validation))
 

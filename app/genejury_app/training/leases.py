@@ -23,7 +23,7 @@ MOST_INTERRUPTIONS = 3
 WORKER = "(worker)"
 """Its name in the audit trail. No account can have it."""
 
-_SOURCES = {"train": "training", "update": "update", "adapt": "adaptation"}
+_SOURCES = {"train": "training", "update": "update", "adapt": "adaptation", "validate": "validation"}
 _IS_QUEUED = trainings.c.state == "queued"
 
 
@@ -63,7 +63,7 @@ def succeed(connection: sa.Connection, lease: Lease, model: "genejury.Model", do
     """The version is registered in the transaction that ends the lease, which is why it is registered once."""
     _check_held(connection, lease)
     training = lease.training
-    origin = training.model_dump(include={"cohort", "parent"})
+    origin = training.model_dump(include={"parent"} if training.kind == "validate" else {"cohort", "parent"})
     lineage = Lineage.model_validate({"source": _SOURCES[training.kind], "training": training.id, **origin})
     name = spelling_in_use(connection, training.model)  # The model may have been made while this training ran.
     # In the name of who asked for it, so that it takes another account to approve it.

@@ -33,7 +33,7 @@ def plan_training(connection: sa.Connection, request: TrainingRequest) -> Plan:
         recipe=_choose_recipe(request, parent.model if parent else None),
         seed=request.seed if request.seed is not None else parent.model.seed if parent else 0,
         incremental=request.incremental,
-        cross_validation=request.validation and request.validation_cohort is None,
+        cross_validation=request.from_scratch and request.validation and request.validation_cohort is None,
         shuffled_control=request.shuffled_control,
         exploration=request.exploration and request.from_scratch,
         earlier_cohorts=earlier,
@@ -49,16 +49,21 @@ def plan_training(connection: sa.Connection, request: TrainingRequest) -> Plan:
     if parent and request.kind == "update":
         _check_new(cohort, [get_cohort(connection, each) for each in earlier])
         _check_updatable(parent, plan)
+    if request.kind in {"update", "validate"}:
+        _check_labelled(cohort)
+    if request.kind == "validate":
+        _check_new(cohort, [get_cohort(connection, each) for each in earlier + references])
     if request.validation_cohort is not None:
-        seen = [cohort, *(get_cohort(connection, each) for each in earlier + references)]
-        _check_new(get_cohort(connection, request.validation_cohort), seen)
+        external = get_cohort(connection, request.validation_cohort)
+        _check_labelled(external)
+        _check_new(external, [cohort, *(get_cohort(connection, each) for each in earlier + references)])
     return plan
 
 
 def _check_options(request: TrainingRequest) -> None:
     from_scratch, external = request.from_scratch, request.validation_cohort is not None
     faults = {
-        "Only an update or an adaptation has a `parent`, and each needs one.": (
+        "Only an update, an adaptation or a validation has a `parent`, and each needs one.": (
             (request.kind == "train") != (request.parent is None)
         ),
         "Only an update can be `incremental`.": request.incremental and request.kind != "update",
@@ -69,8 +74,11 @@ def _check_options(request: TrainingRequest) -> None:
             not from_scratch and bool(request.families or request.background or request.sites)
         ),
         "An adaptation or an incremental update needs a `validation_cohort` of other, labelled samples. Or set "
-        "`validation` to false, for a version that cannot be approved.": (
-            not from_scratch and request.validation and not external
+        "`validation` to false, and validate the new version later.": (
+            not from_scratch and request.kind != "validate" and request.validation and not external
+        ),
+        "A validation takes its samples from `cohort`, and has no other options.": (
+            request.kind == "validate" and (external or not request.validation or request.shuffled_control)
         ),
         "A `validation_cohort` is of no use with `validation` false.": external and not request.validation,
         "The `shuffled_control` is part of cross-validation, which this training has none of.": (
@@ -110,8 +118,14 @@ def _history(connection: sa.Connection, parent: Served) -> tuple[list[str], list
     if not made_it:
         return [], [], False
     plan = Plan.model_validate(made_it.plan)
-    (plan.earlier_references if made_it.kind == "adapt" else plan.earlier_cohorts).append(made_it.cohort)
+    if made_it.kind != "validate":
+        (plan.earlier_references if made_it.kind == "adapt" else plan.earlier_cohorts).append(made_it.cohort)
     return plan.earlier_cohorts, plan.earlier_references, plan.earlier_complete
+
+
+def _check_labelled(cohort: Cohort) -> None:
+    if cohort.unlabelled:
+        raise InputError(f"The {cohort} has samples with no label, so it can serve only to adapt a model.")
 
 
 def _check_new(cohort: Cohort, learned: Sequence[Cohort]) -> None:

@@ -7,7 +7,7 @@ from genejury.recipes import Recipe
 from genejury_app.audit.schemas import Reason
 from genejury_app.cohorts.schemas import LabelOptions
 
-Kind = Literal["train", "update", "adapt"]
+Kind = Literal["train", "update", "adapt", "validate"]
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 UNFINISHED: tuple[State, ...] = ("queued", "running")
@@ -17,10 +17,14 @@ RecipeText = Annotated[str, Field(max_length=1_000_000)]
 
 
 class TrainingRequest(LabelOptions, extra="forbid"):
-    kind: Kind = Field("train", description="`update` adds new confirmed cases. `adapt` moves a version to a site.")
+    kind: Kind = Field(
+        "train",
+        description="`update` adds new confirmed cases, `adapt` moves a version to a site, and "
+        "`validate` scores it on other samples.",
+    )
     model: str = Field(description="The model that gets the new version.", examples=["leukemia"])
-    cohort: str = Field(description="A cohort's ID: the one to train on, the new cases, or the site's references.")
-    parent: int | None = Field(None, description="The version to update or adapt.")
+    cohort: str = Field(description="A cohort's ID: the one to train or validate on, the new cases, or the references.")
+    parent: int | None = Field(None, description="The version to update, adapt or validate.")
     incremental: bool = Field(
         default=False, description="Update an `efunn` version in place of retraining it. It needs none of the old data."
     )
@@ -44,7 +48,7 @@ class TrainingRequest(LabelOptions, extra="forbid"):
 
     @property
     def from_scratch(self) -> bool:
-        return self.kind != "adapt" and not self.incremental
+        return self.kind in {"train", "update"} and not self.incremental
 
 
 class Plan(LabelOptions):
@@ -88,7 +92,13 @@ class Training(BaseModel):
     @property
     def learned_cohorts(self) -> list[str]:
         """Every stored cohort that the new version or its ancestors learn from, ending with this training's."""
-        return [*self.plan.earlier_cohorts, *self.plan.earlier_references, self.cohort]
+        own = [] if self.kind == "validate" else [self.cohort]
+        return [*self.plan.earlier_cohorts, *self.plan.earlier_references, *own]
+
+    @property
+    def external_cohort(self) -> str | None:
+        """The stored cohort that the new version is validated on."""
+        return self.cohort if self.kind == "validate" else self.validation_cohort
 
     @property
     def finished(self) -> bool:

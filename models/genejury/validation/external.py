@@ -8,7 +8,7 @@ from genejury.bundle.lineage import digest_data
 from genejury.bundle.validation import Validation
 from genejury.data.annotations import Annotation, by_sample
 from genejury.data.genes import GeneIndex, Hgnc
-from genejury.data.profiles import Reading
+from genejury.data.profiles import GeneLengths, Reading
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
 from genejury.io import Expression, as_reading, join_labels
@@ -28,6 +28,7 @@ def validate(
     *,
     unit: Unit | None = None,
     hgnc: Hgnc | None = None,
+    gene_lengths: GeneLengths | None = None,
 ) -> Validation:
     """Score a model on samples that it did not learn from.
 
@@ -43,6 +44,8 @@ def validate(
         The unit of the values, if it is not the model's.
     hgnc : Hgnc, optional
         Translates the gene IDs.
+    gene_lengths : GeneLengths, optional
+        As for `Model.predict`.
 
     Returns
     -------
@@ -63,7 +66,7 @@ def validate(
     reading = as_reading(expression, unit=unit)
     truth = list(join_labels(reading, by_sample(reading, labels, "label")))
     refuse_misspelt_classes(set(truth), model.classes)
-    profiles = model.align(reading, hgnc=hgnc)
+    profiles = model.align(reading, hgnc=hgnc, gene_lengths=gene_lengths)
     if digest_data(model.genes, profiles.values, truth) == model.lineage.data_digest:
         raise _overlap(reading.samples)
     obstacle = _refuse_overlap(model, reading, hgnc)

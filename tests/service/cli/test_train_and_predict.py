@@ -143,7 +143,11 @@ class TestWithAModel:
         arguments = write("reference", (reference * gains).iloc[:, :genes], labels)
         if genes < 300:
             cohort, _, cohort_labels = write("cohort", *synthetic_cohort())
+            labels.rename("confirmed").to_csv("own.csv", index_label="sample")
+            arguments = arguments[0], "--labels", "own.csv", "--label-column", "confirmed"
             arguments += "--cohort", cohort, "--cohort-labels", cohort_labels
+        else:
+            arguments = arguments[:1]
         succeeded(command("adapt", "model.gjb", *arguments, "--out", "site.gjb"))
         shifted = (unseen * gains).iloc[:, :genes]
         before, after = (genejury.validate(genejury.load(name), shifted, truth) for name in ("model.gjb", "site.gjb"))

@@ -86,7 +86,7 @@ def test_files_that_are_named_by_their_folders_are_read_alike_in_training(lab, c
     [
         (FILES | {"file": ("empty.tsv", "")}, {}, "empty.tsv"),
         (cohort_files(EXPRESSION, LABELS[1:]), {}, "no label: 'S0-000'"),
-        ({"file": FILES["file"]}, {}, "labels"),
+        (FILES, {"drop_unlabelled": "true", "keep_unlabelled": "true"}, "not both"),
         ({"labels": FILES["labels"]}, {}, "file"),
         ([*FILES.items(), ("labels", FILES["labels"])], {}, "at most 1"),
         (FILES, {"batch": "site"}, "no column 'site'"),

@@ -58,10 +58,10 @@ def show_version(
     tab: Literal["validation", "cohort", "rules", "panels"] = "validation",
 ) -> Response:
     with database.read() as connection:
-        return page(request, "version.html", **_version_frame(connection, caller, name, number, tab))
+        return page(request, "version.html", **version_frame(connection, caller, name, number, tab))
 
 
-def _version_frame(connection: sa.Connection, caller: Caller, name: str, number: int, tab: str) -> dict[str, Any]:
+def version_frame(connection: sa.Connection, caller: Caller, name: str, number: int, tab: str) -> dict[str, Any]:
     """What every tab of a version's page shows, and what its buttons need."""
     served, obstacle = service.get_served(connection, name, number), None
     try:
@@ -86,7 +86,7 @@ def _version_frame(connection: sa.Connection, caller: Caller, name: str, number:
 @router.get("/{name}/versions/{number}/drift")
 def show_drift(caller: AnyRole, request: Request, database: Db, name: str, number: int) -> Response:
     with database.read() as connection:
-        frame = _version_frame(connection, caller, name, number, "drift")
+        frame = version_frame(connection, caller, name, number, "drift")
         drift = measure_drift(connection, service.get_served(connection, name, number))
     return page(request, "drift.html", drift=drift, **frame)
 
@@ -103,7 +103,7 @@ def show_changes(
     cursor: str | None = None,
 ) -> Response:
     with database.read() as connection:
-        frame = _version_frame(connection, caller, name, number, "changes")
+        frame = version_frame(connection, caller, name, number, "changes")
         comparison = compare(connection, name, number, Paging(_COMPARED_AT_ONCE, cursor), settings)
     return page(request, "changes.html", comparison=comparison, **frame)
 

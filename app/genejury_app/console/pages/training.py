@@ -48,21 +48,23 @@ def add_cohort(
     context: AppContext,
     *,
     file: list[UploadFile],
-    labels: UploadFile,
+    labels: UploadFile | None = None,
     options: Options,
     name: OptionalText = None,
     label_column: OptionalText = None,
     batch: OptionalText = None,
     drop_unlabelled: Ticked = False,
+    keep_unlabelled: Ticked = False,
 ) -> Response:
-    with saved(file) as paths, saved([labels]) as [sheet]:
+    with saved(file) as paths, saved([labels] if labels and labels.filename else []) as sheets:
         source = Source(
             files=paths,
-            labels=sheet,
+            labels=next(iter(sheets), None),
             options=options,
             label_column=label_column,
             batch=batch,
             drop_unlabelled=drop_unlabelled,
+            keep_unlabelled=keep_unlabelled,
         )
         cohort = upload_cohort(context, source, name=name, by=caller.account)
     return redirect(request, f"/train/{cohort.subject}")
