@@ -16,3 +16,12 @@ def synthetic_cohort(*, classes=("A", "B", "C"), per_class=12, genes=300, effect
     samples = [f"S{seed}-{number:03}" for number in range(len(labels))]
     expression = pd.DataFrame(np.round(2**logs, 1), samples, [f"G{number:04}" for number in range(genes)])
     return expression, pd.Series(np.array(list(classes))[labels], samples, name="label")
+
+
+def related_cohort(*, classes=None, per_class=15, effect=3.0, tissue=0, seed=0):
+    """Like `synthetic_cohort`, but a class also raises the genes of each group that `classes` lists for it."""
+    classes = classes or {"A": ("A", "AB", "ABC"), "B": ("B", "AB", "ABC"), "C": ("C", "ABC"), "D": ("D",)}
+    expression, labels = synthetic_cohort(classes=classes, per_class=per_class, effect=0, tissue=tissue, seed=seed)
+    groups = np.repeat(["A", "B", "C", "D", "AB", "AB", "ABC", "ABC", *[""] * 22], 10)
+    raised = np.array([np.isin(groups, classes[label]) for label in labels])
+    return expression * 2 ** (effect * raised), labels

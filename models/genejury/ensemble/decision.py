@@ -7,6 +7,7 @@ reason, write a check and list it in `_CHECKS`.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +25,13 @@ from genejury.results import Outcome, Reason
 
 Refusals = Iterator[tuple[int, Reason]]
 
-_FAMILY_MAY_FOLLOW = {"not_sure", "atypical", "no_majority", "hangs_on_missing_genes", "mixture"}
+_FAMILY_MAY_FOLLOW = {"not_sure", "atypical", "unlike_cohort", "no_majority", "hangs_on_missing_genes", "mixture"}
 """These doubt only which class it is. Any other reason rules out a family too."""
+
+_UNTAUGHT = (
+    "The profile belongs to the family {family}, but is unusual for each of its classes. "
+    "It may be a subtype that the model was not taught."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,49 +66,44 @@ class Decision(NamedTuple):
 
 
 def decide(block: Block) -> list[Decision]:
-    """Each sample's outcome, with its call or its reasons, its family and its differential."""
+    """A sample gets the first outcome in `_CHECKS` for which it has reasons, and is called if it has none."""
     scores, classes = block.scores, block.label_set.classes
-    refused = _refuse(block)
+    found: dict[int, dict[Outcome, list[Reason]]] = {}
+    for outcome, checks in _CHECKS.items():
+        for row, reason in chain.from_iterable(check(block) for check in checks):
+            found.setdefault(row, {}).setdefault(outcome, []).append(reason)
+
     called, family_allowed = np.ones((2, len(scores.levels)), bool)
     # The differential and the family must hold the most probable class, and any that a reason names.
     required = scores.likeliest[:, None] == np.arange(len(classes))
-    for row, (_, reasons) in refused.items():
-        called[row], family_allowed[row] = False, all(reason.code in _FAMILY_MAY_FOLLOW for reason in reasons)
-        named = {name for reason in reasons for name in reason.classes}
-        required[row] |= [name in named for name in classes]
+    for row, by_outcome in found.items():
+        reasons = list(chain.from_iterable(by_outcome.values()))
+        called[row] = False
+        family_allowed[row] = row not in block.other_platform and all(r.code in _FAMILY_MAY_FOLLOW for r in reasons)
+        required[row] |= [any(name in reason.classes for reason in reasons) for name in classes]
     listed = (required | block.classifier.differential.apply(scores.probabilities, called)).tolist()
     families = _families(block, required, called, family_allowed)
 
     decisions = []
     for row, order in enumerate(np.argsort(-scores.probabilities, axis=1, kind="stable").tolist()):
-        outcome, reasons = refused.get(row, ("called", []))
+        outcome, reasons = next(iter(found[row].items())) if row in found else ("called", [])
         differential = [classes[label] for label in order if listed[row][label] and outcome != "unfamiliar"]
         for reason in reasons:
-            if reason.code == "atypical" and families[row]:
-                reason.message = reason.message.replace("a subtype", f"a subtype of {families[row]}", 1)
+            if reason.code in {"atypical", "unlike_cohort"} and families[row]:
+                reason.message = _UNTAUGHT.format(family=families[row])
+                reason.message += describe_unusual(reason.genes, classes[order[0]])
         decisions.append(Decision(outcome, None if reasons else differential[0], reasons, families[row], differential))
     return decisions
-
-
-def _refuse(block: Block) -> dict[int, tuple[Outcome, list[Reason]]]:
-    """A sample gets the first outcome in `_CHECKS` for which it has reasons."""
-    refused: dict[int, tuple[Outcome, list[Reason]]] = {}
-    for outcome, checks in _CHECKS.items():
-        for check in checks:
-            for row, reason in check(block):
-                first_outcome, reasons = refused.setdefault(row, (outcome, []))
-                if first_outcome == outcome:
-                    reasons.append(reason)
-    return refused
 
 
 def _families(block: Block, required: Bools, called: Bools, allowed: Bools) -> Sequence[str | None]:
     if not block.label_set.families:
         return [None] * len(called)
-    scores = block.scores
-    supported = block.families.supported(scores.levels, scores.novelty > block.classifier.novelty.atypical)
+    supported = block.families.supported(
+        block.scores.levels, block.scores.novelty, atypical=block.classifier.novelty.atypical
+    )
     candidates = (supported | called[:, None]) & allowed[:, None]
-    return block.families.narrowest(scores.probabilities, required, candidates, sureness=block.sureness)
+    return block.families.narrowest(block.scores.probabilities, required, candidates, sureness=block.sureness)
 
 
 def _with_genes(block: Block, row: int, *, code: str, message: str, threshold: float) -> Reason:

@@ -7,13 +7,15 @@ import numpy as np
 
 from genejury.data.arrays import Bools, Floats, Ints
 from genejury.data.labels import LabelSet
-from genejury.ensemble.novelty import choose_markers
+from genejury.ensemble.novelty import UNFAMILIAR, choose_markers
 from genejury.preprocessing.selection import ClassStatistics
 
 # A family's markers may fall this far short: 0 is their lowest level in its classes, 1 their highest in any other.
-# The limit is stricter for an atypical sample, since it may be of a class that is in no family at all.
+# The limit is the stricter the more unusual the sample is, since it may then be of a class that is in no family.
 _SHORTFALL_IF_TYPICAL = 1.5
 _SHORTFALL_IF_ATYPICAL = 1.0
+_SHORTFALL_IF_UNFAMILIAR = 0.1
+_FEWEST_MARKERS_IF_UNFAMILIAR = 25  # in a small panel, another tissue may have the markers by chance
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,11 +68,14 @@ class FamilyFinder:
         self._markers, self._weights = choose_markers(leads, statistics)
         self._marker_levels = np.take_along_axis(lowest, self._markers, axis=1)
 
-    def supported(self, levels: Floats, atypical: Bools) -> Bools:
+    def supported(self, levels: Floats, novelty: Floats, *, atypical: float) -> Bools:
         """Samples x families: whether the sample shows the family's markers."""
+        typical = novelty <= atypical
+        if_unfamiliar = _SHORTFALL_IF_UNFAMILIAR if self._markers.shape[1] >= _FEWEST_MARKERS_IF_UNFAMILIAR else -np.inf
+        if_unusual = np.where(novelty <= UNFAMILIAR, _SHORTFALL_IF_ATYPICAL, if_unfamiliar)
+        limits = np.where(typical, _SHORTFALL_IF_TYPICAL, if_unusual)
         shortfall = ((self._marker_levels - levels[:, self._markers]) * self._weights).sum(axis=2)
-        limits = np.where(atypical, _SHORTFALL_IF_ATYPICAL, _SHORTFALL_IF_TYPICAL)
-        return np.where(self._universal, ~atypical[:, None], shortfall <= limits[:, None])
+        return np.where(self._universal, typical[:, None], shortfall <= limits[:, None])
 
     def narrowest(self, probabilities: Floats, required: Bools, allowed: Bools, *, sureness: float) -> list[str | None]:
         """Each sample's narrowest `allowed` family that is probable enough and holds all of its `required` classes."""
