@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from genejury_app.cases.inbox import watch_inbox
 from genejury_app.cases.matching import classify_ready_orders
 from genejury_app.cohorts.service import discard_abandoned_uploads
+from genejury_app.compliance.retention import apply_retention
 from genejury_app.lims.dispatcher import deliver_due_messages
 from genejury_app.lims.hl7.listener import listening
 from genejury_app.lims.polling import poll_senaite
@@ -42,6 +43,7 @@ class Loop:
 LOOPS = [
     Loop(forget_old_attempts, idle_seconds=3600),
     Loop(discard_abandoned_uploads, idle_seconds=3600),
+    Loop(apply_retention, idle_seconds=3600),
     Loop(run_next_training, idle_seconds=0.5),
     Loop(watch_inbox, idle_seconds=30),
     Loop(classify_ready_orders, idle_seconds=0.5),

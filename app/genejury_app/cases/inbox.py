@@ -4,6 +4,7 @@ Nothing in it is moved or changed. The database notes each file's size and time 
 transaction. So a crash loses nothing, workers can share the folder, and a file that grows later is read again.
 """
 
+import hashlib
 import logging
 import os
 import signal
@@ -208,7 +209,19 @@ def is_open_for_writing(path: Path) -> bool:
 
 def was_read(connection: sa.Connection, name: str, fingerprint: str) -> bool:
     same = sa.exists().where(inbox_files.c.name == name, inbox_files.c.fingerprint == fingerprint)
-    return bool(connection.scalar(sa.select(same)))
+    forgotten = sa.exists().where(inbox_files.c.name == _digest_name(name, fingerprint))
+    return bool(connection.scalar(sa.select(same | forgotten)))
+
+
+def forget_file_name(connection: sa.Connection, name: str) -> None:
+    """Keep only a digest, so that an erased patient's file that is still in the folder is not taken in again."""
+    if (fingerprint := connection.scalar(sa.select(inbox_files.c.fingerprint).filter_by(name=name))) is not None:
+        row = {"name": _digest_name(name, fingerprint), "fingerprint": "", "state": "forgotten", "problem": None}
+        connection.execute(inbox_files.update().filter_by(name=name).values(row))
+
+
+def _digest_name(name: str, fingerprint: str) -> str:
+    return hashlib.sha256(f"{name} {fingerprint}".encode()).hexdigest()
 
 
 def record_file(connection: sa.Connection, name: str, fingerprint: str, *, problem: str | None, by: str) -> None:

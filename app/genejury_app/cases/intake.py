@@ -2,7 +2,7 @@
 
 import hashlib
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -10,6 +10,7 @@ from typing import BinaryIO, Self
 
 import numpy as np
 import sqlalchemy as sa
+from pydantic_core import to_json
 
 import genejury
 from genejury.data.profiles import Profiles, Reading, check_reading, check_sample_ids
@@ -197,4 +198,28 @@ def _store_file(connection: sa.Connection, arrival: Arrival) -> str:
 
 def get_file_of(connection: sa.Connection, profile_id: str) -> ProfileFile:
     row = connection.execute(parcels.select().join(profiles).where(profiles.c.id == profile_id)).one()
+    if not row.content:
+        raise InputError("The profile's values are no longer kept. Send it again.")
     return ProfileFile(zlib.decompress(row.content), row.name, ReadOptions.of(**row.options))
+
+
+def split_file(context: Context, file_id: str, *, without: Collection[str]) -> None:
+    """Give each of a stored file's profiles a file of its own, but for those IDs, so that the file can be deleted."""
+    others = profiles.select().where(profiles.c.parcel == file_id, profiles.c.id.not_in(without))
+    with context.database.read() as connection:
+        kept = connection.execute(others).all()
+    readings: list[Reading] = []
+    with suppress(InputError):  # What has expired, or can no longer be read, was of no use any more.
+        with context.database.read() as connection:
+            file = get_file_of(connection, kept[0].id) if kept else None
+        readings = _read_before_any_order(file, context) if file else []
+    for profile in kept:
+        content = b""
+        with suppress(InputError):
+            reading = pick_sample(readings, profile.sent_as or profile.accession)
+            samples = [{"id": profile.accession, "values": reading.values[0].tolist()}]
+            body = to_json({"genes": reading.genes, "unit": reading.unit, "samples": samples}, inf_nan_mode="null")
+            content = zlib.compress(body, level=1)
+        with context.database.write() as connection:
+            connection.execute(parcels.insert().values(id=(own := new_id()), options={}, content=content))
+            connection.execute(profiles.update().filter_by(id=profile.id).values(parcel=own, sent_as=None))

@@ -11,7 +11,7 @@ from genejury_app.audit import service as audit
 from genejury_app.cases.access import releases_of
 from genejury_app.cases.catalogue import find_test, get_result_codes
 from genejury_app.cases.schemas import SIGNED, UNSIGNED, Feed, Order, OrderReference, Release, ResultStatus
-from genejury_app.cases.tables import releases, result_states
+from genejury_app.cases.tables import erased_releases, releases, result_states
 from genejury_app.db.columns import now
 from genejury_app.db.paging import Paging, along_index
 from genejury_app.predictions.schemas import Prediction
@@ -144,7 +144,7 @@ def poll(
 
 
 def _last_number(connection: sa.Connection) -> int:
-    return connection.scalar(sa.select(sa.func.max(releases.c.number))) or 0
+    return max(connection.scalar(sa.select(sa.func.max(table.c.number))) or 0 for table in (releases, erased_releases))
 
 
 def _release_of(row: sa.RowMapping) -> Release:

@@ -159,3 +159,9 @@ accepted_controls = sa.Table(
 double_finals = sa.Table(
     "double_finals", metadata, sa.Column("prediction", Text, sa.ForeignKey(predictions.c.id), primary_key=True)
 )
+
+
+# A LIMS's cursor is a release's number, so the number of an erased release is never given out again.
+erased_releases = sa.Table(
+    "erased_releases", metadata, sa.Column("number", sa.BigInteger, primary_key=True, autoincrement=False)
+)

@@ -202,3 +202,28 @@ def replay(prediction_id: Annotated[str, typer.Argument(metavar="ID", help="A st
         say(f"The result differs in {', '.join(found.differences)}.", style="red", err=True)
         raise typer.Exit(1)
     say(f"The result is the same: {found.replayed.call or found.replayed.outcome}.")
+
+
+def erase(
+    *,
+    accession: Annotated[str | None, typer.Option(help="The specimen to erase.")] = None,
+    patient_id: Annotated[str | None, typer.Option(help="The patient to erase, with all of their specimens.")] = None,
+    patient_issuer: Annotated[str | None, typer.Option(help="Needed if several issuers use that ID.")] = None,
+    reason: Annotated[str, typer.Option(help="Why. It goes into the audit trail, without the IDs.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    by: By,
+) -> None:
+    """Show what is stored about a specimen or a patient, ask, and erase it everywhere."""
+    from genejury_app.compliance import erasure
+    from genejury_app.runtime.context import open_context
+    from genejury_app.web.bodies import validated
+
+    target = {"accession": accession, "patient_id": patient_id, "patient_issuer": patient_issuer}
+    request = validated(erasure.ErasureRequest, {**target, "reason": reason})
+    with open_context() as context:
+        preview = erasure.preview_erasure(context, request)
+        typer.echo(preview.model_dump_json(indent=2, exclude={"revision"}))
+        if not yes:
+            typer.confirm("Erase this for good?", abort=True)
+        erasure.erase(context, request.model_copy(update={"replaces": preview.revision}), by=by)
+    say("It is erased.", err=True)

@@ -104,6 +104,14 @@ def backup(out: Annotated[Path, typer.Argument(metavar="FILE", help="The copy to
         note([f"Destinations' secrets need the key in {settings.secret_key_file}. Back it up too, in another place."])
 
 
+def compact() -> None:
+    """Rewrite the database's files, so that they keep no bytes of what was erased or has expired. Writers wait."""
+    from genejury_app.runtime.context import open_context
+
+    with open_context() as context:
+        context.database.compact()
+
+
 def demo(port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000) -> None:
     """Train on real leukaemia samples, and serve the model from a scratch database."""
     from genejury_app.cli.demo import run_demo

@@ -77,6 +77,8 @@ def read_source(source: Source, settings: Settings, *, max_values: int = MAX_VAL
 
 
 def read_stored(database: Database, cohort: CohortDetail, settings: Settings) -> Contents:
+    if not cohort.files:
+        raise InputError(f"All samples of the {cohort} have been erased.")
     with scratch_folder() as scratch:
         paths = [Path(scratch, str(number), file.folder, file.name) for number, file in enumerate(cohort.files)]
         for number, path in enumerate(paths):

@@ -13,6 +13,8 @@ _LABELS = {
     "label_column": "Labels' column of classes",
     "batch": "Labels' column of batches",
     "sureness": "Probability that a call needs",
+    "inputs_days": "Days that inputs are kept",
+    "identifiers_days": "Days that identifiers are kept",
     "days": "Days until it expires",
 }
 _SETTING_IN_BRACKETS = re.compile(r" \(GENEJURY_\w+\)")

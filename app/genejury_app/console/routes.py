@@ -5,6 +5,7 @@ from genejury_app.console.pages import (
     lims,
     models,
     new_versions,
+    patient_data,
     results,
     runs,
     sign_in,
@@ -31,6 +32,7 @@ ROUTERS = [
             training,
             accounts,
             lims,
+            patient_data,
             audit,
         )
     ),

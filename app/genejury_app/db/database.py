@@ -167,6 +167,18 @@ class Database:
         finally:
             self._probing.release()
 
+    def compact(self) -> None:
+        """Rewrite the tables, so that the files keep no bytes of what was deleted. Writers wait until it is done."""
+        with self._write_lock or nullcontext(), self._connect() as connection:
+            if self._is_sqlite:
+                connection.detach()  # The copy must not be made in memory, and other work must not inherit that.
+                statements = ["PRAGMA temp_store=FILE", "VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"]
+            else:  # The planner's statistics quote values too.
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+                statements = [f"VACUUM (FULL, ANALYZE) {name}" for name in metadata.tables]
+            for statement in statements:
+                connection.exec_driver_sql(statement)
+
     def migrate(self) -> None:
         """Bring the tables up to date. Several processes may do so at once."""
         from alembic import command, config, util

@@ -26,6 +26,7 @@ _PRAGMAS = """
     PRAGMA journal_size_limit=67108864;  -- The log shrinks again after a large transaction.
     PRAGMA synchronous=FULL;
     PRAGMA foreign_keys=ON;
+    PRAGMA secure_delete=ON;  -- What is deleted is overwritten.
     PRAGMA temp_store=MEMORY;  -- A statement that fires a trigger has a journal of its own.
 """
 

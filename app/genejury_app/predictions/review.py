@@ -11,7 +11,7 @@ from genejury.data.profiles import Profiles, Reading
 from genejury.results import Result
 from genejury_app.db.paging import Paging
 from genejury_app.predictions.schemas import Answer, ChangedCall, Comparison, Replay
-from genejury_app.predictions.service import get_input, get_prediction, list_predictions
+from genejury_app.predictions.service import find_input, get_input, get_prediction, list_newest_results
 from genejury_app.registry.service import Served, get_served
 from genejury_app.runtime.settings import Settings, hgnc_of
 
@@ -44,20 +44,28 @@ def _differences(stored: Any, replayed: Any, path: str) -> Iterator[str]:
 
 
 def compare(connection: sa.Connection, name: str, number: int, paging: Paging, settings: Settings) -> Comparison:
-    """Put a page of the model's stored samples, newest first, to that version and to the active one."""
+    """Put a page of the model's stored samples, newest first and each once, to that version and to the active one."""
     candidate, active = get_served(connection, name, number), get_served(connection, name)
     genes_of = cache(lambda version: get_served(connection, name, version).model.genes)
-    page = list_predictions(connection, paging, model=name)
-    changes = []
+    lacks_genes = cache(lambda stored, judging: not set(genes_of(judging)) <= set(genes_of(stored)))
+    page, compared, changes = list_newest_results(connection, paging, model=name), 0, []
     for stored in page.items:
-        reading = _as_reading(get_input(connection, stored.id), genes_of(stored.model.version))
-        before, after = (_answer(served, reading, settings) for served in (active, candidate))
-        if (before.outcome, before.call) != (after.outcome, after.call):
-            changes.append(ChangedCall(prediction=stored.id, sample=stored.sample, active=before, candidate=after))
+        if not (profile := find_input(connection, stored.id)):
+            continue
+        reading = _as_reading(profile, genes_of(stored.model.version))
+        before, after = (
+            _answer(served, reading, settings, partial=lacks_genes(stored.model.version, served.version.version))
+            for served in (active, candidate)
+        )
+        if before and after:
+            compared += 1
+            if (before.outcome, before.call) != (after.outcome, after.call):
+                changes.append(ChangedCall(prediction=stored.id, sample=stored.sample, active=before, candidate=after))
     return Comparison(
         active=active.version.version,
         candidate=number,
-        compared=len(page.items),
+        compared=compared,
+        not_comparable=len(page.items) - compared,
         new_genes=len(set(candidate.model.genes) - set(active.model.genes)),
         changes=changes,
         next_cursor=page.next_cursor,
@@ -68,6 +76,7 @@ def _as_reading(profiles: Profiles, genes: tuple[str, ...]) -> Reading:
     return Reading(samples=profiles.samples, genes=genes, values=profiles.values, unit=profiles.unit)
 
 
-def _answer(served: Served, reading: Reading, settings: Settings) -> Answer:
+def _answer(served: Served, reading: Reading, settings: Settings, *, partial: bool) -> Answer | None:
+    """A stored input has only its own version's genes. A QC failure of such a `partial` input is not the sample's."""
     [result] = served.model.predict(reading, hgnc=hgnc_of(settings))
-    return Answer.model_validate(result, from_attributes=True)
+    return None if partial and result.outcome == "qc_failed" else Answer.model_validate(result, from_attributes=True)

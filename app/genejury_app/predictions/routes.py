@@ -6,6 +6,7 @@ from pydantic_core import to_json
 
 from genejury_app.accounts.access import AnyRole, Predictor, requires
 from genejury_app.accounts.roles import Caller, Role
+from genejury_app.audit import service as audit
 from genejury_app.db.paging import Paging
 from genejury_app.predictions import review
 from genejury_app.predictions.flow import classify_request
@@ -59,7 +60,7 @@ def get_example_request(_: AnyRole, database: Db, name: Name, number: Number) ->
 
 @router.get("/models/{name}/versions/{number}/comparison")
 def compare_with_the_active_version(
-    _: Annotated[Caller, requires(Role.APPROVE, Role.READ)],
+    caller: Annotated[Caller, requires(Role.APPROVE, Role.READ)],
     database: Db,
     settings: Config,
     *,
@@ -70,4 +71,7 @@ def compare_with_the_active_version(
 ) -> Comparison:
     """List each call on the model's stored samples that activating this version would change. Nothing is stored."""
     with database.read() as connection:
-        return review.compare(connection, name, number, Paging(limit, cursor), settings)
+        comparison = review.compare(connection, name, number, Paging(limit, cursor), settings)
+    changed = [change.prediction for change in comparison.changes]
+    audit.record_results_read(database, "results.listed", changed, by=caller.account)
+    return comparison

@@ -58,6 +58,9 @@ class Comparison(BaseModel):
     active: int
     candidate: int
     compared: int = Field(description="How many stored samples both versions judged.")
+    not_comparable: int = Field(
+        description="Samples whose stored input has expired, or lacks too many of either's genes."
+    )
     new_genes: int = Field(
         description="The candidate's genes that the active version lacks. Its stored inputs have no values for them."
     )

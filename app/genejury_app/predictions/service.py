@@ -14,10 +14,14 @@ from genejury_app.predictions.schemas import ModelReference, Prediction
 from genejury_app.predictions.sketches import sketches_of
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.service import Served
-from genejury_app.runtime.errors import NotFoundError
+from genejury_app.runtime.errors import ConflictError, NotFoundError
 
 _STORED_FLOAT = np.dtype("<f4")
 _READ = predictions.c["id", "document", "input_notes", "run"]
+
+
+class InputExpiredError(ConflictError):
+    """The result is stored, and its expression values are not."""
 
 
 class Judged(NamedTuple):
@@ -95,6 +99,8 @@ def get_predictions(connection: sa.Connection, prediction_ids: Sequence[str]) ->
 def get_input(connection: sa.Connection, prediction_id: str) -> Profiles:
     """The one profile that a result was judged on, in the gene order of its version."""
     row = _get_row(connection, prediction_id, *_READ, *predictions.c["sample", "input_unit", "input_values"])
+    if not row["input_values"]:
+        raise InputExpiredError("The result's input is no longer kept, as its retention period has ended.")
     values = np.frombuffer(row["input_values"], _STORED_FLOAT).astype(np.float32)[np.newaxis]
     result = _prediction_of(row)
     notes = tuple(note for note in row["input_notes"] if note in result.input.notes)
@@ -103,8 +109,19 @@ def get_input(connection: sa.Connection, prediction_id: str) -> Profiles:
     return Profiles(samples=(row["sample"],), values=values, unit=row["input_unit"], details=(details,))
 
 
-def list_predictions(connection: sa.Connection, paging: Paging, *, model: str | None = None) -> Page[Prediction]:
-    query = sa.select(*_READ)
+def find_input(connection: sa.Connection, prediction_id: str) -> Profiles | None:
+    """Like `get_input`, but None once the input has expired."""
+    try:
+        return get_input(connection, prediction_id)
+    except InputExpiredError:
+        return None
+
+
+def list_newest_results(connection: sa.Connection, paging: Paging, *, model: str) -> Page[Prediction]:
+    """Each sample's newest result of the model, newest first."""
+    later = predictions.alias()
+    is_later = (later.c.sample == predictions.c.sample) & (later.c.id > predictions.c.id)
+    query = sa.select(*_READ).where(~sa.exists().where(is_later, (later.c.model == model).is_(True)))
     return fetch_page(connection, query, paging, key=predictions.c.id, item=_prediction_of, filters={"model": model})
 
 

@@ -23,7 +23,8 @@ class SampleReport:
     template: ClassVar = "sample_report.html"
 
     result: Result
-    profile: Profiles
+    profile: Profiles | None
+    """None once a stored input has expired. The report then has no figures."""
     model: Model
     model_name: str
     standing: Standing = UNREGISTERED
@@ -68,9 +69,9 @@ class SampleReport:
         from genejury.exploration.markers import map_markers
         from genejury.figures import markers_figure, projection_figure
 
-        if self.result.outcome == "qc_failed":
+        if self.result.outcome == "qc_failed" or not (profile := self.profile):
             return {}
-        gallery: Gallery = {"markers": lambda: markers_figure(map_markers(self.model, self.profile))}
+        gallery: Gallery = {"markers": lambda: markers_figure(map_markers(self.model, profile))}
         if projection:
-            gallery["pca"] = lambda: projection_figure(projection, *projection.place(self.model, self.profile))
+            gallery["pca"] = lambda: projection_figure(projection, *projection.place(self.model, profile))
         return gallery

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from genejury_app.cases.case import open_case, standing
 from genejury_app.cases.catalogue import find_test
 from genejury_app.cohorts.service import get_cohort
-from genejury_app.predictions.service import get_input
+from genejury_app.predictions.service import find_input
 from genejury_app.registry.service import find_retirement, get_served
 from genejury_app.reports.dossier import Dossier
 from genejury_app.reports.sample import SampleReport
@@ -30,7 +30,7 @@ def load_sample_report(connection: sa.Connection, prediction_id: str, *, owner: 
     order = seen.release.order if seen.release else seen.order if seen.status == "preliminary" else None
     return SampleReport(
         result=stored,
-        profile=get_input(connection, prediction_id),
+        profile=find_input(connection, prediction_id),
         model=served.model,
         model_name=str(served.version),
         standing=standing_of(case.result, seen.release),
@@ -65,7 +65,7 @@ def load_dossier(
 
 def find_projection(connection: sa.Connection, report: SampleReport) -> "Projection | None":
     """The training samples' principal components, where the service has them."""
-    if not report.version or report.result.outcome == "qc_failed":
+    if not (report.version and report.profile) or report.result.outcome == "qc_failed":
         return None
     exploration = find_exploration(connection, report.version.name, report.version.version)
     return exploration.projection.model_copy(update={"misclassified": []}) if exploration else None

@@ -35,3 +35,13 @@ def test_a_comparison_lists_each_call_that_would_change(predict, client, auth, d
     assert (comparison["compared"], comparison["new_genes"], comparison["next_cursor"]) == (6, 0, None)
     assert compare(cursor=compare(limit=3)["next_cursor"])["changes"] == comparison["changes"][3:]
     assert count_rows(database, predictions) == 6
+
+
+def test_a_comparison_counts_a_sample_once_and_invents_no_qc_failure(predict, client, auth, database, samples):
+    expression, labels = synthetic_cohort(per_class=6, genes=600)
+    with database.write() as connection:
+        add_version(connection, "tumours", genejury.train(expression, labels, recipe="efunn", validate=False), by="a")
+    for _ in range(2):
+        predict(json=body_of(samples[0]))
+    comparison = client.get("/v1/models/tumours/versions/2/comparison", headers=auth("approve")).json()
+    assert (comparison["compared"], comparison["not_comparable"], comparison["changes"]) == (0, 6, [])

@@ -151,16 +151,20 @@ def list_results_to_sign(
     """The unsigned clinical results whose sample has an order or, with `ordered=false`, has none."""
     with database.read() as connection:
         owner = owner_of(caller)
-        return worklist.list_results_to_sign(
+        found = worklist.list_results_to_sign(
             connection, paging, ordered=ordered, oldest_first=oldest_first, owner=owner
         )
+    audit.record_results_read(database, "results.listed", [each.prediction for each in found.items], by=caller.account)
+    return found
 
 
 @sign_out_router.get("/double-finals")
 def list_double_finals(caller: WorklistReader, database: Db, paging: Paged) -> Page[ResultToSign]:
     """Signed results that share their case with another, which earlier releases allowed. Withdraw all but one."""
     with database.read() as connection:
-        return worklist.list_double_finals(connection, paging, owner=owner_of(caller))
+        found = worklist.list_double_finals(connection, paging, owner=owner_of(caller))
+    audit.record_results_read(database, "results.listed", [each.prediction for each in found.items], by=caller.account)
+    return found
 
 
 @sign_out_router.get("/worklist")
@@ -176,10 +180,16 @@ def poll_releases(
 ) -> Feed:
     """What has been released since the cursor, oldest first. Following the cursor misses nothing."""
     with database.read() as connection:
-        return releases.poll(connection, paging, preliminary=preliminary, test_code=test_code, owner=owner_of(caller))
+        feed = releases.poll(connection, paging, preliminary=preliminary, test_code=test_code, owner=owner_of(caller))
+    audit.record_results_read(
+        database, "results.listed", [each.prediction for each in feed.releases], by=caller.account
+    )
+    return feed
 
 
 @sign_out_router.get("/releases/{release_id}")
 def get_release(caller: WorklistReader, database: Db, release_id: str) -> Release:
     with database.read() as connection:
-        return releases.get_release(connection, release_id, owner=owner_of(caller))
+        release = releases.get_release(connection, release_id, owner=owner_of(caller))
+    audit.record_read(database, "result.read", f"predictions/{release.prediction}", by=caller.account)
+    return release

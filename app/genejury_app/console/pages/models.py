@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from fastapi import Depends, Request, Response
 
 from genejury_app.accounts.roles import COHORT_READERS, Caller, Role
+from genejury_app.audit import service as audit
 from genejury_app.console.access import AnyRole, Approver, SignedIn
 from genejury_app.console.forms import Remark, Seen, Ticked
 from genejury_app.console.rendering import figure, page, redirect
@@ -105,6 +106,8 @@ def show_changes(
     with database.read() as connection:
         frame = version_frame(connection, caller, name, number, "changes")
         comparison = compare(connection, name, number, Paging(_COMPARED_AT_ONCE, cursor), settings)
+    changed = [change.prediction for change in comparison.changes]
+    audit.record_results_read(database, "results.listed", changed, by=caller.account)
     return page(request, "changes.html", comparison=comparison, **frame)
 
 

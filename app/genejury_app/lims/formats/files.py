@@ -1,8 +1,9 @@
 """Releases as CSV files in the export folder: a plain table, or the layout of SENAITE's two-dimensional importer."""
 
+import csv
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -104,9 +105,27 @@ def _folder_of(destination: NewDestination, settings: Settings) -> Path:
 
 
 def _export(message: OutboundMessage, table: str) -> None:
-    """An importer that watches the folder never sees part of the file."""
     release, folder = message.release, _folder_of(message.destination, message.settings)
-    path = folder / f"{release.issued_at:%Y%m%dT%H%M%S%f}-{release.id}.csv"
+    _write_whole(folder / f"{release.issued_at:%Y%m%dT%H%M%S%f}-{release.id}.csv", table)
+
+
+def find_exports(settings: Settings, release_ids: Collection[str]) -> list[Path]:
+    """The files of those releases that are still in the export folder, finished or not."""
+    files = settings.export_folder.glob("*/*-*.csv*") if settings.export_folder and release_ids else []
+    return [file for file in files if file.name.rpartition("-")[2].partition(".")[0] in release_ids]
+
+
+def rewrite_notes(file: Path, change: Callable[[str], str]) -> None:
+    """Change an exported table's notes, which are its only free text. SENAITE's layout has none."""
+    with suppress(FileNotFoundError):  # The importer has just taken it.
+        with file.open(encoding="utf-8", newline="") as table:
+            rows = list(csv.reader(table))
+        if rows and rows[0] == _COLUMNS.split(",") and any(change(row[-1]) != row[-1] for row in rows[1:]):
+            _write_whole(file, format_table(rows[0], ([*row[:-1], change(row[-1])] for row in rows[1:])))
+
+
+def _write_whole(path: Path, table: str) -> None:
+    """An importer that watches the folder never sees part of the file."""
     unfinished = path.with_name(f".{path.name}.part")
     with unfinished.open("wb") as file:
         with suppress(PermissionError):
@@ -117,7 +136,7 @@ def _export(message: OutboundMessage, table: str) -> None:
     unfinished.replace(path)
     # The new name must outlast a power cut too. Not every system lets a folder be synced.
     with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
+        descriptor = os.open(path.parent, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:

@@ -1,0 +1,222 @@
+"""After an erasure no trace of the identifiers is left, and everyone else's records still work."""
+
+import gzip
+import logging
+import zlib
+from io import BytesIO
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import sqlalchemy as sa
+from fastapi.testclient import TestClient
+from typer.testing import CliRunner
+
+from genejury_app.app import create_app
+from genejury_app.cases.inbox import Inbox
+from genejury_app.cases.tables import parcels
+from genejury_app.cli.main import app
+from genejury_app.compliance.redaction import FREE_TEXT, Identifiers
+from genejury_app.db.columns import metadata
+from genejury_app.runtime.context import open_context
+from genejury_app.runtime.settings import Settings
+from tests.service.helpers import body_of, on_sqlite_only, refusal
+from tests.service.laboratory import Laboratory, cohort_files, expect, work_in_process
+from tests.stored.write import admin_headers
+from tests.synthetic import synthetic_cohort
+
+PATIENT, SPECIMEN, SECOND, MISTYPED, ORDER, RESEARCH = IDENTIFIERS = (
+    "MRN-70413",
+    "ACC-Zoë-881",
+    "ACC-5592",
+    "ACC-5S92",
+    "PLC-3307",
+    "RES-6120",
+)
+# Add a new table here only if it can hold no identifier, or if an erasure deletes its rows.
+WITHOUT_FREE_TEXT = {
+    *("accounts", "api_keys", "passwords", "password_attempts", "sessions", "versions", "test_codes"),
+    *("audit_head", "double_finals", "erased_releases", "write_probe"),
+    *("attempts", "audit_entries", "cohort_chunks"),  # Each is erased in a way of its own.
+}
+
+
+@pytest.fixture
+def settings_changes(tmp_path):
+    for name in "exports", "inbox":
+        (tmp_path / name).mkdir()
+    return {"export_folder": tmp_path / "exports", "inbox_folder": tmp_path / "inbox"}
+
+
+def scan(lab):
+    inbox = Inbox(lab.context, lab.context.settings.inbox_folder)
+    for moment in 0, 100:
+        inbox.scan(moment)
+
+
+def everything_stored(lab):
+    """Every value of every table, unpacked, with SQLite's own files and the exports."""
+    database, found = lab.context.database, []
+    with database.read() as connection:
+        for table in sa.inspect(connection).get_table_names():
+            for row in connection.execute(sa.text(f"SELECT * FROM {table}")):
+                found += [each if isinstance(each, bytes) else str(each).encode() for each in row]
+        found += [zlib.decompress(each) for each in connection.scalars(sa.select(parcels.c.content)) if each]
+        if connection.dialect.name == "postgresql":
+            connection.exec_driver_sql("CHECKPOINT")
+            paths = "SELECT pg_relation_filepath(oid) FROM pg_class WHERE relkind IN ('r', 'i', 't') AND oid >= 16384"
+            found += connection.scalars(sa.text(f"SELECT pg_read_binary_file(path) FROM ({paths}) AS files (path)"))
+    files = list(lab.context.settings.export_folder.glob("*/*"))
+    if database.engine.dialect.name == "sqlite":
+        files += Path(database.engine.url.database).parent.glob("genejury.db*")
+    return b"\n".join(found + [file.read_bytes() for file in files])
+
+
+def traces(lab):
+    stored = everything_stored(lab).lower()
+    spellings = {name: (name.encode(), name.encode("unicode_escape").replace(b"\\x", b"\\u00")) for name in IDENTIFIERS}
+    return [name for name, spelt in spellings.items() if any(each.lower() in stored for each in spelt)]
+
+
+def a_patients_whole_story(lab):
+    """The patient's IDs get into every place that they can, beside those of OTHER and WAITING."""
+    lab.destination(format_="csv")
+    shared = pd.concat([lab.expression(SPECIMEN), lab.expression("OTHER", "B"), lab.expression("WAITING", "C")])
+    (lab.context.settings.inbox_folder / f"{SPECIMEN}_and_others.csv").write_text(shared.T.to_csv(index_label="gene"))
+    (lab.context.settings.inbox_folder / f"{SPECIMEN}.txt").write_text("unreadable\n")
+    scan(lab)
+    order = {"accession": SPECIMEN, "test_code": "TUM", "patient_id": PATIENT, "placer_order": ORDER}
+    result = lab.prediction_of(lab.post("orders", order, headers={"Idempotency-Key": ORDER}))
+    lab.sign(result, comment=f"Seen with {PATIENT}.")
+    lab.post(f"predictions/{result}/correct", {"comment": "Amended.", "reason": "Her surname is Quixote."})
+    other = lab.prediction_of(lab.order("OTHER", patient_id="MRN-1"))
+    lab.sign(other, comment=f"Not a swap with {SPECIMEN.lower()}.")
+
+    second, mistyped = lab.order(SECOND, patient_id=PATIENT), lab.profile(MISTYPED)
+    lab.post(f"profiles/{mistyped['id']}/attach", {"order": second["id"], "reason": f"{MISTYPED} is a typo."})
+    lab.post(f"predictions/{lab.prediction_of(second)}/dismiss", {"reason": "Too little tissue."})
+    both = body_of(pd.concat([lab.expression(SECOND), lab.expression("THIRD")])) | {"run": f"Rerun of {SECOND}"}
+    _, third = lab.post("models/tumours/predict", both, headers={"Idempotency-Key": "1"})["results"]
+    lab.post(f"predictions/{third['id']}/dismiss", {"reason": f"It may be {PATIENT}'s."})
+    lab.work()
+
+    expression, labels = synthetic_cohort(classes="AB", per_class=6, genes=30)
+    renamed = {"S0-000": SPECIMEN, "S0-006": RESEARCH}
+    sheet = labels.to_frame().assign(MRN=[PATIENT if sample in renamed else f"P{sample}" for sample in labels.index])
+    trainer = Laboratory(lab.client, lab.headers)
+    files = cohort_files(expression.rename(index=renamed), sheet.rename(index=renamed))
+    cohort = expect(trainer.post("cohorts", key="2", files=files), 201)["id"]
+    trainer.start(cohort, recipe="efunn", exploration=False)
+    work_in_process(lab.context)
+    return other, cohort, expression.drop(index=list(renamed))
+
+
+def test_a_patient_is_erased_everywhere_and_nobody_else_is(lab, caplog):
+    caplog.set_level(logging.INFO, logger="genejury_app")
+    other, cohort, remaining = a_patients_whole_story(lab)
+    head = lab.get("audit/verification")["head"]
+    assert traces(lab) == list(IDENTIFIERS)
+
+    erased = lab.post("erasures", {"patient_id": PATIENT, "reason": f"{PATIENT} withdrew consent."})
+    assert erased.items() >= {"accessions": [SECOND, SPECIMEN], "results": 3, "orders": 2, "cohorts": [cohort]}.items()
+    assert erased["watched_files"] == [f"{SPECIMEN}.txt", f"{SPECIMEN}_and_others.csv"]
+    scan(lab)
+    assert traces(lab) == []
+    assert b"Quixote" not in everything_stored(lab)
+    assert not any(name in str(vars(record)) for record in caplog.records for name in IDENTIFIERS)
+    assert lab.get("audit/verification", head=head)["intact"]
+
+    assert sorted(each["sample"] for each in lab.items("predictions")) == ["OTHER", "THIRD"]
+    assert lab.get(f"predictions/{other}/replay")["same"]
+    assert lab.releases()[-1]["comment"] == "Not a swap with [erased]."
+    assert len(list(lab.context.settings.export_folder.glob("*/*"))) == 1
+    assert lab.get(f"predictions/{lab.prediction_of(lab.order('WAITING'))}")["call"] == "C"
+    assert lab.get(f"cohorts/{cohort}")["classes"] == {"A": 5, "B": 5}
+    table = pd.read_parquet(BytesIO(lab.attempt(f"cohorts/{cohort}/files/1", method="GET").content)).set_index("gene").T
+    pd.testing.assert_frame_equal(table, remaining, check_dtype=False, check_names=False, rtol=1e-6)
+    training = Laboratory(lab.client, lab.headers).start(cohort, recipe="efunn", exploration=False, validation=False)
+    work_in_process(lab.context)
+    assert lab.get(f"trainings/{training}")["state"] == "succeeded"
+
+
+def test_every_table_has_been_considered():
+    assert set(metadata.tables) == {table.name for table in FREE_TEXT} | WITHOUT_FREE_TEXT
+
+
+def test_a_lims_cursor_misses_nothing_after_the_last_release_is_erased(lab):
+    lab.sign(lab.predict("GONE"))
+    cursor = lab.get("releases")["cursor"]
+    lab.post("erasures", {"accession": "GONE", "reason": "A test.", "compact": False})
+    lab.sign(lab.predict("NEXT"))
+    assert [each["accession"] for each in lab.get("releases", cursor=cursor)["releases"]] == ["NEXT"]
+
+
+@on_sqlite_only
+def test_an_erasure_is_refused_where_it_is_unclear_stale_or_not_an_admins(lab, auth):
+    def erase(status, **body):
+        return refusal(lab.attempt("erasures", {"reason": "Asked.", **body}), status)
+
+    for accession, issuer in ("A-1", "North"), ("A-1-rerun", "South"):
+        lab.order(accession, patient_id="P-7", patient_issuer=issuer)
+    assert "Name the issuer" in erase(409, patient_id="P-7")
+    erase(422, patient_id="P-7", accession="A-1")
+    erase(422, accession="A-1", reason=" ")
+    erase(404, accession="A-2")
+    refusal(lab.attempt("erasures", {"accession": "A-1", "reason": "x"}, headers=auth("approve", "predict")), 403)
+    preview = lab.post("erasures/preview", {"accession": "A-1"})
+    assert preview["similar_samples"] == ["A-1-rerun"]
+    lab.predict("A-1")
+    erase(409, accession="A-1", replaces=preview["revision"])
+    lab.post("erasures", {"patient_id": "P-7", "patient_issuer": "North", "reason": "Asked."})
+    assert [(each["accession"], each["patient_id"]) for each in lab.items("orders")] == [("A-1-rerun", "P-7")]
+
+
+def test_a_specimen_that_was_ordered_for_the_wrong_patient_stays_with_the_right_one(lab):
+    lab.result("A-1", patient_id="WRONG")
+    lab.post(f"orders/{lab.items('orders')[0]['id']}/cancel")
+    result = lab.prediction_of(lab.order("A-1", patient_id="RIGHT"))
+    lab.post("erasures", {"patient_id": "WRONG", "reason": "Asked.", "compact": False})
+    assert "WRONG" not in str(lab.items("orders") + lab.releases())
+    assert lab.sign(result or lab.predict("A-1"))["order"]["patient_id"] == "RIGHT"
+
+
+@on_sqlite_only
+def test_an_erasure_waits_until_the_lims_has_been_told_of_a_withdrawal(lab):
+    lab.destination(format_="csv")
+    lab.sign(result := lab.predict("A-1"))
+    lab.work()
+    lab.post(f"predictions/{result}/withdraw", {"reason": "A swap."})
+    assert "has not reached lims" in refusal(lab.attempt("erasures", {"accession": "A-1", "reason": "Asked."}), 409)
+    lab.work()
+    arguments = ["erase", "--accession", "A-1", "--reason", "Asked."]
+    environment = {"GENEJURY_DATABASE_URL": lab.context.settings.database_url}
+    assert CliRunner().invoke(app, arguments, env=environment, input="n\n").exit_code == 1
+    assert lab.items("predictions")
+    assert CliRunner().invoke(app, arguments, env=environment, input="y\n").exit_code == 0
+    assert lab.items("predictions") == []
+
+
+def test_the_trail_of_an_earlier_release_verifies_after_its_reasons_are_erased(tmp_path):
+    packed = Path(__file__).parents[2] / "stored" / "0.2.0" / "database.sqlite.gz"
+    (file := tmp_path / "old.db").write_bytes(gzip.decompress(packed.read_bytes()))
+    settings = Settings(database_url=f"sqlite:///{file}", embedded_worker=False)
+    with open_context(settings) as context, TestClient(create_app(context)) as client:
+        lab = Laboratory(client, admin_headers(context, "successor"))
+        head = lab.get("audit/verification")["head"]
+        assert b"Wording." in file.read_bytes()
+        expect(lab.post("erasures", json={"accession": "S1", "reason": "Asked."}), 200)
+        assert b"Wording." not in file.read_bytes()
+        assert lab.get("audit/verification", head=head)["intact"]
+        assert [each["sample"] for each in lab.get("predictions")["items"]] == ["S4", "S3"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "redacted"),
+    [
+        ("A-12", "a-12_L001.tsv, run/A-12/x, A-123, BA-12", "[erased]_L001.tsv, run/[erased]/x, A-123, BA-12"),
+        ("7", "Sample '7' has 7 genes", "Sample '[erased]' has 7 genes"),
+        ("a.b(", "a.b( axb(", "[erased] axb("),
+    ],
+)
+def test_an_identifier_is_found_as_a_whole_word(name, text, redacted):
+    assert Identifiers(frozenset([name])).redact(text) == redacted
