@@ -14,7 +14,7 @@ from genejury.preprocessing.selection import ClassStatistics
 # The limit is the stricter the more unusual the sample is, since it may then be of a class that is in no family.
 _SHORTFALL_IF_TYPICAL = 1.5
 _SHORTFALL_IF_ATYPICAL = 1.0
-_SHORTFALL_IF_UNFAMILIAR = 0.1
+_SHORTFALL_IF_UNFAMILIAR = 0.0
 _FEWEST_MARKERS_IF_UNFAMILIAR = 25  # in a small panel, another tissue may have the markers by chance
 
 
