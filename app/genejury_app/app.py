@@ -3,11 +3,11 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, nullcontext
 from functools import partial
-from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
+from genejury import __version__
 from genejury_app.accounts import routes as accounts
 from genejury_app.background import beside_requests
 from genejury_app.cases import routes as cases
@@ -49,7 +49,7 @@ def create_app(context: Context, *, requests_only: bool = False) -> FastAPI:
     app = FastAPIOffline(  # Its page at /docs loads nothing from the internet.
         title="GeneJury",
         summary="Tells tumour types apart from gene expression, and says when it cannot.",
-        version=version("genejury"),
+        version=__version__,
         lifespan=partial(_lifespan, requests_only=requests_only),
         exception_handlers=dict.fromkeys(problems.EXPECTED_ERRORS, problems.respond_with_problem),
         redoc_url=None,

@@ -1,8 +1,10 @@
 from .bundle.validation import Validation as Validation
+from .client import Client as Client
 from .data.profiles import Reading as Reading
 from .errors import BundleError as BundleError
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
+from .errors import ServerError as ServerError
 from .estimators import CommitteeClassifier as CommitteeClassifier
 from .estimators import EFuNNClassifier as EFuNNClassifier
 from .estimators import MELMClassifier as MELMClassifier
@@ -16,12 +18,15 @@ from .io import read_gene_lengths as read_gene_lengths
 from .io import read_hgnc as read_hgnc
 from .io import read_labels as read_labels
 from .io import read_tx2gene as read_tx2gene
+from .io.export import to_frame as to_frame
 from .model import Model as Model
 from .model import load as load
 from .panels import find_panels as find_panels
 from .recipes import Recipe as Recipe
 from .recipes import load_recipe as load_recipe
 from .results import Result as Result
+from .results import StoredResult as StoredResult
+from .runtime.version import __version__ as __version__
 from .training.adaptation import adapt as adapt
 from .training.checks.findings import Findings as Findings
 from .training.train import Training as Training

@@ -1,6 +1,7 @@
 """What a model says about one sample. Python, the command line and the service all return this."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
@@ -137,3 +138,35 @@ class Result(BaseModel):
     def most_probable(self) -> str | None:
         """The class that the model would name if it had to answer. Not a call."""
         return max(self.probabilities, key=self.probabilities.__getitem__) if self.probabilities else None
+
+    def __repr__(self) -> str:
+        """One line, for a notebook. `model_dump()` gives every field."""
+        if self.call and self.probabilities:
+            answer = f"{self.call}, probability {self.probabilities[self.call]:.3f}"
+        else:
+            answer = f"{self.outcome} ({', '.join(reason.code for reason in self.reasons)})"
+            answer += f", family {self.family}" if self.family else ""
+            answer += f", may be {' or '.join(self.differential)}" if self.differential else ""
+        return f"<Result {self.sample!r}: {answer}>"
+
+    __str__ = __repr__
+
+
+class ModelReference(BaseModel):
+    """A version in a server's registry."""
+
+    name: str
+    version: int
+    digest: str
+
+
+class StoredResult(Result):
+    """A result that a server has stored."""
+
+    id: str
+    model: ModelReference
+    research_use: bool = Field(description="True unless the version was the active one. Then not for clinical use.")
+    created_by: str
+    created_at: datetime
+    run: str | None = Field(default=None, description="The upload, request or folder that the sample came in.")
+    file: str | None = Field(default=None, description="The file that the sample was read from.")

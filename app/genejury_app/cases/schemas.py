@@ -6,9 +6,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints, computed_field
 
 from genejury.errors import InputError
-from genejury.results import Outcome, Reason
+from genejury.results import ModelReference, Outcome, Reason
 from genejury_app.audit.schemas import Reason as AuditReason
-from genejury_app.predictions.schemas import ModelReference
 from genejury_app.registry.schemas import MODEL_NAME
 from genejury_app.runtime.revisions import UNCHECKED, Replaces, revision_of
 

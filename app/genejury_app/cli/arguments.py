@@ -86,13 +86,18 @@ class Inputs:
     def hgnc(self) -> "Hgnc | None":
         return genejury.read_hgnc(self.hgnc_path) if self.hgnc_path else None
 
+    @property
+    def options(self) -> ReadOptions:
+        stated = {name: value for name in ReadOptions.model_fields if (value := getattr(self, name)) is not None}
+        return ReadOptions.of(**stated)
+
     def read(self, model: "Trained | None" = None) -> genejury.Reading:
         """Read the files. A model guides the choice of orientation and columns."""
-        stated = {name: value for name in ReadOptions.model_fields if (value := getattr(self, name)) is not None}
-        options = ReadOptions.of(**stated)
         tx2gene = genejury.read_tx2gene(self.tx2gene_path) if self.tx2gene_path else None
         dtype = "float32" if model else "float64"  # A model computes in float32.
-        return genejury.read(self.files, options=options, model=model, hgnc=self.hgnc, tx2gene=tx2gene, dtype=dtype)
+        return genejury.read(
+            self.files, options=self.options, model=model, hgnc=self.hgnc, tx2gene=tx2gene, dtype=dtype
+        )
 
 
 def takes_inputs(command: Callable[..., None]) -> Callable[..., None]:

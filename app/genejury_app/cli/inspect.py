@@ -1,4 +1,4 @@
-"""`genejury inspect`: what a file holds, and every decision taken in reading it."""
+"""`genejury inspect`: what a bundle or an expression file holds."""
 
 import json
 from pathlib import Path
@@ -6,10 +6,11 @@ from typing import Annotated
 
 import numpy as np
 import typer
+from pydantic_core import to_json
 
 import genejury
 from genejury.data.units import infer_unit
-from genejury.errors import listed
+from genejury.errors import InputError, listed
 from genejury_app.cli.arguments import Inputs, takes_inputs
 from genejury_app.cli.terminal import say
 
@@ -23,7 +24,60 @@ def inspect(
     model: Annotated[Path | None, typer.Option(help="Read as for this bundle, and show how its genes match.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every sample's ID.")] = False,
 ) -> None:
-    """Say what expression files hold, and how they were read."""
+    """Describe a bundle, or say what expression files hold and how they were read."""
+    from genejury.bundle.archive import is_bundle
+
+    if not any(map(is_bundle, inputs.files)):
+        _describe_files(inputs, model, as_json=as_json)
+    elif len(inputs.files) == 1 and model is None:
+        _describe_bundle(genejury.load(inputs.files[0]), as_json=as_json)
+    else:
+        raise InputError("Inspect one bundle alone. To see how files match it, give the files, and it as --model.")
+
+
+def _describe_bundle(model: "genejury.Model", *, as_json: bool) -> None:
+    from genejury.data.genes.ids import kind_of
+
+    labels, lineage, gene_ids = model.label_set, model.lineage, kind_of(model.genes)
+    if as_json:
+        summary = {
+            "digest": model.digest,
+            "classes": model.classes,
+            "families": dict(labels.families),
+            "background": labels.background,
+            "genes": len(model.genes),
+            "gene_ids": gene_ids,
+            "gene_order": model.gene_order,
+            "unit": model.unit,
+            "recipe": model.recipe,
+            "seed": model.seed,
+            "lineage": lineage,
+            "limitations": model.limitations,
+            "validations": model.validations,
+        }
+        typer.echo(to_json(summary, indent=2))
+        return
+    parent = f", from {lineage.parent}" if lineage.parent else ""
+    lines = {
+        "Bundle": model.digest,
+        "Classes": ", ".join(model.classes),
+        "Families": ", ".join(f"{name} in {family}" for name, family in labels.families.items()),
+        "Background": ", ".join(labels.background),
+        "Genes": f"{len(model.genes):,} {gene_ids}: {listed(model.genes, most=_NAMES_SHOWN)}",
+        "Unit": model.unit,
+        "Recipe": f"{model.recipe.name}, seed {model.seed}; a call needs a probability of {model.recipe.sureness:g}",
+        "Origin": f"{lineage.step} on {lineage.samples:,} samples by GeneJury {lineage.libraries['genejury']}{parent}",
+    }
+    for name, text in [*lines.items(), *(("Note", text) for text in [*lineage.notes, *model.limitations])]:
+        if text:
+            say(f"{name:<12}{text}")
+    for report in model.validations or ["It has no validation report."]:
+        say()
+        for line in str(report).split("\n"):
+            say(line)
+
+
+def _describe_files(inputs: Inputs, model: Path | None, *, as_json: bool) -> None:
     from genejury.data.genes import GeneIndex, tidy_genes
     from genejury.data.genes.ids import kind_of
 

@@ -1,17 +1,27 @@
 """The entry point. Commands import what is slow inside their bodies, so each pays only for what it uses."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+import genejury
 from genejury.errors import InputError
 from genejury_app.cli import adapt, administration, explore, inspect, panels, predict, report, service, train, validate
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
+def _show_version(wanted: bool) -> None:  # noqa: FBT001
+    if wanted:
+        typer.echo(f"genejury {genejury.__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def genejury() -> None:
+def options(
+    *, version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False
+) -> None:
     """Tell tumour types apart from gene expression."""
 
 

@@ -1,27 +1,12 @@
-from datetime import datetime
 from functools import cached_property
 
 from pydantic import BaseModel, Field
 
-from genejury.results import Outcome, Reason, Result
+from genejury.results import Outcome, Reason, Result, StoredResult
 
 
-class ModelReference(BaseModel):
-    name: str
-    version: int
-    digest: str
-
-
-class Prediction(Result):
+class Prediction(StoredResult):
     """A stored result."""
-
-    id: str
-    model: ModelReference
-    research_use: bool = Field(description="True unless the version was the active one. Then not for clinical use.")
-    created_by: str
-    created_at: datetime
-    run: str | None = Field(default=None, description="The upload, request or folder that the sample came in.")
-    file: str | None = Field(default=None, description="The file that the sample was read from.")
 
     @cached_property
     def document(self) -> str:

@@ -7,10 +7,11 @@ import numpy as np
 import sqlalchemy as sa
 
 from genejury.data.profiles import Profiles, SampleDetails
+from genejury.results import ModelReference
 from genejury_app.db.columns import new_id, now
 from genejury_app.db.paging import Page, Paging, fetch_page
 from genejury_app.predictions.runs import Run, add_runs
-from genejury_app.predictions.schemas import ModelReference, Prediction
+from genejury_app.predictions.schemas import Prediction
 from genejury_app.predictions.sketches import sketches_of
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.service import Served

@@ -1,11 +1,11 @@
 """The Jinja environment of the documents, which the console's extends."""
 
 import re
-from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from genejury import __version__
 from genejury_app.reports import wording
 
 # Control characters, which XML forbids, and those that would reverse the text that follows a name.
@@ -40,4 +40,4 @@ environment.filters |= {
     "stated_moment": wording.stated_moment,
     "counted": wording.count,
 }
-environment.globals |= {"OUTCOMES": wording.OUTCOMES, "METHODS": wording.METHODS, "RELEASE": version("genejury")}
+environment.globals |= {"OUTCOMES": wording.OUTCOMES, "METHODS": wording.METHODS, "RELEASE": __version__}

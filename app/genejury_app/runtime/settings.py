@@ -186,7 +186,7 @@ def load_settings() -> Settings:
 
 def _warn_of_unknown_variables() -> None:
     """Not an error, since other programs may use the prefix too. No value is shown: it could be a password."""
-    known = [name.upper() for name in Settings.model_fields]
+    known = [*(name.upper() for name in Settings.model_fields), "API_KEY"]  # The last is for `predict --server`.
     for variable, value in sorted(os.environ.items()):
         name, is_ours = variable.upper().removeprefix(_PREFIX), _OURS.match(f"{variable}={value}".upper())
         if is_ours and name not in known:

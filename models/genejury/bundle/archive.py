@@ -6,6 +6,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -73,6 +74,17 @@ class Archive:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def is_bundle(path: Path) -> bool:
+    """Whether the file is meant to be a bundle, by its name or else by its contents. It may still be damaged."""
+    if path.suffix.lower() == ".gjb":
+        return True
+    if not (path.is_file() and zipfile.is_zipfile(path)):
+        return False
+    with suppress(*_ZIP_FAULTS), zipfile.ZipFile(path) as archive:
+        return _MANIFEST in archive.namelist()
+    return False
 
 
 def read_file(path: Path) -> bytes:

@@ -209,6 +209,19 @@ class Validation(_Record):
     top_probability: Distribution
     cautions: list[str] = Field([], description="Faults of the cohort that bear on these figures.")
 
+    def __repr__(self) -> str:
+        """The main figures, for a notebook. `model_dump()` gives every field."""
+        lines = [
+            self.description,
+            f"Called           {self.outcomes['called']}",
+            f"Right, of calls  {self.call_accuracy}",
+            f"Wrong, of all    {self.wrong_calls}",
+            f"Right if forced  {self.forced_accuracy}",
+        ]
+        return "\n  ".join([*lines, *(f"Caution: {caution}" for caution in self.cautions)])
+
+    __str__ = __repr__
+
     @property
     def is_held_out(self) -> bool:
         """Whether the samples are known to be new to the models that classified them."""

@@ -30,7 +30,7 @@ class SampleDetails:
         return replace(self, notes=(*self.notes, *notes)) if notes else self
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class _Samples:
     samples: tuple[str, ...]
     values: Floats
@@ -46,6 +46,10 @@ class _Samples:
                 raise ValueError("There must be details for each sample. Choose samples with `take`.")
             object.__setattr__(self, "details", (SampleDetails(),) * len(self.samples))
 
+    def __repr__(self) -> str:
+        samples, genes = self.values.shape
+        return f"<{type(self).__name__}: {samples:,} samples x {genes:,} genes, unit {self.unit or 'not stated'}>"
+
     def take(self, rows: Sequence[int]) -> Self:
         """The samples at these positions."""
         return replace(
@@ -56,7 +60,7 @@ class _Samples:
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Reading(_Samples):
     """What a file or a request held, with every decision taken in reading it."""
 
@@ -94,7 +98,7 @@ class Reading(_Samples):
         return replace(self, unit=stated).with_sample_notes(note)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Profiles(_Samples):
     """Samples lined up with a model's genes, as float32: all that their results depend on, besides the model."""
 

@@ -96,7 +96,7 @@ def test_on_a_narrow_terminal_many_classes_are_numbered_and_a_bar_shows(command)
 class TestWithAModel:
     def test_json_holds_the_librarys_results(self, command, model, samples):
         printed = json.loads(succeeded(command("predict", "model.gjb", "new.tsv", "--json")))
-        assert printed == {"results": [result.model_dump() for result in model.predict(genejury.read("new.tsv"))]}
+        assert printed["results"] == [result.model_dump() for result in model.predict(genejury.read("new.tsv"))]
         assert [result["sample"] for result in printed["results"]] == list(samples[1].index)
 
     def test_the_table_gives_reasons_and_names_stay_text(self, command, samples):

@@ -12,8 +12,9 @@ from fastapi import Response
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
-from genejury.data.profiles import Reading
+from genejury.data.profiles import Reading, SampleDetails
 from genejury.errors import InputError
+from genejury.io.tensors import JSON_LENGTH_HEADER
 from genejury_app.predictions.inference.schemas import InferenceRequest, OutputName
 from genejury_app.predictions.inference.tensors import Datatype, InputTensor, TensorMetadata, encode
 from genejury_app.predictions.inputs import check_sample_count, genes_in_order
@@ -23,8 +24,6 @@ from genejury_app.registry.service import Served
 from genejury_app.runtime.logs import request_id
 from genejury_app.runtime.settings import Settings
 from genejury_app.web.bodies import parse_json
-
-JSON_LENGTH_HEADER = "Inference-Header-Content-Length"
 
 _BYTE_COUNT = re.compile(r"\d{1,18}")
 _TEXT_INPUTS = ("sample", "genes")
@@ -69,7 +68,10 @@ class Inference:
     request: InferenceRequest
     values: InputTensor
     elements: dict[str, NDArray[Any]]
-    run: str | None = None
+
+    @property
+    def run(self) -> str | None:
+        return self.request.parameters.run
 
     @classmethod
     def parse(cls, body: bytes, json_length: str | None) -> Self:
@@ -96,12 +98,16 @@ class Inference:
             gene_order=named_order or self.request.parameters.gene_order,
         )
         values = self.elements[self.values.name].reshape(count, width)
+        shares = self.request.parameters.assigned_shares
+        if shares and len(shares) != count:
+            raise InputError(f"There are {len(shares):,} `assigned_shares` for {count:,} samples.")
         return [
             Reading(
                 samples=self._sample_ids(count),
                 genes=genes,
                 values=values if values.dtype.kind == "f" else values.astype(np.float64),
                 unit=self.request.parameters.unit,
+                details=tuple(SampleDetails(assigned_share=share) for share in shares),
             )
         ]
 

@@ -2,6 +2,7 @@ from typing import Any
 
 from fastapi import Request, Response
 
+from genejury.io.tensors import JSON_LENGTH_HEADER
 from genejury_app.accounts.access import AnyRole, Predictor
 from genejury_app.predictions.flow import classify_request
 from genejury_app.predictions.inference import messages
@@ -53,7 +54,7 @@ async def infer_with_a_version(
 
 
 async def _infer(request: Request, name: str, number: int | None) -> Response:
-    json_length = request.headers.get(messages.JSON_LENGTH_HEADER)
+    json_length = request.headers.get(JSON_LENGTH_HEADER)
     async with receive_body(request) as body:
         inference, version, results = await classify_request(
             request, body, lambda: messages.Inference.parse(body.read(), json_length), name, number

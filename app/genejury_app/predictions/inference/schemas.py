@@ -1,9 +1,10 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
 from genejury.data.units import Unit
 from genejury_app.predictions.inference.tensors import InputTensor, OutputTensor, TensorMetadata
+from genejury_app.predictions.runs import RunName
 
 OutputName = Literal["outcome", "call", "probabilities", "research_use", "result"]
 
@@ -11,6 +12,10 @@ OutputName = Literal["outcome", "call", "probabilities", "research_use", "result
 class RequestParameters(BaseModel):
     gene_order: str | None = Field(None, description="The version's `gene_order`, for an input named `values`.")
     unit: Unit | None = None
+    run: RunName | None = None
+    assigned_shares: list[Annotated[float, Field(ge=0, le=1)] | None] = Field(
+        default_factory=list, description="For each sample, the share of its reads that were assigned to a gene."
+    )
     binary_data_output: bool = False
 
 

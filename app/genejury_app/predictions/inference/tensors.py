@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field, NonNegativeInt, Tag
 
 from genejury.errors import InputError
+from genejury.io.tensors import decode_texts, encode_texts
 from genejury_app.web.bodies import Numbers, as_floats
 
 InputDatatype = Literal["FP32", "FP64", "INT32", "INT64", "BYTES"]
@@ -17,7 +18,6 @@ Datatype = Literal[InputDatatype, "BOOL"]
 _Texts = Annotated[list[str], Field(fail_fast=True)]
 
 _DTYPES = {"FP32": "<f4", "FP64": "<f8", "INT32": "<i4", "INT64": "<i8", "BOOL": "?"}
-_LENGTH_BYTES = 4
 
 
 class TensorMetadata(BaseModel):
@@ -74,17 +74,8 @@ class InputTensor(BaseModel):
             raise ValueError
         if self.datatype != "BYTES":
             return np.frombuffer(content, _DTYPES[self.datatype])
-        texts, end = [], 0
-        while end < size:
-            start = end + _LENGTH_BYTES
-            end = start + int.from_bytes(content[end:start], "little")
-            texts.append(content[start:end].decode())
-        if end != size:
-            raise ValueError
-        return np.array(texts, object)
+        return np.array(decode_texts(content), object)
 
 
 def encode(datatype: Datatype, elements: list[Any]) -> bytes:
-    if datatype != "BYTES":
-        return np.array(elements, _DTYPES[datatype]).tobytes()
-    return b"".join([len(text).to_bytes(_LENGTH_BYTES, "little") + text for text in map(str.encode, elements)])
+    return encode_texts(elements) if datatype == "BYTES" else np.array(elements, _DTYPES[datatype]).tobytes()

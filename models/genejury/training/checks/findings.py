@@ -62,7 +62,7 @@ class Findings(BaseModel):
     copies: list[Copies] = []
     confounded: list[Confounding] = []
     doubtful: list[HeldOut] = Field([], description="Probably mislabelled, the likeliest first. Needs validation.")
-    held_out: list[HeldOut] = Field([], description="Every sample, in the cohort's order. Needs validation.")
+    held_out: list[HeldOut] = Field([], repr=False, description="Every sample, in order. Needs validation.")
     possible_background: list[str] = Field([], description="Classes that look like undeclared normal tissue.")
     families: dict[str, str] = Field({}, description="The families that the cohort was given.")
     suggested_families: list[list[str]] = Field([], description="Classes that are often confused. Needs validation.")

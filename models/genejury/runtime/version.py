@@ -1,0 +1,5 @@
+"""The installed release's version."""
+
+from importlib.metadata import version
+
+__version__ = version("genejury")
