@@ -1,5 +1,6 @@
 """A real SENAITE on loopback, and what its laboratory's staff do in it."""
 
+import os
 import subprocess
 import uuid
 from contextlib import suppress
@@ -24,8 +25,9 @@ class Senaite:
         self._command, self._log = [script, folder, str(self.port)], folder.with_suffix(".log")
 
     def start(self):
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # Or else each restart compiles all of Plone.
         with self._log.open("wb") as log:
-            self._process = subprocess.Popen(self._command, stdout=log, stderr=log)
+            self._process = subprocess.Popen(self._command, env=environment, stdout=log, stderr=log)
         eventually(self._is_ready, seconds=_INSTALL_SECONDS)
 
     def _is_ready(self):

@@ -176,3 +176,11 @@ def test_a_call_says_so_where_a_method_or_the_rule_chose_another_class(lab, data
     for text in write_oru(release), write_fhir(release), write_csv([release]):
         assert "The methods disagreed: EFuNN chose C. Weighed together, they give B." in text
     assert "EFuNN" not in write_oru(release.taken_back("withdrawn"))
+
+
+def test_an_orders_own_hl7_fields_cannot_name_another_patient_or_add_a_field(lab):
+    prediction = lab.result("S1", patient_id="P-1", hl7_fields={"PID-3": "P-2^^^GENERAL"})
+    assert field(fetch(lab, prediction, "hl7"), "PID.3") == "P-1"
+    for text in ["A|B", "A\rPID"]:
+        order = {"accession": "S2", "test_code": "TUM", "hl7_fields": {"ORC-4": text}}
+        assert lab.attempt("orders", order).status_code == 422

@@ -78,6 +78,9 @@ def _order_fields(release: Release, order: OrderReference, destination: Destinat
         "OBR-4": components(release.test_code, release.test_name, "L"),
     }
     sent = dict(order.hl7_fields or {})
+    for name in sent.keys() & {"PID-3", "ORC-2"}:
+        if sent[name].partition("^")[0] != own[name].partition("^")[0]:
+            del sent[name]  # The result must go to the patient and the order that its signer saw.
     if destination.preset == "openelis":
         sent.pop("ORC-3", None)  # Its bridge takes the whole field as the accession.
     if sent.get("OBR-4") == release.test_code:
