@@ -42,7 +42,9 @@ from genejury_app.runtime.revisions import check_unchanged, revision_of
 _RESULTS = (
     sa.select(
         result_states,
-        *predictions.c["outcome", "call", "version", "research_use", "created_by", "created_at", "run", "sketch"],
+        *predictions.c[
+            "outcome", "call", "family", "version", "research_use", "created_by", "created_at", "run", "sketch"
+        ],
         versions.c.state.label("version_state"),
     )
     .join_from(predictions, result_states, result_states.c.prediction == predictions.c.id)

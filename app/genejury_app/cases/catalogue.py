@@ -1,6 +1,7 @@
 """What a LIMS can order, and the codes that its results can have."""
 
 import re
+from collections.abc import Iterable
 from itertools import chain
 
 import sqlalchemy as sa
@@ -16,6 +17,7 @@ from genejury_app.runtime.errors import ConflictError
 from genejury_app.runtime.revisions import check_unchanged
 
 _FIRST_CLASS_CODE = 101
+_FIRST_FAMILY_CODE = 1001
 
 
 def set_test_code(connection: sa.Connection, code: str, setting: LabTestSetting, *, by: str) -> LabTest:
@@ -57,11 +59,17 @@ def default_test_code(connection: sa.Connection, model: str) -> str:
 
 
 def get_result_codes(connection: sa.Connection, model: str) -> ResultCodes:
-    """Classes are numbered as they first appear. Versions are never changed or deleted, so a code lasts.
+    """Classes and families are numbered as they first appear. Versions are never changed or deleted, so a code lasts.
 
     Laboratories enter these numbers in their LIMS, so this rule may never change.
     """
-    oldest_first = reversed(get_model(connection, model).versions)
-    classes = dict.fromkeys(chain.from_iterable(version.classes for version in oldest_first))
-    codes = {name: code for code, name in enumerate(classes, _FIRST_CLASS_CODE)}
-    return ResultCodes(classes=codes, refusals=REFUSAL_CODES)
+    oldest_first = get_model(connection, model).versions[::-1]
+    return ResultCodes(
+        classes=_numbered((version.classes for version in oldest_first), _FIRST_CLASS_CODE),
+        families=_numbered((version.families for version in oldest_first), _FIRST_FAMILY_CODE),
+        refusals=REFUSAL_CODES,
+    )
+
+
+def _numbered(lists: Iterable[list[str]], first: int) -> dict[str, int]:
+    return {name: code for code, name in enumerate(dict.fromkeys(chain.from_iterable(lists)), first)}

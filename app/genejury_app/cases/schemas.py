@@ -71,6 +71,7 @@ class LabTest(BaseModel):
 
 class ResultCodes(BaseModel):
     classes: dict[str, int] = Field(description="Every class that any version of the model has had.")
+    families: dict[str, int] = Field(description="Every family that any version has had. They are numbered apart.")
     refusals: dict[str, int] = Field(description="The ways of having no class. They are the same for every model.")
 
 
@@ -196,6 +197,10 @@ class Release(BaseModel):
     outcome: Outcome | None = Field(description="Null if it is cancelled or withdrawn.")
     call: str | None = Field(description="The class. Null unless the outcome is `called`.")
     code: int = Field(description="The stable code of the class, from 101, or of the refusal, below 100.")
+    family: str | None = Field(default=None, description="The narrowest family that is sure, with or without a class.")
+    family_code: int | None = Field(default=None, description="The stable code of the family, from 1001.")
+    reports_family: bool = Field(default=False, description="Whether any version of the model has had families.")
+    differential: list[str] = Field(default=[], description="The classes that cannot be ruled out.")
     probability: float | None = Field(description="Of the class. Null where there is none.")
     votes: dict[str, int] | None
     abstained: int | None
@@ -222,7 +227,16 @@ class Release(BaseModel):
         """The same release, with nothing left in it that could be read as a result."""
         gone = dict.fromkeys(["outcome", "call", "probability", "votes", "abstained", "fired_rule", "comment"])
         return self.model_copy(
-            update={**gone, "reasons": [], "dissent": {}, "status": status, "code": REFUSAL_CODES[status]}
+            update={
+                **gone,
+                "family": None,
+                "family_code": None,
+                "differential": [],
+                "reasons": [],
+                "dissent": {},
+                "status": status,
+                "code": REFUSAL_CODES[status],
+            }
         )
 
 
@@ -238,6 +252,7 @@ class CaseResult(BaseModel):
     status: ResultStatus
     outcome: Outcome
     call: str | None
+    family: str | None
     version: int
     version_state: str = Field(description="The state that its version of the model is in now.")
     run: str | None
@@ -252,7 +267,7 @@ class CaseResult(BaseModel):
     sketch: str | None = Field(default=None, exclude=True)
 
     def agrees_with(self, other: "CaseResult") -> bool:
-        return (self.outcome, self.call) == (other.outcome, other.call)
+        return (self.outcome, self.call or self.family) == (other.outcome, other.call or other.family)
 
 
 class Copy(BaseModel):
@@ -289,6 +304,7 @@ class ResultToSign(BaseModel):
     model: str
     outcome: Outcome
     call: str | None
+    family: str | None
     created_at: datetime
     patient_id: str | None
     run: str | None

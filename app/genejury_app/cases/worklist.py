@@ -53,7 +53,7 @@ def _described(connection: sa.Connection, page: Page[dict[Any, Any]], owner: str
             test_code=tests.get(row.result.id) or tests.get((row.result.sample, row.result.model.name)),
             model=row.result.model.name,
             patient_id=row.patient_id,
-            **row.result.model_dump(include={"outcome", "call", "created_at", "run"}),
+            **row.result.model_dump(include={"outcome", "call", "family", "created_at", "run"}),
         )
         for row in rows_of(connection, results, owner=owner)
     ]

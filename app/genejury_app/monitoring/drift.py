@@ -29,7 +29,8 @@ def measure_drift(connection: sa.Connection, served: Served, *, window: int = WI
     """A sample that was classified several times counts once, with its newest result."""
     version, validation = served.version, served.model.validation
     filters = {"model": version.name, "version": version.version}
-    newest_first = along_index(connection, _RESULTS, predictions.c.id, filters, descending=True)
+    query = _RESULTS.add_columns(predictions.c.family) if version.families else _RESULTS  # no index holds the family
+    newest_first = along_index(connection, query, predictions.c.id, filters, descending=True)
     newest: dict[str, sa.Row[Any]] = {}
     for row in connection.execute(newest_first.limit(window * _RESULTS_SEARCHED_PER_SAMPLE)):
         newest.setdefault(row.sample, row)
@@ -41,6 +42,7 @@ def measure_drift(connection: sa.Connection, served: Served, *, window: int = WI
         )
         for outcome in get_args(Outcome)
     }
+    families = _families(recent, version.families, validation)
     novelties = [row.novelty for row in recent if row.novelty is not None]
     baseline = validation.novelty if validation and validation.novelty.count else None
     unusual = _unusual(novelties, baseline) if baseline else None
@@ -50,12 +52,13 @@ def measure_drift(connection: sa.Connection, served: Served, *, window: int = WI
         samples=len(recent),
         outcomes=outcomes,
         calls=_calls(Counter(row.call for row in recent if row.call is not None), version.classes, validation),
+        families=families,
         median_novelty=median(novelties) if novelties else None,
         validation_median_novelty=baseline and baseline.percentiles[_MEDIAN],
         unusual=unusual,
         missing_genes=Rate.of(sum(row.genes_missing > 0 for row in recent), len(recent)),
         mean_genes_missing=fmean(row.genes_missing for row in recent) if recent else None,
-        alerts=list(_alerts(outcomes, unusual)),
+        alerts=list(_alerts(outcomes, families, unusual)),
     )
 
 
@@ -86,14 +89,29 @@ def _calls(recent: Counter[str], classes: Sequence[str], validation: Validation 
     }
 
 
+def _families(recent: Sequence[sa.Row[Any]], names: Sequence[str], validation: Validation | None) -> dict[str, Share]:
+    """A rise in one family's results without a class may mean a subtype that the model was not taught."""
+    then = validation.families.per_family if validation and validation.families else {}
+    return {
+        name: Share(
+            recent=Rate.among(row.call is None and row.family == name for row in recent),
+            validation=Rate.of(then[name].right_without_call.total, validation.samples)
+            if validation and then
+            else None,
+        )
+        for name in names
+    }
+
+
 def _unusual(novelties: Sequence[float], baseline: Distribution) -> Share:
     above = sum(novelty > baseline.percentiles[_NINETIETH] for novelty in novelties)
     return Share(recent=Rate.of(above, len(novelties)), validation=Rate.of(round(baseline.count / 10), baseline.count))
 
 
-def _alerts(outcomes: Mapping[Outcome, Share], unusual: Share | None) -> Iterator[str]:
+def _alerts(outcomes: Mapping[Outcome, Share], families: Mapping[str, Share], unusual: Share | None) -> Iterator[str]:
     """A share has risen when its interval lies wholly above that of validation."""
     watched = {f"are {outcome}": share for outcome, share in outcomes.items() if outcome != "called"}
+    watched |= {f"have the family {name} and no class": share for name, share in families.items()}
     for what, share in {**watched, "are unusually far from the training cohort": unusual}.items():
         if share is None or share.validation is None or share.recent.total < _FEWEST_FOR_AN_ALERT:
             continue

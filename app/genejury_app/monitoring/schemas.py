@@ -23,6 +23,7 @@ class Drift(BaseModel):
     samples: int = Field(description="How many samples these figures cover, each with its newest result.")
     outcomes: dict[Outcome, Share]
     calls: dict[str, Share] = Field(description="By class, of the samples that were called.")
+    families: dict[str, Share] = Field(description="By family, the samples that were given it and no class, of all.")
     median_novelty: float | None
     validation_median_novelty: float | None
     unusual: Share | None = Field(description="Samples more novel than nine in ten were in validation.")

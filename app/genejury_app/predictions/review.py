@@ -59,7 +59,7 @@ def compare(connection: sa.Connection, name: str, number: int, paging: Paging, s
         )
         if before and after:
             compared += 1
-            if (before.outcome, before.call) != (after.outcome, after.call):
+            if before.differs_from(after):
                 changes.append(ChangedCall(prediction=stored.id, sample=stored.sample, active=before, candidate=after))
     return Comparison(
         active=active.version.version,

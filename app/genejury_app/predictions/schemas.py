@@ -1,4 +1,5 @@
 from functools import cached_property
+from typing import Self
 
 from pydantic import BaseModel, Field
 
@@ -28,8 +29,13 @@ class Replay(BaseModel):
 class Answer(BaseModel):
     outcome: Outcome
     call: str | None
+    family: str | None
     probabilities: dict[str, float] | None
     reasons: list[Reason]
+
+    def differs_from(self, other: Self) -> bool:
+        """A family is an answer of its own only where there is no call."""
+        return (self.outcome, self.call or self.family) != (other.outcome, other.call or other.family)
 
 
 class ChangedCall(BaseModel):
@@ -49,5 +55,7 @@ class Comparison(BaseModel):
     new_genes: int = Field(
         description="The candidate's genes that the active version lacks. Its stored inputs have no values for them."
     )
-    changes: list[ChangedCall] = Field(description="Each sample whose outcome or call would change.")
+    changes: list[ChangedCall] = Field(
+        description="Each sample whose outcome or call would change, or its family where it has no call."
+    )
     next_cursor: str | None = Field(description="Pass it as `cursor` to go on with older samples.")

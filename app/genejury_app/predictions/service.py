@@ -72,6 +72,7 @@ def judge(served: Served, profiles: Profiles, *, by: str, runs: Sequence[Run | s
             "sample": prediction.sample,
             "outcome": prediction.outcome,
             "call": prediction.call,
+            "family": prediction.family,
             "novelty": prediction.novelty,
             "genes_missing": prediction.input.genes_missing,
             "document": prediction.document,

@@ -30,6 +30,7 @@ predictions = sa.Table(
     sa.Column("sample", Text, nullable=False),
     sa.Column("outcome", Text, nullable=False),
     sa.Column("call", Text),
+    sa.Column("family", Text),
     sa.Column("research_use", sa.Boolean, nullable=False),
     sa.Column("novelty", sa.Double),
     sa.Column("genes_missing", sa.Integer, nullable=False),

@@ -31,6 +31,7 @@ class Version(BaseModel):
     state: State
     digest: str
     classes: list[str]
+    families: list[str] = []
     gene_order: str = Field(description="A digest of the version's `genes`. It can stand for them in a request.")
     unit: Unit | None
     validated: bool = Field(description="Whether it has a validation report, which approval needs.")

@@ -74,6 +74,7 @@ def add_version(
         state="candidate",
         digest=model.digest,
         classes=list(model.classes),
+        families=list(model.label_set.family_names),
         gene_order=model.gene_order,
         unit=model.unit,
         validated=model.validation is not None,

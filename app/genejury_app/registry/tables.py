@@ -12,6 +12,7 @@ versions = sa.Table(
     sa.Column("state", Text, nullable=False),
     sa.Column("digest", Text, nullable=False),
     sa.Column("classes", sa.JSON, nullable=False),
+    sa.Column("families", sa.JSON, nullable=False, server_default="[]"),
     sa.Column("gene_order", Text, nullable=False),
     sa.Column("unit", Text),
     sa.Column("validated", sa.Boolean, nullable=False),

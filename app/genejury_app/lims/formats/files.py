@@ -18,7 +18,7 @@ from genejury_app.runtime.settings import Settings
 
 _COLUMNS = (
     "message_id,status,accession,test_code,placer_order,outcome,class,code,probability,votes,fired_rule,"
-    "model,version,issued_at,signed_by,supersedes,notes"
+    "model,version,issued_at,signed_by,supersedes,notes,family,family_code"
 )
 
 
@@ -46,18 +46,21 @@ def _row(release: Release) -> list[object]:
         release.signed_by,
         release.supersedes,
         "\n".join(notes_of(release)),
+        release.family,
+        release.family_code,
     ]
 
 
 def write_senaite(releases: Sequence[Release], test_code: str) -> str:
     """Signed releases of one test, oldest first. Of an accession's releases, only the last is written."""
-    lines = [f",{test_code},{test_code}_PROB,{test_code}_VOTES,{test_code}_VERSION,end"]
+    with_family = any(release.reports_family for release in releases)
+    headings = [test_code + suffix for suffix in ["", "_PROB", "_VOTES", "_VERSION", *["_FAMILY"] * with_family]]
+    lines = [",".join(["", *headings, "end"])]
     for release in {release.accession: release for release in releases}.values():
         _check_for_senaite(release)
         votes = (release.votes or {}).get(release.call or "", 0)
-        lines.append(
-            f"{release.accession},{release.code},{probability_of(release) or 0},{votes},{release.model.version},"
-        )
+        values = [release.code, probability_of(release) or 0, votes, release.model.version, release.family_code or 0]
+        lines.append(",".join(map(str, [release.accession, *values[: len(headings)], ""])))
     return "\n".join(lines) + "\n"
 
 

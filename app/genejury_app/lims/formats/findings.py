@@ -20,7 +20,8 @@ def headline(release: Release) -> str:
     if release.call is not None:
         return release.call
     causes = ", ".join(reason.code for reason in release.reasons)
-    return f"NO CLASS: {release.outcome or release.status}" + (f" ({causes})" if causes else "")
+    family = f"; FAMILY: {release.family}" if release.family else ""
+    return f"NO CLASS: {release.outcome or release.status}" + (f" ({causes})" if causes else "") + family
 
 
 def votes_of(release: Release) -> str | None:
@@ -43,6 +44,11 @@ def findings_of(release: Release) -> list[Finding]:
     A refusal's votes and rule name classes, and go in its notes, out of reach of a receiver that files values.
     """
     code, name, called = release.test_code, release.test_name, release.call is not None
+    # The receivers of a model that has no families need not know of these two.
+    family = [
+        Finding(f"{code}_FAMILY", "Family", release.family),
+        Finding(f"{code}_FAMILY_CODE", "Family code", release.family_code),
+    ]
     return [
         Finding(code, name, headline(release)),
         Finding(f"{code}_CODE", "Class code", release.code),
@@ -51,6 +57,7 @@ def findings_of(release: Release) -> list[Finding]:
         Finding(f"{code}_VOTES", "Votes of the committee", votes_of(release) if called else None),
         Finding(f"{code}_RULE", "Fired rule", rule_of(release) if called else None),
         Finding(f"{code}_MODEL", "Model", f"{release.model.name} version {release.model.version}"),
+        *(family if release.reports_family else []),
     ]
 
 
@@ -73,7 +80,11 @@ def notes_of(release: Release) -> list[str]:
         notes.append(f"{release.status.capitalize()}: {release.reason}")
     notes += [f"No class ({reason.code}): {reason.message}" for reason in release.reasons]
     if release.call is None:
-        evidence = {"Votes": votes_of(release), "Rule": release.fired_rule}
+        evidence = {
+            "Cannot be ruled out": "; ".join(release.differential),
+            "Votes": votes_of(release),
+            "Rule": release.fired_rule,
+        }
         notes += [f"{name}, not a call: {text}" for name, text in evidence.items() if text]
     if release.dissent:
         choices = "; ".join(f"{_METHODS.get(method, method)} chose {call}" for method, call in release.dissent.items())

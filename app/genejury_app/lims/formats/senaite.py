@@ -203,6 +203,7 @@ class _Filing:
         name = release.call or str(release.outcome)
         name = self.message.destination.result_options.get(name, name)
         for field, wanted in [
+            *([("ResultValue", str(release.family_code))] if release.family and release.call is None else []),
             ("ResultText", name),
             ("ResultValue", str(release.code)),
             *([("ResultText", _NO_CALL)] if release.call is None else []),

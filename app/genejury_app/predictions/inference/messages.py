@@ -43,6 +43,7 @@ _OUTPUTS: dict[OutputName, _Output] = {
     ),
     "research_use": _Output("BOOL", lambda results, _: [each.research_use for each in results]),
     "result": _Output("BYTES", lambda results, _: [each.document for each in results]),
+    "family": _Output("BYTES", lambda results, _: [each.family or "" for each in results]),
 }
 
 

@@ -6,7 +6,7 @@ from genejury.data.units import Unit
 from genejury_app.predictions.inference.tensors import InputTensor, OutputTensor, TensorMetadata
 from genejury_app.predictions.runs import RunName
 
-OutputName = Literal["outcome", "call", "probabilities", "research_use", "result"]
+OutputName = Literal["outcome", "call", "probabilities", "research_use", "result", "family"]
 
 
 class RequestParameters(BaseModel):
