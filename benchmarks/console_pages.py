@@ -2,7 +2,7 @@
 
     python -m benchmarks.console_pages [--results 100000]
 
-Every result is signed out, so a worklist that passed over them to find those that wait would be at its slowest.
+Half of the results are signed out and have an order, and half wait. They come in runs of 400.
 """
 
 import time
@@ -11,6 +11,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
+import numpy as np
 import sqlalchemy as sa
 import typer
 from fastapi.testclient import TestClient
@@ -20,11 +21,15 @@ from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
 from genejury_app.accounts.signin import open_session
 from genejury_app.app import create_app
-from genejury_app.cases.decisions import sign_out
-from genejury_app.cases.tables import releases
+from genejury_app.cases.catalogue import set_test_code
+from genejury_app.cases.orders import place_order
+from genejury_app.cases.schemas import LabTestSetting, NewOrder
+from genejury_app.cases.tables import orders, result_states
 from genejury_app.console.access import SESSION
 from genejury_app.db.columns import new_id
+from genejury_app.predictions.runs import Run, add_runs
 from genejury_app.predictions.service import classify
+from genejury_app.predictions.sketches import SKETCH_BYTES
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version, get_served
@@ -32,35 +37,40 @@ from genejury_app.runtime.context import open_context
 from genejury_app.runtime.settings import Settings
 from tests.synthetic import synthetic_cohort
 
-BATCH = 1000
+RUN = 400
 REPEATS = 7
 
 
-def fill(connection: sa.Connection, count: int) -> str:
-    """Store one signed result, then copies of it under other IDs. Returns the first one's ID."""
-    expression, labels = synthetic_cohort()
-    add_version(connection, "tumours", genejury.train(expression, labels), by="trainer")
+def fill(connection: sa.Connection, count: int) -> tuple[str, str]:
+    """Store one real run, then copies of its rows under other IDs. Returns the IDs of that run and of a result."""
+    add_version(connection, "tumours", genejury.train(*synthetic_cohort()), by="trainer")
     lifecycle.approve(connection, "tumours", 1, by="approver")
     lifecycle.activate(connection, "tumours", 1, by="approver")
-    served = get_served(connection, "tumours")
-    [first] = classify(connection, served, served.model.align(expression[:1]), by="bench")
-    sign_out(connection, first.id, by="approver")
-    result, release = (connection.execute(table.select()).one()._asdict() for table in (predictions, releases))
-    for start in range(2, count + 1, BATCH):
-        ids = {number: new_id() for number in range(start, min(start + BATCH, count + 1))}
-        results = [
-            result | {"id": each, "sample": f"S{number}", "document": result["document"].replace(first.id, each)}
-            for number, each in ids.items()
+    set_test_code(connection, "TUM", LabTestSetting(model="tumours"), by="admin")
+    served, expression = get_served(connection, "tumours"), synthetic_cohort(per_class=RUN // 3 + 1, seed=1)[0][:RUN]
+    first, *_ = classify(connection, served, served.model.align(expression), by="bench")
+    place_order(connection, NewOrder(accession=first.sample, test_code="TUM"), by="lims")
+    result, order = (connection.execute(table.select()).first()._asdict() for table in (predictions, orders))
+    random = np.random.default_rng(0)
+    for start in range(RUN, count, RUN):
+        add_runs(connection, [run := Run.of_samples(RUN, by="bench")])
+        ids = {f"S{number}": new_id() for number in range(start, min(start + RUN, count))}
+        rows = [
+            result
+            | {"id": each, "sample": sample, "run": run.id, "sketch": random.bytes(SKETCH_BYTES).hex()}
+            | {"document": result["document"].replace(first.id, each).replace(first.sample, sample)}
+            for sample, each in ids.items()
         ]
-        signed = [
-            release
-            | {"number": number, "id": each, "series": each, "accession": f"S{number}", "prediction": each}
-            | {"document": release["document"].replace(first.id, each)}
-            for number, each in ids.items()
+        connection.execute(predictions.insert(), rows)
+        signed = dict(list(ids.items())[::2])
+        answered = [
+            order | {"id": each, "accession": sample, "patient_id": f"P{sample}", "state": "signed", "prediction": each}
+            for sample, each in signed.items()
         ]
-        connection.execute(predictions.insert(), results)
-        connection.execute(releases.insert(), signed)
-    return first.id
+        connection.execute(orders.insert(), answered)
+        states = result_states.update().where(result_states.c.prediction.in_(signed.values()))
+        connection.execute(states.values(status="final", ordered=True, order_id=result_states.c.prediction))
+    return first.run, first.id
 
 
 def milliseconds(client: TestClient, address: str) -> float:
@@ -75,14 +85,16 @@ def main(results: Annotated[int, typer.Option(min=1, help="How many to store.")]
         open_context(Settings(database_url=f"sqlite:///{Path(scratch, 'bench.db')}", embedded_worker=False)) as context,
     ):
         with context.database.write() as connection:
-            oldest = fill(connection, results)
+            run, oldest = fill(connection, results)
             grant_roles(connection, "bench", [Role.ADMIN], by="bench")
             cookies = {SESSION: open_session(connection, "bench")}
         pages = {
             "Results, first page": "/results",
-            "Results, by sample": f"/results?sample=S{results // 2}",
-            "Results, by a model and a rare outcome": "/results?model=tumours&outcome=unfamiliar",
-            "Results, by a common outcome and another model": "/results?model=other&outcome=called",
+            "Results, by part of an ID": f"/results?search={results // 2}",
+            "Results, by status and call": "/results?status=signed&call=A",
+            "Results, by a day and a rare outcome": "/results?since=2020-01-01&outcome=unfamiliar",
+            "Runs": "/runs",
+            "A run of 400": f"/runs/{run}",
             "A result": f"/results/{oldest}",
             "Its figure": f"/results/{oldest}/figures/markers",
             "Its report as PDF": f"/results/{oldest}/report?format=pdf",

@@ -5,6 +5,7 @@ import re
 # The labels that the console's forms give to options and fields.
 _LABELS = {
     "unit": "Unit",
+    "sample_id": "Sample ID",
     "orientation": "Rows",
     "decimal": "Decimal mark",
     "sheet": "Sheet or layer",

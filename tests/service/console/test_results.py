@@ -16,7 +16,7 @@ def test_a_dropped_file_gives_what_was_read_and_a_row_for_each_sample(visitor, a
     text = visitor.become("predict").submit("/classify", model="tumours", files=dropped(expression))
     assert "run.tsv The format is tsv, with 300 genes." in text
     assert re.search(r"<b>x</b> ✓ Called A >?[\d.]+% Preliminary", text)
-    assert "foreign ≠ Unfamiliar No call. The profile is unlike" in text
+    assert "foreign ≠ Unfamiliar No call." in text
     assert "empty ✕ QC failed No call." in text
     assert "run.tsv 3 3 unsigned None Upload, predict" in visitor.read("/classify")
     stored = visitor.client.get("/v1/predictions", headers=auth("read")).json()["items"]

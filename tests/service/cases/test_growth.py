@@ -7,12 +7,14 @@ import pytest
 import sqlalchemy as sa
 
 from genejury_app.audit.service import list_entries
+from genejury_app.cases.case import open_case
 from genejury_app.cases.inbox import list_unreadable_files, record_file
 from genejury_app.cases.matching import classify_ready_orders
 from genejury_app.cases.orders import list_orders
 from genejury_app.cases.profiles import list_profiles
 from genejury_app.cases.releases import poll
-from genejury_app.cases.worklist import list_results_to_sign
+from genejury_app.cases.runs import list_runs
+from genejury_app.cases.worklist import list_results_to_sign, next_to_sign
 from genejury_app.db.paging import Paging, matching
 from genejury_app.lims.dispatcher import deliver_due_messages
 from genejury_app.lims.metrics import backlog_exposition
@@ -109,7 +111,9 @@ def read(database, look_up, *arguments, **filters):
 
 def test_no_list_and_no_step_of_a_case_reads_through_the_history(rows_read, database, lab, history):
     actions = {
-        "standing": partial(lab.get, f"predictions/{history}/standing"),
+        "a case": partial(read, database, open_case, history),
+        "the next to sign": partial(read, database, next_to_sign),
+        "runs": partial(read, database, list_runs, Paging(5)),
         "drift": partial(lab.get, "models/former/versions/1/drift", window=20),
         "order": partial(lab.order, "NEXT"),
         "profile": partial(lab.profile, "NEXT"),
