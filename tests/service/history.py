@@ -56,7 +56,7 @@ class Era:
         self.add_results()
         self.set_status("preliminary" if states.order == "resulted" else states.release)
         self.copy(orders, **own, test_code=states.test_code, state=states.order, prediction=self.id)
-        self.copy(profiles, **own, state=states.profile)
+        self.copy(profiles, **own, state=states.profile, run=self.id)
         self.copy(inbox_files, id=self.id, name=self.id)
         self.add_releases(test_code=states.test_code, status=states.release, order_id=self.id)
         sent = {"release": self.id, "release_number": self.number, "destination": states.destination}

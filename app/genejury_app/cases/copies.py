@@ -23,10 +23,12 @@ from genejury_app.predictions.tables import predictions
 from genejury_app.registry.tables import versions
 
 _RESULTS_SEARCHED = 100_000
-_MOST_DIFFERING_BITS = 12
 _CANDIDATES = 5
-_LEAST_CORRELATION = 0.998
-_FEWEST_GENES_FOR_RANKS = 200
+MOST_DIFFERING_BITS = 20
+LEAST_CORRELATION = 0.995
+"""Different specimens stay below it: see benchmarks/copies.py."""
+_FEWEST_GENES_RANKED = 50
+_ENOUGH_GENES_RANKED = 1000
 
 _COMPARED = (predictions.c.outcome != "qc_failed") & predictions.c.sketch.is_not(None)
 
@@ -52,7 +54,7 @@ def find_copies(
             for other in others[:_CANDIDATES]:
                 own, its = values_of(result.id), values_of(other.id)
                 identical = np.array_equal(own, its, equal_nan=True)
-                if identical or _rank_correlation(own, its) >= _LEAST_CORRELATION:
+                if identical or rank_correlation(own, its) >= LEAST_CORRELATION:
                     copy = Copy(
                         prediction=other.id, sample=other.sample, identical=identical, created_at=other.created_at
                     )
@@ -98,14 +100,15 @@ def _as_words(sketches: str) -> NDArray[np.uint64]:
 
 def _closest(stored: NDArray[np.uint64], sketch: str) -> list[str]:
     distances = np.bitwise_count(stored ^ _as_words(sketch)).sum(axis=0, dtype=np.uint16)
-    close = np.flatnonzero(distances <= _MOST_DIFFERING_BITS)
+    close = np.flatnonzero(distances <= MOST_DIFFERING_BITS)
     in_order = (stored[:, column].tobytes().hex() for column in close[np.argsort(distances[close], kind="stable")])
     return list(dict.fromkeys(in_order))[: _CANDIDATES + 1]
 
 
-def _rank_correlation(first: Floats, second: Floats) -> float:
-    """Over the genes that both have. It is 0 where they are so few that ranks could agree by chance."""
+def rank_correlation(first: Floats, second: Floats) -> float:
+    """Over genes that both have. It is 0 where they are so few that ranks could agree by chance."""
     both = np.stack([first, second])[:, ~np.isnan(first + second)]
-    if both.shape[1] < _FEWEST_GENES_FOR_RANKS:
+    both = both[:, :: max(1, both.shape[1] // _ENOUGH_GENES_RANKED)]
+    if both.shape[1] < _FEWEST_GENES_RANKED:
         return 0
     return float(np.asarray(np.corrcoef(normal_scores(both)))[0, 1])

@@ -1,11 +1,10 @@
 """A run as a laboratory sees it: its results, its controls and the copies among its profiles."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from genejury.results import Outcome
 from genejury_app.cases.access import sent_by
@@ -21,6 +20,8 @@ from genejury_app.predictions.tables import predictions, runs
 from genejury_app.runtime.errors import NotFoundError
 from genejury_app.runtime.revisions import UNCHECKED, check_unchanged, revision_of
 
+_WITH_STATES = predictions.join(result_states, result_states.c.prediction == predictions.c.id)
+
 
 class RunSummary(Run):
     outcomes: dict[Outcome, int] = Field(description="How many of its results have each outcome.")
@@ -29,7 +30,12 @@ class RunSummary(Run):
     controls: list[ControlResult]
     held: bool = Field(description="Whether a failed control holds back its sign-out.")
     controls_revision: str = Field(description="Pass it as `replaces` when you accept its failed controls.")
-    revision: str = Field(description="Pass it as `replaces` when you dismiss its unsigned results.")
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def revision(self) -> str:
+        """Pass it as `replaces` when you dismiss its unsigned results."""
+        return revision_of(sorted(self.statuses.items()))
 
 
 class RunDetail(RunSummary):
@@ -65,8 +71,9 @@ def describe_run(connection: sa.Connection, run_id: str, *, owner: str | None = 
 
 def results_in(connection: sa.Connection, run_id: str, *statuses: ResultStatus) -> list[str]:
     """The IDs of the run's results, or of those with one of the statuses, oldest first."""
-    rows = _find_states(connection, [run_id])
-    return [row.prediction for row in rows if not statuses or row.status in statuses]
+    query = sa.select(predictions.c.id, result_states.c.status).select_from(_WITH_STATES)
+    rows = connection.execute(query.where(predictions.c.run == run_id).order_by(predictions.c.id))
+    return [row.id for row in rows if not statuses or row.status in statuses]
 
 
 def dismiss_run(
@@ -86,33 +93,27 @@ def dismiss_run(
     return get_run(connection, run_id)
 
 
-def _find_states(connection: sa.Connection, run_ids: Sequence[str]) -> Sequence[sa.Row[*tuple[Any, ...]]]:
-    query = sa.select(*predictions.c["run", "outcome"], *result_states.c["prediction", "status"]).join_from(
-        predictions, result_states, result_states.c.prediction == predictions.c.id
-    )
-    return connection.execute(
-        query.where(predictions.c.run.in_(run_ids)).order_by(predictions.c.run, predictions.c.id)
-    ).all()
-
-
 def _summarise(connection: sa.Connection, listed: Sequence[Run]) -> list[RunSummary]:
     run_ids = [run.id for run in listed]
-    states, all_controls = _find_states(connection, run_ids), controls_of_runs(connection, run_ids)
+    outcomes, statuses = defaultdict[str, Counter[Outcome]](Counter), defaultdict[str, Counter[ResultStatus]](Counter)
+    kinds = (predictions.c.run, predictions.c.outcome, result_states.c.status)
+    counts = sa.select(*kinds, sa.func.count()).select_from(_WITH_STATES).group_by(*kinds)
+    for run_id, outcome, status, count in connection.execute(counts.where(predictions.c.run.in_(run_ids))):
+        outcomes[run_id][outcome] += count
+        statuses[run_id][status] += count
     unused = sa.select(profiles.c.run).where(profiles.c.run.in_(run_ids), *screening(profiles, state="waiting"))
-    waiting = Counter(connection.scalars(unused))
+    waiting, all_controls = Counter(connection.scalars(unused)), controls_of_runs(connection, run_ids)
     summaries = []
     for run in listed:
-        own = [row for row in states if row.run == run.id]
         controls = [each for each in all_controls if each.run == run.id]
         summary = RunSummary(
             **dict(run),
-            outcomes=Counter(row.outcome for row in own),
-            statuses=Counter(row.status for row in own),
+            outcomes=outcomes[run.id],
+            statuses=statuses[run.id],
             waiting_profiles=waiting[run.id],
             controls=controls,
             held=any(each.holds_its_run for each in controls),
             controls_revision=revision_of_controls(controls),
-            revision=revision_of([(row.prediction, row.status) for row in own]),
         )
         summaries.append(summary)
     return summaries

@@ -72,8 +72,10 @@ def next_to_sign(connection: sa.Connection, *, after: str | None = None, owner: 
     return None
 
 
-def count_waiting(connection: sa.Connection, *, owner: str | None = None) -> dict[str, int]:
-    """The whole length of each list."""
+def count_waiting(
+    connection: sa.Connection, *, owner: str | None = None, with_unordered: bool = True
+) -> dict[str, int]:
+    """The whole length of each list. Where nobody signs results, those with no order are all that were ever made."""
     unsigned = [result_states.c.status == "preliminary", *_owned(result_states.c.prediction, owner)]
     lists = {
         "results_to_sign": (result_states, [*unsigned, *matching(result_states, ordered=True)]),
@@ -86,4 +88,5 @@ def count_waiting(connection: sa.Connection, *, owner: str | None = None) -> dic
     return {
         name: connection.execute(sa.select(sa.func.count()).select_from(table).where(*conditions)).scalar_one()
         for name, (table, conditions) in lists.items()
+        if with_unordered or name != "results_with_no_order"
     }

@@ -22,7 +22,7 @@ def backlog_exposition(connection: sa.Connection) -> bytes:
     lag = Gauge(
         "genejury_delivery_lag_seconds", "Age of the oldest undelivered message.", ["destination"], registry=registry
     )
-    for name, count in count_waiting(connection).items():
+    for name, count in count_waiting(connection, with_unordered=False).items():
         waiting.labels(name).set(count)
     for name, condition in _WORKLISTS.items():
         waiting.labels(name).set(connection.execute(sa.select(sa.func.count()).where(condition)).scalar_one())

@@ -29,7 +29,7 @@ def add_test_code(
     code, setting = code.strip(), validated(LabTestSetting, {"model": model, "name": name})
     with database.write() as connection:
         if catalogue.find_test(connection, code):
-            raise ConflictError(f"The test code {code} exists already. Edit it in the list above.")
+            raise ConflictError(f"The test code {code} exists already. Change it in the list above.")
         catalogue.set_test_code(connection, code, setting, by=caller.account)
     return redirect(request, "/admin/test-codes", "The test code is saved.")
 
