@@ -18,9 +18,18 @@ HAS_ACTIVE_VERSION = (versions.c.name == orders.c.model) & (versions.c.state == 
 _OWN_PROFILES = sa.select(sa.func.count()).where(profiles.c.accession == orders.c.accession, NOT_DISCARDED)
 PROFILE_COUNT = _OWN_PROFILES.correlate(orders).scalar_subquery()
 _HELD_COUNT = _OWN_PROFILES.where(profiles.c.held).correlate(orders).scalar_subquery()
+_STATUS = sa.select(result_states.c.status).where(result_states.c.prediction == predictions.c.id).scalar_subquery()
+_DIRECT_RESULTS = (
+    sa.select(sa.func.count())
+    .where(predictions.c.sample == orders.c.accession, (predictions.c.model == orders.c.model).is_(True))
+    .where(_STATUS == "preliminary")
+    .correlate(orders)
+    .scalar_subquery()
+)
 
 _WAITS_FOR = sa.case(
     (orders.c.state != "waiting", None),
+    ((PROFILE_COUNT == 0) & (_DIRECT_RESULTS > 0), "Its sample was classified directly. Signing that result answers it."),
     (PROFILE_COUNT == 0, "No profile has this accession yet."),
     (PROFILE_COUNT > 1, "Several different profiles have this accession. Choose the one to use."),
     (_HELD_COUNT > 0, "A result of its profile was taken back. Use that profile, or discard it."),

@@ -44,6 +44,15 @@ def test_two_calls_for_one_sample_wait_for_a_choice(lab, first_way):
 
 
 @on_sqlite_only
+def test_the_page_of_either_call_shows_the_other_and_offers_the_choice(lab, visitor):
+    older, _ = lab.predict("S1", "A"), lab.predict("S1", "B")
+    page = visitor.become("approve").read(f"/results/{older}")
+    assert "B Preliminary" in page
+    assert "Sign out…" not in page
+    assert "Sign out…" in visitor.press(f"/results/{older}", "choose", **WHY)
+
+
+@on_sqlite_only
 def test_the_same_profile_again_is_no_conflict(lab):
     first, again = lab.result("S1"), lab.predict("S1")
     lab.sign(first)
@@ -196,7 +205,7 @@ def test_a_withdrawal_that_races_a_correction_always_has_the_last_word(lab):
 def test_a_page_that_was_opened_before_an_order_came_cannot_answer_it(lab, visitor):
     page = f"/results/{lab.predict('S1')}"
     seen = visitor.become("read", "approve").form(page, f"{page}/sign-out")
-    lab.order("S1", patient_id="P1")
+    assert "classified directly" in lab.order("S1", patient_id="P1")["waits_for"]
     response = visitor.attempt(f"{page}/sign-out", **seen)
     assert (response.status_code, lab.told()) == (409, [])
     assert "has changed since you saw it" in text_of(response.text)
