@@ -115,7 +115,8 @@ class Case:
     def withdrawn_twins(self) -> list[CaseResult]:
         """The sample's other results of the same profile that were withdrawn."""
         others = (each for each in self.results + self.other_tests_results if each != self.result)
-        return [each for each in others if each.status == "withdrawn" and each.sketch == self.result.sketch]
+        same = (each for each in others if each.sketch and each.sketch == self.result.sketch)
+        return [each for each in same if each.status == "withdrawn"]
 
     @property
     def would_be_brought_back(self) -> bool:
@@ -198,6 +199,9 @@ class Case:
         sent_as = next((each.sent_as for each in self.profiles if each.id == result.profile), None)
         signed_elsewhere = [each for each in self.other_tests_results if each.status in SIGNED]
         cautions = {
+            "It was signed out before its order came. Only a correction answers that order.": (
+                self.stands and self.order and not result.order_id
+            ),
             "A result of this same profile was withdrawn.": self.withdrawn_twins,
             f"Its profile came as sample {sent_as!r}, and was attached to this order by hand.": sent_as,
             "Another test of this specimen was signed out with a different answer.": any(
@@ -226,6 +230,7 @@ class Case:
             "dismiss": result.status in {"preliminary", "research_use", "control"},
             "reclassify": result.status in {"preliminary", *SIGNED}
             and result.version_state != "active"
+            and result.sketch  # It goes when the stored input expires.
             and not self._is_being_replaced,
         }
         return [action for action, holds in offered.items() if holds]

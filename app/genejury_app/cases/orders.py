@@ -29,7 +29,10 @@ _DIRECT_RESULTS = (
 
 _WAITS_FOR = sa.case(
     (orders.c.state != "waiting", None),
-    ((PROFILE_COUNT == 0) & (_DIRECT_RESULTS > 0), "Its sample was classified directly. Signing that result answers it."),
+    (
+        (PROFILE_COUNT == 0) & (_DIRECT_RESULTS > 0),
+        "Its sample was classified directly. Signing that result answers it.",
+    ),
     (PROFILE_COUNT == 0, "No profile has this accession yet."),
     (PROFILE_COUNT > 1, "Several different profiles have this accession. Choose the one to use."),
     (_HELD_COUNT > 0, "A result of its profile was taken back. Use that profile, or discard it."),

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from pydantic import Field, computed_field
 
 from genejury.results import Outcome
-from genejury_app.cases.access import sent_by
+from genejury_app.cases.access import results_of, sent_by
 from genejury_app.cases.controls import ControlResult, controls_of_runs, revision_of_controls
 from genejury_app.cases.copies import find_copies
 from genejury_app.cases.decisions import dismiss
@@ -66,13 +66,14 @@ def get_run(connection: sa.Connection, run_id: str, *, owner: str | None = None)
 
 def describe_run(connection: sa.Connection, run_id: str, *, owner: str | None = None) -> RunDetail:
     run = get_run(connection, run_id, owner=owner)
-    return RunDetail(**dict(run), copies=find_copies(connection, results_in(connection, run_id), owner=owner))
+    copies = find_copies(connection, results_in(connection, run_id, owner=owner), owner=owner)
+    return RunDetail(**dict(run), copies=copies)
 
 
-def results_in(connection: sa.Connection, run_id: str, *statuses: ResultStatus) -> list[str]:
+def results_in(connection: sa.Connection, run_id: str, *statuses: ResultStatus, owner: str | None) -> list[str]:
     """The IDs of the run's results, or of those with one of the statuses, oldest first."""
     query = sa.select(predictions.c.id, result_states.c.status).select_from(_WITH_STATES)
-    rows = connection.execute(query.where(predictions.c.run == run_id).order_by(predictions.c.id))
+    rows = connection.execute(query.where(predictions.c.run == run_id, *results_of(owner)).order_by(predictions.c.id))
     return [row.id for row in rows if not statuses or row.status in statuses]
 
 
@@ -88,7 +89,7 @@ def dismiss_run(
     """Dismiss all of the run's results that wait for a signature."""
     check_unchanged(replaces, get_run(connection, run_id, owner=owner).revision, what="This run")
     reason = required_reason(reason)
-    for prediction_id in results_in(connection, run_id, "preliminary"):
+    for prediction_id in results_in(connection, run_id, "preliminary", owner=owner):
         dismiss(connection, prediction_id, reason=reason, by=by, owner=owner)
     return get_run(connection, run_id)
 

@@ -52,7 +52,7 @@ def get_run_reports(caller: WorklistReader, database: Db, run_id: str, *, signed
     statuses = SIGNED if signed_only else [status for status in get_args(ResultStatus) if status not in VOID]
     with database.read() as connection:
         run = get_run(connection, run_id, owner=owner)
-        prediction_ids = results_in(connection, run.id, *statuses)
+        prediction_ids = results_in(connection, run.id, *statuses, owner=owner)
     audit.record_results_read(database, "results.exported", prediction_ids, by=caller.account)
 
     def load(prediction_id: str) -> SampleReport:

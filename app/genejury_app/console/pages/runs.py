@@ -72,7 +72,9 @@ def show_run(caller: WorklistReader, request: Request, database: Db, run_id: str
     owner = owner_of(caller)
     with database.read() as connection:
         run = runs.describe_run(connection, run_id, owner=owner)
-        rows = rows_of(connection, get_predictions(connection, runs.results_in(connection, run_id)), owner=owner)
+        rows = rows_of(
+            connection, get_predictions(connection, runs.results_in(connection, run_id, owner=owner)), owner=owner
+        )
     audit.record_results_read(database, "results.listed", [row.result.id for row in rows], by=caller.account)
     return page(request, "run.html", run=run, rows=rows)
 
