@@ -16,9 +16,9 @@ from public_cohorts import PublicCohort
 
 import genejury
 from genejury.data.cohort import Cohort
-from genejury.exploration.gene_choice import gene_stability, top_genes
+from genejury.exploration.cross_validation import accuracy_by_step
 from genejury.exploration.projection import project
-from genejury.exploration.steps import accuracy_by_step
+from genejury.exploration.views import gene_stability, top_genes
 from genejury.panels.comparator import Comparator
 from genejury.panels.finding import plan_search
 from genejury.preprocessing.levels import Levels

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import genejury
-from genejury.errors import InputError
+from genejury.errors import InputError, listed
 from genejury_app.cli.arguments import (
     ImageFormat,
     Inputs,
@@ -31,7 +31,7 @@ def explore(
     seed: Annotated[int, typer.Option(help="The same seed and data give the same figures.")] = 0,
 ) -> None:
     """Draw a cohort: heat maps, clustering, PCA, gene stability, preprocessing steps, rules and the best panel."""
-    from genejury.figures import exploration_figures, model_figures
+    from genejury.figures import exploration_figures, model_figures, render
 
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Name a folder to write into.")
@@ -41,24 +41,17 @@ def explore(
         sheet = genejury.read_labels(labels, samples=reading, column=label_column)
         truth, patients, hgnc = sheet["label"], sheet.get("patient"), inputs.hgnc
         training = genejury.run_training(
-            reading, truth, patients=patients, hgnc=hgnc, recipe=chosen, seed=seed, progress=progress
+            reading, truth, patients=patients, hgnc=hgnc, recipe=chosen, seed=seed, validate=False, progress=progress
         )
         out.mkdir(parents=True, exist_ok=True)
         exploration = genejury.explore(
-            reading,
-            truth,
-            patients=patients,
-            hgnc=hgnc,
-            recipe=chosen,
-            seed=seed,
-            held_out=training.findings.held_out,
-            progress=progress,
+            reading, truth, patients=patients, hgnc=hgnc, recipe=chosen, seed=seed, progress=progress
         )
         (out / "exploration.json").write_text(exploration.model_dump_json(), encoding="utf-8")
         gallery = exploration_figures(exploration) | model_figures(training.model)
         for done, (name, draw) in enumerate(gallery.items()):
             progress("Drawing", done / len(gallery))
-            draw().savefig(out / f"{name}.{image_format}")
+            (out / f"{name}.{image_format}").write_bytes(render(draw(), image_format))
     show_table(
         ["Step", "Genes", "Accuracy"],
         [(step.step, round(step.genes), step.accuracy) for step in exploration.steps],
@@ -66,6 +59,8 @@ def explore(
     )
     say()
     note(training.findings.notes)
+    if wrong := [exploration.projection.samples[row] for row in exploration.projection.misclassified]:
+        note([f"Misclassified when held out: {listed(wrong, most=20)}."])
     warn(training.findings.messages)
     say(f"Wrote exploration.json and {len(gallery)} figures to {out}: {', '.join(gallery)}")
 

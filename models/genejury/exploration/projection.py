@@ -1,6 +1,6 @@
 """The samples in the plane of the top genes' first two principal components."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -10,7 +10,6 @@ from genejury.data.cohort import Cohort
 from genejury.data.profiles import Profiles
 from genejury.errors import InputError
 from genejury.model import Model
-from genejury.training.checks.findings import HeldOut
 
 Point = tuple[float, float]
 
@@ -45,19 +44,18 @@ class Projection(BaseModel):
         return points
 
 
-def project(cohort: Cohort, genes: Ints, held_out: Sequence[HeldOut]) -> Projection:
+def project(cohort: Cohort, genes: Ints, misclassified: Collection[str]) -> Projection:
     values = cohort.values[:, genes].astype(np.float64)
     centre = values.mean(axis=0)
     _, singular, axes = np.linalg.svd(values - centre, full_matrices=False)
     # A single gene has no second component.
     variances, loadings = np.pad(np.square(singular), (0, 1)), np.pad(axes, ((0, 1), (0, 0)))[:2].T
-    wrong = {each.sample for each in held_out if each.misclassified}
     return Projection(
         classes=cohort.label_set.labels,
         samples=cohort.samples,
         labels=cohort.labels.tolist(),
         points=((values - centre) @ loadings).round(4).tolist(),
-        misclassified=[row for row, sample in enumerate(cohort.samples) if sample in wrong],
+        misclassified=[row for row, sample in enumerate(cohort.samples) if sample in misclassified],
         explained=(variances[:2] / (variances.sum() or 1)).tolist(),
         genes=[cohort.genes[column] for column in genes],
         centre=centre.tolist(),

@@ -50,5 +50,8 @@ class Exploration(BaseModel):
     projection: Projection
     stability: Stability
     steps: list[StepAccuracy]
+    members: list[Rate] = Field(
+        [], description="Held-out accuracy of each member of the committee, then of their vote. Empty with `held_out`."
+    )
     panels: PanelReport
     panel_scatter: PanelScatter = Field(description="Of the recommended panel.")

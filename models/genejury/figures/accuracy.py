@@ -38,6 +38,11 @@ def members_figure(validation: Validation) -> Figure:
     """Each seat of the committee beside the whole. Abstaining counts as wrong."""
     voters = [*validation.members, validation.methods["committee"]]
     rates = [Rate.of(voter.accuracy.count, voter.answered.total) for voter in voters]
+    return voters_figure(rates)
+
+
+def voters_figure(rates: Sequence[Rate]) -> Figure:
+    """The same, from the accuracy of each member and, last, of their vote."""
     figure = new_figure("Accuracy of each member of the committee", 7, 3.6)
     axes, seats = _accuracy_axes(figure), range(1, len(rates))
     _plot_rates(axes, seats, rates[:-1], color=BLUE, style="o")

@@ -6,7 +6,7 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from genejury.exploration import Exploration
-from genejury.figures.accuracy import curve_figure, members_figure, stability_figure, steps_figure
+from genejury.figures.accuracy import curve_figure, members_figure, stability_figure, steps_figure, voters_figure
 from genejury.figures.matrices import clustering_figure, heat_map_figure
 from genejury.figures.memberships import rules_figure
 from genejury.figures.scatters import panel_figure, projection_figure
@@ -18,7 +18,7 @@ _CONDITIONS = 10
 
 
 def exploration_figures(exploration: Exploration) -> Gallery:
-    return {
+    gallery: Gallery = {
         "top-genes": partial(heat_map_figure, exploration.top_genes),
         "class-genes": partial(heat_map_figure, exploration.class_genes, "Each class's own genes"),
         "clustering": partial(clustering_figure, exploration.clustering),
@@ -28,6 +28,9 @@ def exploration_figures(exploration: Exploration) -> Gallery:
         "panel": partial(panel_figure, exploration.panel_scatter),
         "genes-added": partial(curve_figure, exploration.panels),
     }
+    if exploration.members:
+        gallery["members"] = partial(voters_figure, exploration.members)
+    return gallery
 
 
 def model_figures(model: Model) -> Gallery:

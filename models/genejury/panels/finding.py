@@ -143,14 +143,21 @@ def plan_search(
 
 
 def search_cohort(
-    cohort: Cohort, search: PanelSearch, *, keep: int, nested: bool, svm: bool, progress: Progress | None
+    cohort: Cohort,
+    search: PanelSearch,
+    *,
+    keep: int,
+    nested: bool,
+    svm: bool,
+    progress: Progress | None,
+    folds: int = _OUTER_FOLDS,
 ) -> Panels:
     report = of_stage(progress, "Searching for panels")
     report(0)
     with one_blas_thread():
         found = search.run(cohort, np.arange(len(cohort.samples)))
         rng = np.random.default_rng(search.seed)
-        folds = inner_folds(cohort.labels, cohort.patients, _OUTER_FOLDS, rng) if nested else []
-        jobs = [partial(run_outer_fold, search, cohort, fold, svm=svm) for fold in folds]
+        splits = inner_folds(cohort.labels, cohort.patients, folds, rng) if nested else []
+        jobs = [partial(run_outer_fold, search, cohort, fold, svm=svm) for fold in splits]
         outer = run_fits(jobs, cohort_bytes=cohort.values.nbytes, progress=report) if jobs else []
         return Panels(summarise(found, outer, keep=keep, svm=svm), cohort, search, found)

@@ -7,8 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import genejury
 from genejury.exploration import Exploration
-from genejury.exploration.gene_choice import gene_stability, top_genes
-from genejury.exploration.steps import accuracy_by_step
+from genejury.exploration.cross_validation import accuracy_by_step
+from genejury.exploration.views import gene_stability, top_genes
 from genejury.training.train import assemble_cohort
 from tests.synthetic import synthetic_cohort
 
@@ -94,3 +94,14 @@ def test_of_a_large_cohort_a_selection_is_drawn_with_its_rare_class_whole():
 def test_a_large_cohort_is_explored_on_samples_of_every_class(cohort, monkeypatch):
     monkeypatch.setattr("genejury.exploration.exploring._MOST_SAMPLES_EXPLORED", 18)
     assert genejury.explore(*cohort, held_out=[]).projection.labels == [0] * 6 + [1] * 6 + [2] * 6
+
+
+def test_each_member_of_the_committee_is_judged_on_held_out_samples(cohort, exploration):
+    *members, vote = exploration.members
+    assert len(members) == len(genejury.train(*cohort, validate=False).predict(cohort[0][:1])[0].committee.members)
+    assert (vote.count, vote.total) == (35, 36)  # All but the mislabelled sample.
+
+
+def test_labels_that_mean_nothing_are_misclassified():
+    expression, labels = synthetic_cohort(effect=0)
+    assert len(genejury.explore(expression, labels).projection.misclassified) > 15
