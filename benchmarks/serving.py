@@ -4,7 +4,7 @@
     python benchmarks/serving.py growth FOLDER   with a thousand stored results, and then with a million
     python benchmarks/serving.py memory FOLDER   over ten minutes of load
 
-One worker serves, with one sample in each request. GeneJury checks the key, returns the full result and commits it
+Each request has one sample. GeneJury checks the key, returns the full result and commits it
 with its input, to SQLite in a temporary folder unless --database names an empty database. MLServer stores nothing.
 """
 
@@ -37,14 +37,14 @@ from genejury_app.db.columns import new_id
 from genejury_app.db.database import Database
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry import lifecycle
-from genejury_app.registry.service import add_version
+from genejury_app.registry.service import add_version, find_versions
 from genejury_app.runtime.context import open_context
 from genejury_app.runtime.settings import Settings
 
+GENEJURY = Path(sys.executable).with_name("genejury")
 PEER = ["mlserver==1.7.1", "mlserver-sklearn==1.7.1", "uvloop==0.21.0", "httptools"]
 PEER_TUNING = {"parallel_workers": 0, "metrics_endpoint": None, "gzip_enabled": False, "debug": False}
 JSON = {"Content-Type": "application/json"}
-FORM = {"Content-Type": "multipart/form-data; boundary=between-the-parts"}
 CONNECTIONS = 16
 ROWS_AT_ONCE = 1000
 
@@ -54,7 +54,10 @@ class Service:
     server: Server
     database: Database
     key: dict[str, str]
-    traffic: dict[str, Traffic]
+    model: genejury.Model
+
+    def traffic(self, cohort: PublicCohort) -> dict[str, Traffic]:
+        return traffic_for(self.model, cohort.split("test").expression, self.key)
 
     def stored(self) -> int:
         with self.database.read() as connection:
@@ -62,22 +65,24 @@ class Service:
 
 
 @contextmanager
-def genejury_serving(cohort: PublicCohort, database_url: str | None) -> Iterator[Service]:
-    known = cohort.split("train")
-    model = genejury.run_training(known.expression, known.labels).model
+def genejury_serving(
+    model: genejury.Model, *, database_url: str | None = None, processes: int = 1
+) -> Iterator[Service]:
+    """The model as the active version of `leukemia`. A database that has it already is used as it is."""
     with TemporaryDirectory() as folder:
         url, port = database_url or f"sqlite:///{folder}/genejury.db", free_port()
         with open_context(Settings(database_url=url)) as context:
             with context.database.write() as connection:
-                add_version(connection, "leukemia", model, by="trainer")
-                lifecycle.approve(connection, "leukemia", 1, by="approver")
-                lifecycle.activate(connection, "leukemia", 1, by="approver")
+                if not find_versions(connection):
+                    add_version(connection, "leukemia", model, by="trainer")
+                    lifecycle.approve(connection, "leukemia", 1, by="approver")
+                    lifecycle.activate(connection, "leukemia", 1, by="approver")
                 grant_roles(connection, "lab", [Role.PREDICT], by="admin")
                 key = {"Authorization": f"Bearer {create_key(connection, 'lab', by='admin').key}"}
-            command = [Path(sys.executable).with_name("genejury"), "serve", "--port", str(port)]
+            command = [GENEJURY, "serve", "--port", str(port), "--processes", str(processes)]
             variables = {"GENEJURY_DATABASE_URL": url}
             with running(command, port=port, ready_path="/readyz", folder=Path(folder), variables=variables) as server:
-                yield Service(server, context.database, key, traffic_for(model, cohort.split("test").expression, key))
+                yield Service(server, context.database, key, model)
 
 
 def traffic_for(model: genejury.Model, expression: pd.DataFrame, key: dict[str, str]) -> dict[str, Traffic]:
@@ -91,7 +96,6 @@ def traffic_for(model: genejury.Model, expression: pd.DataFrame, key: dict[str, 
     return {
         "JSON array": Traffic("/v1/models/leukemia/predict", encoded(arrays), key | JSON),
         "JSON object": Traffic("/v1/models/leukemia/predict", encoded(objects), key | JSON),
-        "TSV file": Traffic("/v1/models/leukemia/predict", [as_upload(row) for row in rows], key | FORM),
         "/v2 JSON": Traffic("/v2/models/leukemia/infer", encoded(tensors), key | JSON),
         "/v2 binary": Traffic(
             "/v2/models/leukemia/infer",
@@ -99,11 +103,6 @@ def traffic_for(model: genejury.Model, expression: pd.DataFrame, key: dict[str, 
             key | {"Inference-Header-Content-Length": str(len(head))},
         ),
     }
-
-
-def as_upload(profile: pd.Series) -> bytes:
-    file = ("sample.tsv", profile.to_csv(sep="\t", index_label="gene"))
-    return httpx.Request("POST", "/", headers=FORM, files={"file": file}).read()
 
 
 def encoded(bodies: Sequence[object]) -> list[bytes]:
@@ -134,23 +133,28 @@ def against_peers(cohort: PublicCohort, service: Service, options: argparse.Name
         {"inputs": [{"name": "values", "datatype": "FP32", "shape": [1, len(row)], "data": row.tolist()}]}
         for _, row in cohort.split("test").expression.iterrows()
     ]
-    with mlserver_serving(cohort) as peer:
+    with (
+        mlserver_serving(cohort) as peer,
+        genejury_serving(service.model, database_url=options.database, processes=2) as double,
+    ):
         cases = {
             "MLServer, mlserver-sklearn": (peer, Traffic("/v2/models/sklearn/infer", encoded(tensors), JSON)),
             "MLServer, hand-written runtime": (peer, Traffic("/v2/models/numpy/infer", encoded(tensors), JSON)),
-            **{f"GeneJury, {form}": (service.server, traffic) for form, traffic in service.traffic.items()},
+            **{f"GeneJury, {form}": (service.server, traffic) for form, traffic in service.traffic(cohort).items()},
         }
-        for server, traffic in cases.values():
-            server.load(traffic, connections=CONNECTIONS, seconds=2)
-        for connections in (CONNECTIONS, 1):
-            runs: dict[str, list[Measurement]] = {name: [] for name in cases}
-            for _ in range(options.rounds):  # In turns, so that a slow minute of the machine's falls on all alike.
-                for name, (server, traffic) in cases.items():
+        in_two = {
+            f"GeneJury, 2 processes, {form}": (double.server, each) for form, each in double.traffic(cohort).items()
+        }
+        acknowledged = 0
+        for connections, timed, rounds in ((CONNECTIONS, cases | in_two, options.rounds), (1, cases, 3)):
+            runs: dict[str, list[Measurement]] = {name: [] for name in timed}
+            for _ in range(1 + rounds):  # In turns, so that a slow minute of the machine's falls on all alike.
+                for name, (server, traffic) in timed.items():
                     runs[name].append(server.load(traffic, connections=connections, seconds=options.seconds))
-            acknowledged = sum(run.requests for form in service.traffic for run in runs[f"GeneJury, {form}"])
-            if service.stored() < acknowledged:
-                raise RuntimeError("Fewer results are stored than were acknowledged.")
-            print_runs(connections, runs)
+            acknowledged += sum(run.requests for name in runs if name.startswith("GeneJury") for run in runs[name])
+            print_runs(connections, {name: each[1:] for name, each in runs.items()})  # The first round warms up.
+        if service.stored() + (0 if options.database else double.stored()) < acknowledged:
+            raise RuntimeError("Fewer results are stored than were acknowledged.")
 
 
 def print_runs(connections: int, runs: dict[str, list[Measurement]]) -> None:
@@ -165,8 +169,8 @@ def print_runs(connections: int, runs: dict[str, list[Measurement]]) -> None:
         print(f"| {name} | {rate:,.0f} | {ratio} | {' | '.join(f'{ms:.2f}' for ms in times)} |")
 
 
-def with_growth(_: PublicCohort, service: Service, options: argparse.Namespace) -> None:
-    traffic = service.traffic["JSON array"]
+def with_growth(cohort: PublicCohort, service: Service, options: argparse.Namespace) -> None:
+    traffic = service.traffic(cohort)["JSON array"]
     with httpx.Client(base_url=service.server.url, headers=traffic.headers, trust_env=False) as client:
         for body in traffic.bodies:
             result = client.post(traffic.path, content=body).raise_for_status().json()["results"][0]
@@ -198,10 +202,11 @@ def fill(service: Service, size: int) -> None:
             connection.execute(predictions.insert(), rows)
 
 
-def over_time(_: PublicCohort, service: Service, options: argparse.Namespace) -> None:
+def over_time(cohort: PublicCohort, service: Service, options: argparse.Namespace) -> None:
     print("| Minutes | Stored results | Requests/s | Resident MiB |\n|--:|--:|--:|--:|")
     started, seconds = time.monotonic(), max(1, round(options.minutes * 60 / 10))
-    for traffic in islice(cycle([service.traffic["JSON array"], service.traffic["/v2 binary"]]), 10):
+    forms = service.traffic(cohort)
+    for traffic in islice(cycle([forms["JSON array"], forms["/v2 binary"]]), 10):
         rate = service.server.load(traffic, connections=CONNECTIONS, seconds=seconds).rate
         resident, minutes = service.server.process.memory_info().rss / 2**20, (time.monotonic() - started) / 60
         print(f"| {minutes:.1f} | {service.stored():,} | {rate:,.0f} | {resident:.0f} |", flush=True)
@@ -214,7 +219,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="the folder of cohorts, with golub/ in it")
     parser.add_argument("--database", help="the URL of an empty database")
     parser.add_argument("--seconds", type=int, default=1, help="peers: the length of one run")
-    parser.add_argument("--rounds", type=int, default=21, help="peers: runs of each case")
+    parser.add_argument("--rounds", type=int, default=9, help="peers: runs of each case")
     parser.add_argument("--results", type=int, default=1_000_000, help="growth: how many to store")
     parser.add_argument("--minutes", type=float, default=10, help="memory: how long")
     parser.add_argument("--genes", type=int, help="default: all for peers, else 500, as all would fill 30 GB or more")
@@ -222,7 +227,9 @@ def main() -> None:
     golub = PublicCohort.load(options.folder / "golub")
     genes = options.genes or (None if options.mode == "peers" else 500)
     cohort = PublicCohort(golub.expression.iloc[:, :genes], golub.sheet)
-    with genejury_serving(cohort, options.database) as service:
+    known = cohort.split("train")
+    model = genejury.run_training(known.expression, known.labels).model
+    with genejury_serving(model, database_url=options.database) as service:
         modes[options.mode](cohort, service, options)
 
 

@@ -81,8 +81,8 @@ class Server:
         return Measurement(requests, requests / microseconds * 1e6, median / 1000, p99 / 1000, cpu / requests * 1000)
 
     def _cpu_seconds(self) -> float:
-        times = self.process.cpu_times()
-        return float(times.user + times.system)
+        times = [process.cpu_times() for process in (self.process, *self.process.children())]
+        return float(sum(each.user + each.system for each in times))
 
 
 def free_port() -> int:
@@ -105,7 +105,8 @@ def running(
             _wait_until_ready(url + ready_path, process.poll, log)
             yield Server(url, process)
         finally:
-            process.kill()
+            if process.poll() is None:
+                process.terminate()
 
 
 def _wait_until_ready(url: str, exit_status: Callable[[], int | None], log: Path) -> None:

@@ -29,7 +29,7 @@ def print_rows(rows: Iterable[Row]) -> None:
     print("| Work | Peer | Ours (s) | Peer (s) | Ratio |\n|---|---|---|---|---|")
     for row in rows:
         print(
-            f"| {row.work} | {row.peer} | {row.our_seconds:.3f} | {row.peer_seconds:.3f} | {row.ratio:.1f} x |",
+            f"| {row.work} | {row.peer} | {row.our_seconds:.4f} | {row.peer_seconds:.4f} | {row.ratio:.2f} x |",
             flush=True,
         )
 

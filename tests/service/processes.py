@@ -58,6 +58,10 @@ class Server(Process):
         self.client.close()
         super().__exit__()
 
+    def answering_processes(self):
+        """The IDs of the processes that have been started to answer requests, in order."""
+        return [int(pid) for pid in re.findall(r"Started server process \[(\d+)", self.log)]
+
     def _announced_url(self):
         assert self.popen.poll() is None, self.log
         announced = re.search(r"running on (http://[\d.:]+)", self.log)

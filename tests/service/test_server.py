@@ -1,4 +1,3 @@
-import re
 import socket
 import subprocess
 
@@ -48,7 +47,7 @@ def test_several_processes_share_the_metrics_and_one_order_port_and_end_with_the
 ):
     server, key = start_server(processes=2, mllp_port=0), auth("admin")
     eventually(lambda: server.log.count("Application startup complete") == 2)
-    first, second = (psutil.Process(int(pid)) for pid in re.findall(r"Started server process \[(\d+)", server.log))
+    first, second = map(psutil.Process, server.answering_processes())
 
     def ask(method, path, **request):
         return server.client.request(method, path, headers=key | {"Connection": "close"}, **request).raise_for_status()

@@ -7,6 +7,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
+import psutil
 from fastapi.testclient import TestClient
 
 from genejury_app.accounts.keys import create_key
@@ -51,14 +52,14 @@ class Site(ExitStack):
         self.cohort = self.lab.upload(*_COHORT)
         self.trainings = set()
 
-    def server(self):
-        return self.enter_context(Server(self.folder, database_url=self.url, embedded_worker=False))
+    def server(self, **options):
+        return self.enter_context(Server(self.folder, database_url=self.url, embedded_worker=False, **options))
 
     def worker(self, **settings):
         return self.enter_context(Process(self.folder, "worker", database_url=self.url, **settings))
 
-    def load(self, *servers, copies=1):
-        return Load([server.url for server in servers], self.headers, _COHORT[0], copies=copies)
+    def load(self, *servers, **options):
+        return Load([server.url for server in servers], self.headers, _COHORT[0], **options)
 
     def train(self, through=None, *, key=None):
         lab = Laboratory(through.client, self.headers) if through else self.lab
@@ -88,15 +89,27 @@ class Site(ExitStack):
         return counts
 
 
-def kill_the_server(site, times):
+def kill_the_server(site, times, *, keys=True):
     server = site.server()
-    with site.load(server) as load:
+    with site.load(server, keys=keys) as load:
         for _ in range(times):
             load.wait_for(_RESULTS_BETWEEN_FAILURES)
             load.urls = []  # Once it is dead, its port can be anyone's.
             server.popen.kill()
             server = site.server()
             load.urls = [server.url]
+        load.wait_for(_RESULTS_BETWEEN_FAILURES)
+    return site.tally(load)
+
+
+def kill_one_of_two_processes(site, times, *, keys=True):
+    """The server is never restarted: it replaces the process by itself."""
+    server = site.server(processes=2)
+    with site.load(server, keys=keys) as load:
+        for killed in range(times):
+            eventually(lambda: server.log.count("startup complete") == killed + 2)  # noqa: B023  # it is called at once
+            load.wait_for(_RESULTS_BETWEEN_FAILURES)
+            psutil.Process(server.answering_processes()[killed]).kill()
         load.wait_for(_RESULTS_BETWEEN_FAILURES)
     return site.tally(load)
 
@@ -114,10 +127,10 @@ def kill_a_worker(site, times):
     return site.tally()
 
 
-def crash_postgres(site, times, postgres):
+def crash_postgres(site, times, postgres, *, keys=True):
     """The server and the worker are never restarted."""
     site.worker()
-    with site.load(site.server()) as load:
+    with site.load(site.server(), keys=keys) as load:
         for _ in range(times):
             site.wait_until_under_way(training := site.train())
             load.wait_for(_RESULTS_BETWEEN_FAILURES)
@@ -130,11 +143,11 @@ def crash_postgres(site, times, postgres):
     return site.tally(load)
 
 
-def share_the_database(site, times):
-    """Two replicas and two workers. Every request goes to both replicas at once, with one Idempotency-Key."""
+def share_the_database(site, times, *, keys=True):
+    """Two replicas and two workers. With `keys`, every sample goes to both replicas at once, as each training does."""
     workers, replicas = [site.worker(), site.worker()], [site.server(), site.server()]
     eventually(lambda: all("worker started" in worker.log for worker in workers))
-    with site.load(*replicas, copies=2) as load, ThreadPoolExecutor(2) as pool:
+    with site.load(*replicas, copies=2 if keys else 1, keys=keys) as load, ThreadPoolExecutor(2) as pool:
         for number in range(times):
             list(pool.map(lambda replica, key: site.train(replica, key=key), replicas, [f"training-{number}"] * 2))
         load.wait_for(_RESULTS_BETWEEN_FAILURES * times)

@@ -19,9 +19,13 @@ _LONGEST_SECONDS = 900
 
 
 class Load:
-    """Runs for the length of a `with` block. Each sample is sent `copies` times at once, spread over `urls`."""
+    """Runs for the length of a `with` block. Each sample is sent `copies` times at once, spread over `urls`.
 
-    def __init__(self, urls, headers, expression, *, copies=1):
+    With `keys`, every try at one sample carries the same Idempotency-Key.
+    """
+
+    def __init__(self, urls, headers, expression, *, copies=1, keys=True):
+        self._keys, self._tries = keys, []
         self.urls, self._headers, self._expression, self._copies = urls, headers, expression, copies
         self.acknowledged, self.failures = [], []
         self._turns, self._stopping = itertools.count(), threading.Event()
@@ -56,10 +60,14 @@ class Load:
                 or not np.array_equal(get_input(connection, result["id"]).values[0], self._values(number))
                 for number, result in self.acknowledged
             )
+        # Without a key, a try whose reply was cut off may have been stored. No try may be stored twice.
+        times_stored = Counter(row.sample for row in rows)
+        allowed = Counter(set(self._tries) if self._keys else self._tries)
         return Counter(
             acknowledged=len(self.acknowledged),
             lost=lost,
-            doubled=len(rows) - len({row.sample for row in rows}),
+            doubled=(times_stored - allowed).total(),
+            stored_again=len(rows) - len(times_stored),
             cut_off=self.failures.count("cut off"),
             unavailable=self.failures.count(503),
             other_errors=sum(failure not in {"cut off", 503} for failure in self.failures),
@@ -82,11 +90,12 @@ class Load:
             return False
         number = turn // self._copies
         sample = {"id": f"load-{number}", "values": self._values(number).tolist()}
+        self._tries.append(sample["id"])
         try:
             response = client.post(
                 f"{urls[turn % len(urls)]}/v1/models/tumours/predict",
                 json={"genes": list(self._expression.columns), "samples": [sample]},
-                headers=self._headers | {"Idempotency-Key": sample["id"]},
+                headers=self._headers | ({"Idempotency-Key": sample["id"]} if self._keys else {}),
             )
         except httpx.TransportError:
             self.failures.append("cut off")

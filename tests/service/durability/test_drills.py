@@ -18,8 +18,9 @@ def faults(counts):
     return {fault: counts[fault] for fault in drills.FAULTS if counts[fault]}
 
 
-def test_no_acknowledged_result_is_lost_when_the_server_is_killed(site):
-    counts = drills.kill_the_server(site, 1)
+@pytest.mark.parametrize(("backend", "keys"), [("sqlite", False), ("sqlite", True), ("postgresql", True)])
+def test_no_acknowledged_result_is_lost_when_the_server_is_killed(site, keys):
+    counts = drills.kill_the_server(site, 1, keys=keys)
     assert counts["acknowledged"] >= 200
     assert not faults(counts)
 
@@ -42,7 +43,7 @@ def test_two_replicas_and_two_workers_double_nothing(site):
 def test_the_service_recovers_from_a_crash_of_postgresql(tmp_path, model, postgres_program):
     postgres_program("initdb")
     with own_postgres() as postgres, drills.Site(postgres.url, tmp_path, model) as site:
-        counts = drills.crash_postgres(site, 1, postgres)
+        counts = drills.crash_postgres(site, 1, postgres, keys=False)
     assert counts["unavailable"] > 0
     assert not faults(counts)
 
