@@ -1,111 +1,161 @@
-"""Time and memory of reading a large table, and a folder with a file for each sample, beside pandas.read_csv.
+"""Time GeneJury on the files that laboratories send, beside pandas.read_csv on the same bytes.
 
-    python benchmarks/reading.py [--genes 60000] [--samples 1000] [--repeats 3]
+    python benchmarks/reading.py [--genes 60000] [--files 96] [--samples 500] [--rounds 3]
 
-Every read runs in a process of its own. Imports are not timed, and memory is the rise in the peak resident size.
+pandas only reads. GeneJury also classifies and, over HTTP, commits the results. Each figure is the median of rounds
+in which the two take turns. Memory is the rise in a fresh process's peak resident size, on Linux.
 """
 
 import argparse
-import gzip
-import json
 import subprocess
 import sys
-import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from io import BytesIO
 from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
 
+import httpx
 import numpy as np
 import pandas as pd
+import psutil
+from serving_load import Server, free_port, running
 
 import genejury
+from genejury_app.accounts.keys import create_key
+from genejury_app.accounts.roles import Role
+from genejury_app.accounts.service import grant_roles
+from genejury_app.registry import lifecycle
+from genejury_app.registry.service import add_version
+from genejury_app.runtime.context import open_context
+from genejury_app.runtime.settings import Settings
 
-TABLES = ("counts.tsv", "decimals.csv", "quoted.csv", "counts.tsv.gz", "samples-in-rows.csv", "folder")
-READERS = ("pandas", "genejury")
-_DISTINCT_ROWS = 500
-_SAMPLES_FOR_EACH_FILE = 10
+COMMAND = Path(sys.executable).with_name("genejury")
+FORM = {"Content-Type": "multipart/form-data; boundary=between-the-parts"}
+CLASS_SIZE = 10
+MEMORY_PROBE = """
+import sys, genejury, genejury.io.reading
+def peak(): return 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+model = genejury.load(sys.argv[2]) if len(sys.argv) > 2 else None
+before = peak()
+reading = genejury.read(sys.argv[1], model=model, dtype="float32" if model else "float64")
+profiles = model and model.align(reading)
+print((peak() - before) / reading.values.size)
+"""
 
-
-def write_table(path: Path, genes: int, samples: int) -> None:
-    gene_ids = [f"ENSG{number:011}" for number in range(genes)]
-    sample_ids = [f"S{number}" for number in range(samples)]
-    rows, columns = (sample_ids, gene_ids) if path.stem == "samples-in-rows" else (gene_ids, sample_ids)
-    values = np.random.default_rng(0).lognormal(3, 2, (min(_DISTINCT_ROWS, len(rows)), len(columns)))
-    values = values.astype(int) if path.name.startswith("counts") else values.round(3)
-    separator, quote = separator_of(path), '"' * (path.stem == "quoted")
-    lines = [separator.join(map(str, row.tolist())) for row in values]
-    with gzip.open(path, "wt", compresslevel=1) if path.suffix == ".gz" else path.open("w") as file:
-        file.write(separator.join(f"{quote}{name}{quote}" for name in ["id", *columns]) + "\n")
-        file.writelines(f"{quote}{name}{quote}{separator}{lines[row % len(lines)]}\n" for row, name in enumerate(rows))
-
-
-def write_folder(path: Path, genes: int, files: int) -> None:
-    """Salmon's output for each sample."""
-    rng, ids = np.random.default_rng(0), pd.Index([f"ENSG{number:011}.1" for number in range(genes)], name="Name")
-    lengths = rng.integers(300, 9000, genes)
-    for number in range(files):
-        reads = rng.lognormal(3, 2, genes)
-        columns = {"Length": lengths, "EffectiveLength": lengths - 150.5, "TPM": reads / reads.sum() * 1e6}
-        (folder := path / f"S{number}").mkdir(parents=True)
-        pd.DataFrame(columns | {"NumReads": reads}, index=ids).round(3).to_csv(folder / "quant.sf", sep="\t")
+Work = Callable[[], object]
 
 
-def read_with_pandas(path: Path) -> pd.DataFrame:
-    if path.is_file():
-        return pd.read_csv(path, sep=separator_of(path), index_col=0)
-    files = sorted(path.glob("*/quant.sf"))
-    return pd.DataFrame({file.parent.name: pd.read_csv(file, sep="\t", index_col=0)["TPM"] for file in files})
+def made_up_counts(samples: int, genes: int, seed: int) -> pd.DataFrame:
+    """Two classes in turn, with a third of the genes silent."""
+    rng, baseline = np.random.default_rng(seed), np.random.default_rng(0).normal(2, 3, genes)
+    raised = 2.0 * (np.arange(genes) // 100 == np.arange(samples)[:, None] % 2)
+    counts = np.exp(baseline + raised + rng.normal(0, 0.4, (samples, genes)))
+    ids = pd.Index([f"ENSG{number:011}.{number % 15 + 1}" for number in range(genes)], name="gene")
+    return pd.DataFrame(np.where(counts < 2, 0, counts).round(3), [f"S{row}" for row in range(samples)], ids)
 
 
-def separator_of(path: Path) -> str:
-    return "\t" if ".tsv" in path.suffixes else ","
+def as_salmon(counts: pd.Series) -> bytes:
+    lengths = np.random.default_rng(0).integers(300, 9000, len(counts))
+    rates = counts / lengths
+    columns = {"Length": lengths + 150, "EffectiveLength": lengths + 0.125, "TPM": (1e6 * rates / rates.sum()).round(6)}
+    return pd.DataFrame(columns | {"NumReads": counts}).rename_axis("Name").to_csv(sep="\t").encode()
 
 
-def peak_memory() -> int:
-    """In bytes, on Linux. `getrusage` would start from the parent's peak."""
-    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+@contextmanager
+def serving(model: genejury.Model, folder: Path) -> Iterator[tuple[Server, Callable[[dict[str, bytes]], Work]]]:
+    """A server, and a function that prepares an upload to it over one connection."""
+    url, port = f"sqlite:///{folder}/genejury.db", free_port()
+    with open_context(Settings(database_url=url)) as context, context.database.write() as connection:
+        add_version(connection, "tumours", model, by="trainer")
+        lifecycle.approve(connection, "tumours", 1, by="approver")
+        lifecycle.activate(connection, "tumours", 1, by="approver")
+        grant_roles(connection, "lab", [Role.PREDICT], by="admin")
+        headers = FORM | {"Authorization": f"Bearer {create_key(connection, 'lab', by='admin').key}"}
+
+    def prepare(files: dict[str, bytes]) -> Work:
+        body = httpx.Request("POST", "/", headers=FORM, files=[("file", each) for each in files.items()]).read()
+        link = HTTPConnection("127.0.0.1", port)
+
+        def upload() -> None:
+            link.request("POST", "/v1/models/tumours/predict", body, headers)
+            if (reply := link.getresponse().read()).count(b'"outcome"') != len(files) or b"qc_failed" in reply:
+                raise RuntimeError(f"The upload failed: {reply[:500]!r}")
+
+        return upload
+
+    variables = {"GENEJURY_DATABASE_URL": url}
+    command = [COMMAND, "serve", "--port", str(port)]
+    with running(command, port=port, ready_path="/readyz", folder=folder, variables=variables) as server:
+        yield server, prepare
 
 
-def measure(reader: str, path: Path) -> dict[str, float]:
-    before = peak_memory()
-    wall, cpu = time.perf_counter(), time.process_time()
-    frame = read_with_pandas(path) if reader == "pandas" else genejury.read_expression(path)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    rise = peak_memory() - before
-    return {"wall": wall, "cpu": cpu, "memory": rise / (frame.size * 8)}
+def compare(name: str, ours: Work, theirs: Work, server: Server, *, rounds: int, times: int = 1) -> None:
+    def processor_seconds() -> float:
+        return sum(sum(process.cpu_times()[:4]) for process in (psutil.Process(), server.process))
 
+    def measure(work: Work) -> tuple[float, float]:
+        wall, processor = time.perf_counter(), processor_seconds()
+        for _ in range(times):
+            work()
+        return (time.perf_counter() - wall) / times, (processor_seconds() - processor) / times
 
-def best_of(repeats: int, reader: str, path: Path) -> dict[str, float]:
-    command = [sys.executable, __file__, "--measure", reader, str(path)]
-    runs = [json.loads(subprocess.run(command, capture_output=True, check=True).stdout) for _ in range(repeats)]
-    return {figure: min(run[figure] for run in runs) for figure in runs[0]}
+    if times > 1:
+        ours()  # A server has usually seen this list of genes before.
+    runs = [(*measure(ours), *measure(theirs)) for _ in range(rounds)]
+    wall, processor, their_wall, their_processor = map(median, zip(*runs, strict=True))
+    ratios = f"{wall / their_wall:.2f} | {processor / their_processor:.2f}"
+    print(f"| {name} | {1000 * their_wall:,.0f} | {1000 * wall:,.0f} | {ratios} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--genes", type=int, default=60_000)
-    parser.add_argument("--samples", type=int, default=1_000)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
-    parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.measure:
-        print(json.dumps(measure(arguments.measure[0], Path(arguments.measure[1]))))
-        return
-    print(
-        "| Table | pandas, s | GeneJury, s | Time ratio | CPU ratio | pandas, peak / matrix | GeneJury, peak / matrix |"
-    )
-    print("|---|---|---|---|---|---|---|")
-    for table in arguments.tables:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, table)
-            if table == "folder":
-                write_folder(path, arguments.genes, arguments.samples // _SAMPLES_FOR_EACH_FILE)
-            else:
-                write_table(path, arguments.genes, arguments.samples)
-            theirs, ours = (best_of(arguments.repeats, reader, path) for reader in READERS)
-        times = theirs["wall"], ours["wall"], ours["wall"] / theirs["wall"], ours["cpu"] / theirs["cpu"]
-        figures = " | ".join(f"{figure:.2f}" for figure in (*times, theirs["memory"], ours["memory"]))
-        print(f"| {table} | {figures} |", flush=True)
+    for option, default in {"genes": 60_000, "files": 96, "samples": 500, "rounds": 3}.items():
+        parser.add_argument(f"--{option}", type=int, default=default)
+    sizes = parser.parse_args()
+    model = genejury.train(made_up_counts(2 * CLASS_SIZE, sizes.genes, 1), ["A", "B"] * CLASS_SIZE, unit="counts")
+    new = made_up_counts(4, sizes.genes, 2)
+    texts = [as_salmon(counts) for _, counts in new.iterrows()]
+    run = {f"S{number}/quant.genes.sf": texts[number % len(texts)] for number in range(sizes.files)}
+
+    with TemporaryDirectory() as scratch, serving(model, folder := Path(scratch)) as (server, prepare):
+        model.save(bundle := folder / "model.gjb")
+        for name, text in run.items():
+            (folder / "run" / name).parent.mkdir(parents=True)
+            (folder / "run" / name).write_bytes(text)
+        with (large := folder / "large.tsv").open("w") as file:
+            file.write("gene" + "".join(f"\tS{number}" for number in range(sizes.samples)) + "\n")
+            file.writelines(gene + f"\t{count:.2f}" * sizes.samples + "\n" for gene, count in new.iloc[0].items())
+
+        def read_in_a_loop() -> object:
+            return [pd.read_csv(folder / "run" / name, sep="\t", index_col=0)["NumReads"] for name in run]
+
+        def command() -> object:
+            return subprocess.run(
+                [COMMAND, "predict", bundle, folder / "run", "--json"], capture_output=True, check=True
+            )
+
+        print("| Work | pandas (ms) | GeneJury (ms) | Time ratio | Processor time ratio |\n|---|--:|--:|--:|--:|")
+        for name, text in {"Salmon's file": texts[0], "two columns": new.iloc[0].to_csv(sep="\t").encode()}.items():
+            works = prepare({"S0.tsv": text}), lambda text=text: pd.read_csv(BytesIO(text), sep="\t")
+            compare(f"One sample over HTTP, {name}", *works, server, rounds=sizes.rounds, times=20)
+        ways = {
+            "in Python": lambda: model.predict(genejury.read(folder / "run", model=model, dtype="float32")),
+            "through the command": command,
+            "through REST": prepare(run),
+        }
+        for name, ours in ways.items():
+            compare(f"{sizes.files} Salmon files, {name}", ours, read_in_a_loop, server, rounds=sizes.rounds)
+        works = lambda: genejury.read(large), lambda: pd.read_csv(large, sep="\t", index_col=0)
+        compare(f"A table of {sizes.samples} samples, read only", *works, server, rounds=sizes.rounds)
+
+        for name, more in {"to read it": [], "to read it and line it up for a model": [bundle]}.items():
+            peak = subprocess.check_output([sys.executable, "-c", MEMORY_PROBE, large, *more])
+            print(f"\nBytes a value of that table, {name}: {float(peak):.1f}", end="")
+    print()
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import Self
 
@@ -11,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from genejury.data.arrays import Bools, Floats
 from genejury.data.genes import Hgnc, Tx2Gene
-from genejury.data.genes.ids import IdList, count_among, is_transcripts, remembered, summaries_among
+from genejury.data.genes.ids import GeneSet, IdList, count_among, gene_set, is_transcripts, remembered, summaries_among
 from genejury.data.genes.transcripts import EXONS, sum_rows, to_genes
 from genejury.data.profiles import Reading, SampleDetails
 from genejury.data.units import Unit
@@ -42,8 +43,12 @@ class Context:
     max_values: int
     dtype: DTypeLike = np.float64
 
+    @cached_property
+    def model_genes(self) -> GeneSet | None:
+        return gene_set(tuple(self.model.genes)) if self.model else None
+
     def count_model_genes(self, ids: Sequence[str]) -> int:
-        return count_among(ids, tuple(self.model.genes)) if self.model else 0
+        return count_among(ids, self.model_genes) if self.model_genes else 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +104,7 @@ class Matrix:
             return sum_rows(reading, reading.genes)
         if context.options.id_column:  # The caller has said what the rows are to be.
             return reading
-        return to_genes(reading, context.tx2gene, tuple(context.model.genes) if context.model else None)
+        return to_genes(reading, context.tx2gene, context.model_genes)
 
     def without_margins(self, orientation: Orientation) -> Self:
         """Drop the rows that people add to a table: totals, facts about its columns, and footnotes."""

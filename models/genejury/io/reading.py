@@ -96,7 +96,13 @@ def read(
         if len(reading.samples) > 1:
             raise InputError(f"A sample ID was stated, but there are {len(reading.samples):,} samples. Leave it out.")
         reading = replace(reading, samples=(sample_id,), details=(replace(reading.details[0], written_id=""),))
-    return replace(reading, genes=tuple(reading.genes))  # A plain tuple, without what was remembered about it.
+    return replace(reading, genes=_plain(reading.genes))
+
+
+@remembered
+def _plain(genes: Sequence[str]) -> tuple[str, ...]:
+    """Without what was remembered about them, which must not end up in a model."""
+    return tuple(genes)
 
 
 def _find_files(source: Source) -> tuple[list[NamedFile], set[str]]:

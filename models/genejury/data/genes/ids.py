@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache, wraps
 from typing import Any, Literal, TypeVar, cast
 
@@ -64,6 +65,19 @@ class IdList(tuple[str, ...]):
         return {}
 
 
+@dataclass(frozen=True)
+class GeneSet:
+    """A model's genes, as much as reading a file needs to know of them."""
+
+    capitals: frozenset[str]
+    are_transcripts: bool
+
+
+@lru_cache(maxsize=4)
+def gene_set(genes: tuple[str, ...]) -> GeneSet:
+    return GeneSet(frozenset(map(str.upper, genes)), is_transcripts(genes))
+
+
 def remembered(work_out: Function) -> Function:
     """Keep a function's result with the `IdList` that is its first argument. Nobody may change that result."""
 
@@ -116,14 +130,9 @@ def is_transcripts(names: Sequence[str]) -> bool:
 
 
 @remembered
-def count_among(names: Sequence[str], genes: tuple[str, ...]) -> int:
+def count_among(names: Sequence[str], genes: GeneSet) -> int:
     """How many of the genes are among the names, whatever their case or version."""
-    return len(set(map(str.upper, map(stable_id, names))).intersection(_in_capitals(genes)))
-
-
-@lru_cache(maxsize=4)
-def _in_capitals(genes: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(map(str.upper, genes))
+    return len(genes.capitals.intersection(map(str.upper, map(stable_id, names))))
 
 
 def polled(names: Sequence[str]) -> Sequence[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from genejury.data.arrays import Ints
-from genejury.data.genes.ids import IdList, count_among, is_transcripts, kind_of, polled, remembered, stable_id
+from genejury.data.genes.ids import GeneSet, IdList, count_among, is_transcripts, kind_of, polled, remembered, stable_id
 from genejury.data.profiles import Reading
 from genejury.data.units import infer_unit
 from genejury.errors import InputError, listed
@@ -30,11 +30,11 @@ class Tx2Gene:
     """Each transcript's gene, as an ID and a symbol. IDs have no version."""
 
 
-def to_genes(reading: Reading, table: Tx2Gene | None, model_genes: tuple[str, ...] | None) -> Reading:
+def to_genes(reading: Reading, table: Tx2Gene | None, model_genes: GeneSet | None) -> Reading:
     """Sum a reading's transcripts to genes, unless it has none or they are what the model was trained on."""
     if model_genes and _are_exons(reading.genes) and not count_among(reading.genes, model_genes):
         raise InputError(EXONS)
-    if not is_transcripts(reading.genes) or (model_genes and is_transcripts(model_genes)):
+    if not is_transcripts(reading.genes) or (model_genes and model_genes.are_transcripts):
         return reading
     ids, symbols, unknown = _genes_of(reading.genes, table)
     if len(unknown) > _MOST_UNKNOWN * len(ids):
