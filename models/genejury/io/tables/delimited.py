@@ -36,7 +36,7 @@ _DELIMITERS: dict[str, tuple[str, str, DecimalMark | None]] = {
 _QUOTED = re.compile(r'"[^"]*"')
 _LINES_TO_SNIFF = 200
 _LENGTH_TO_SNIFF = 1 << 16
-_BLOCK_LENGTH = 8 << 20
+_BLOCK_LENGTH = 4 << 20
 _LENGTH_FOR_A_THREAD = 1 << 20
 # Arrow spends microseconds on each column of each block, which only pays where a column has this many characters.
 _LENGTH_FOR_A_COLUMN = 400
