@@ -17,6 +17,13 @@ COUNTS, LABELS = _estimated_counts(per_class=8)
 NEW = _estimated_counts(per_class=1, seed=1)[0].set_axis(["N1", "N2"])
 
 
+def save(files, folder):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
 def salmon_text(counts):
     lengths = 500 + 37 * (np.arange(len(counts)) * 11 % 100)
     rates = counts / lengths

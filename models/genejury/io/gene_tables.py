@@ -17,7 +17,7 @@ from genejury.io.headings import bare, names_genes, names_transcripts
 from genejury.io.matrix import name_columns
 from genejury.io.numbers import is_missing
 from genejury.io.tables import naming_file, open_table
-from genejury.io.tables.base import Row
+from genejury.io.tables.base import Row, filled
 
 # As the complete set, the custom downloads and BioMart spell them, in lower case and without punctuation.
 _SYMBOL = re.compile(r"(approved)?symbol")
@@ -92,6 +92,7 @@ def read_tx2gene(path: str | PathLike[str]) -> Tx2Gene:
 
 def _tx2gene_columns(top: list[Row]) -> tuple[int, int, int]:
     """The columns of transcripts, genes and symbols. A column's content counts for more than its heading."""
+    top = [row for row in top if filled(row.cells) > filled(top[len(top) // 2].cells) // 2]  # Titles are narrower.
     names = dict(enumerate(top[0].cells))
     cells = {column: [row.cell(column) for row in top[1:]] for column in names}
     transcripts = [at for at in names if is_transcripts(cells[at])] + [

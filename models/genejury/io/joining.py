@@ -84,7 +84,7 @@ def join_labels(samples: Samples, labels: Column) -> pd.Series:
     _check_no_mangled_twins(joined, entries)
     spellings = defaultdict(list)
     for label in joined.unique():
-        spellings["".join(unicodedata.normalize("NFKC", label).casefold().split())].append(label)
+        spellings[folded(label)].append(label)
     if clashes := [" and ".join(map(repr, alike)) for alike in spellings.values() if len(alike) > 1]:
         raise InputError(
             f"Labels differ only in case or spacing: {'; '.join(clashes[:_SUGGESTIONS])}. Spell each class one way."
@@ -121,6 +121,11 @@ def label_notes(samples: Samples, labels: Column) -> tuple[str, ...]:
     wanted = set(_ids(samples))
     spare = [sample for sample in _by_sample(samples, labels, "label") if sample not in wanted]
     return (f"Passed over the labels of samples that have no expression data: {listed(spare)}.",) if spare else ()
+
+
+def folded(label: str) -> str:
+    """The label without case or spacing, in which spellings of one name agree."""
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def count_joined(samples: Samples, ids: Sequence[str]) -> int:

@@ -12,7 +12,7 @@ from genejury.errors import InputError, listed
 from genejury.io.folders import NamedFile, sample_id_of
 from genejury.io.formats.genepattern import is_cls, read_cls
 from genejury.io.headings import bare, heads_ids, names_genes, names_patients, names_samples, resembles
-from genejury.io.joining import BY_POSITION, Samples, count_joined, ids_by_position, missing_labels
+from genejury.io.joining import BY_POSITION, Samples, count_joined, folded, ids_by_position, missing_labels
 from genejury.io.tables import naming_file, open_table
 from genejury.io.tables.base import Row, check_decoded, filled
 
@@ -24,7 +24,7 @@ _OPTIONAL_COLUMNS: dict[str, Callable[[str], bool]] = {
     "site": lambda name: bare(name) == "study",
 }
 _FILE = re.compile(r"files?(names?|path)?|path|bam(file)?")
-_GDC_COLUMNS = {"File ID", "File Name", "Project ID"}
+_GDC_COLUMNS = {"fileid", "filename", "projectid"}
 _ROWS_TO_SEARCH = 40
 
 
@@ -81,7 +81,7 @@ def _read_table(rows: list[Row], samples: Samples | None, column: str | None) ->
     # Illumina's sample sheets go on with other sections, each under a name in brackets.
     rows = list(takewhile(lambda row: not (filled(row.cells) == 1 and re.fullmatch(r"\[\w+\]", row.cells[0])), rows))
     table = pd.DataFrame([_record(row, len(names)) for row in rows], columns=range(len(names)), dtype=str)
-    if _GDC_COLUMNS.issubset(names) and column is None and not any(_CLASS.fullmatch(bare(name)) for name in names):
+    if _is_from_gdc(names) and column is None and not any(_CLASS.fullmatch(bare(name)) for name in names):
         table[len(names)] = _gdc_labels(table, names)
         names = [*names, "label"]
 
@@ -94,6 +94,8 @@ def _read_table(rows: list[Row], samples: Samples | None, column: str | None) ->
         if (found := _find(others, own, fits)) is not None:
             kept[found] = own
             table[found] = table[found].mask(table[found].isin(missing_labels(table[found])), "")
+            if own in {"family", "site"}:  # `Oslo` and `oslo ` are one site.
+                table[found] = table[found].groupby(table[found].map(folded)).transform("first")
     check_decoded([*ids, *table[list(kept)].to_numpy().ravel()])
     known = list(kept.values())
     # `parent` and `study` also stay under their own headings, by which a caller may ask for them.
@@ -110,14 +112,18 @@ def _sample_ids(table: pd.DataFrame, names: Sequence[str], samples: Samples | No
     choices = [(own, table[own].tolist())]
     for at, name in enumerate(names):
         if at != own and _FILE.fullmatch(bare(name)):
-            choices.insert(0 if _GDC_COLUMNS.issubset(names) else 1, (at, list(map(sample_id_of, table[at]))))
+            choices.insert(0 if _is_from_gdc(names) else 1, (at, list(map(sample_id_of, table[at]))))
     return choices[0] if samples is None else max(choices, key=lambda choice: count_joined(samples, choice[1]))
+
+
+def _is_from_gdc(names: Sequence[str]) -> bool:
+    return _GDC_COLUMNS.issubset(map(bare, names))
 
 
 def _gdc_labels(table: pd.DataFrame, names: list[str]) -> "pd.Series[str]":
     """The GDC's sample sheet tells tumour types by project. A project's normal tissue is not its tumour."""
-    projects = table[names.index("Project ID")]
-    types = table[[column for column, name in enumerate(names) if name in {"Sample Type", "Tissue Type"}]]
+    projects = table[list(map(bare, names)).index("projectid")]
+    types = table[[column for column, name in enumerate(names) if bare(name) in {"sampletype", "tissuetype"}]]
     normal = [any("normal" in cell.lower() for cell in row) for row in types.to_numpy()]
     return projects.mask(pd.Series(normal), projects + " normal")
 

@@ -174,6 +174,8 @@ def _continues_header(row: Row, shape: _Shape) -> bool:
     name = row.cells[0]
     if shape.has_numbers(row):
         return False
+    if any(map(is_measure, shape.values(row))):
+        return True
     described = sum(map(is_word, shape.values(row)))
     return heads_ids(name) or is_annotation(name) or (described >= (2 if name else 1) and not _could_be_an_id(name))
 

@@ -1,7 +1,7 @@
 """The steps that every format's reader shares, from a table's body to a reading."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -172,7 +172,7 @@ def read_matrix(
     name_column = next((column for column in named if column != chosen), None)
     matrix = Matrix(
         corner=header.names[chosen],
-        rows=_with_summaries(candidates[chosen], candidates[columns.ids[0]]),
+        rows=_with_summaries(candidates[chosen], candidates.values()),
         columns=[header.names[column] for column in columns.values],
         values=body.values,
         row_names=None if name_column is None else _display_names(body.ids(name_column)),
@@ -260,10 +260,10 @@ def _leaving_out(names: Sequence[str], unwanted: frozenset[str]) -> tuple[IdList
     return IdList(compress(names, keep)), np.array(keep)
 
 
-def _with_summaries(ids: Sequence[str], first: Sequence[str]) -> Sequence[str]:
-    """A summary row has its name in the first column only."""
-    summaries = () if ids is first else summaries_among(first)
-    return _filled_in(ids, tuple((first.index(name), name) for name in summaries)) if summaries else ids
+def _with_summaries(ids: Sequence[str], columns: Iterable[Sequence[str]]) -> Sequence[str]:
+    """A summary row has its name in only one of the ID columns."""
+    found = tuple((other.index(name), name) for other in columns if other is not ids for name in summaries_among(other))
+    return _filled_in(ids, found) if found else ids
 
 
 @remembered

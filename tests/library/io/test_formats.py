@@ -122,3 +122,7 @@ def test_normalised_values_under_featurecounts_columns_are_not_taken_for_counts(
 def test_a_damaged_file_is_refused_by_cause(write, text, message):
     with pytest.raises(InputError, match=message):
         read(write(text))
+
+
+def test_summary_rows_are_left_out_whichever_id_column_names_them(write):
+    assert read(write("gene_name,gene_id,count\n,N_unmapped,9\nTP53,ENSG00000141510,88\n")).genes == ("TP53",)

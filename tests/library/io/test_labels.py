@@ -163,3 +163,8 @@ def test_families_background_and_sites_come_under_their_own_names(write):
 def test_reading_labels_can_be_a_programs_first_call(write):
     script = "import sys, genejury; print(len(genejury.read_labels(sys.argv[1])))"
     assert subprocess.check_output([sys.executable, "-c", script, write("sample,label\nS1,A\n")], text=True) == "1\n"
+
+
+def test_a_site_or_family_typed_in_another_case_is_the_same_one(write):
+    table = read_labels(write("sample,label,family,site\nS1,A,lung,Oslo\nS2,B,Lung,OSLO\n"))
+    assert table[["family", "site"]].to_numpy().tolist() == [["lung", "Oslo"]] * 2

@@ -9,6 +9,7 @@ import genejury
 from genejury import InputError, NamedFile, ReadOptions, read, read_expression, read_labels, read_tx2gene
 from genejury.data.units import infer_unit
 from genejury.io import join_labels
+from tests import pipelines
 from tests.library.io.helpers import cells, model_of, notes
 from tests.library.io.test_formats import FEATURECOUNTS, GCT, GDC, HTSEQ, RCC, SALMON
 from tests.pipelines import COUNTS, LABELS, NEW, dragen_folder, gdc_download, nf_core_results, salmon_text
@@ -18,13 +19,8 @@ TRANSCRIPTS = [f"ENST0000000000{number}.1" for number in (1, 2, 3)]
 
 
 @pytest.fixture
-def save(write, tmp_path):
-    def save_all(files):
-        for name, text in files.items():
-            write(text, name)
-        return tmp_path
-
-    return save_all
+def save(tmp_path):
+    return lambda files: pipelines.save(files, tmp_path)
 
 
 @pytest.fixture(scope="module")

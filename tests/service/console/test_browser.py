@@ -8,9 +8,12 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+import genejury
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
 from genejury_app.accounts.signin import hash_password, set_password
+from genejury_app.registry.service import add_version
+from tests import pipelines
 from tests.service.console.visitor import PASSWORD, pages_of
 from tests.service.helpers import on_sqlite_only
 from tests.service.laboratory import cohort_files
@@ -168,4 +171,35 @@ def test_from_sign_in_through_training_and_approval_to_a_signed_pdf(page, databa
     }.items():
         page.goto(person.url + address)
         person.see(text)
+    assert person.faults == []
+
+
+@on_sqlite_only
+def test_a_pipelines_folder_is_chosen_whole_to_train_on_and_to_classify(page, database, start_server, tmp_path):
+    with database.write() as connection:
+        grant_roles(connection, "ada", [Role.ADMIN], by="tests")
+        set_password(connection, "ada", hash_password(PASSWORD), by="tests")
+        trained = genejury.train(pipelines.COUNTS, pipelines.LABELS, validate=False)
+        add_version(connection, "tumours", trained, by="tests")
+    folder = pipelines.save(pipelines.gdc_download() | pipelines.nf_core_results(), tmp_path / "files")
+    person = Person(page, start_server().url)
+    page.goto(person.url)
+    person.sign_in("ada")
+
+    def choose(address, name):
+        page.goto(person.url + address)
+        with page.expect_file_chooser() as dialog:
+            person.press("Choose a pipeline's folder")
+        dialog.value.set_files(folder / name)
+        expect(page.locator(".chosen").first).to_contain_text(f"{name}/")
+
+    choose("/train", "gdc")
+    page.locator("[name=labels]").set_input_files(folder / "gdc_sample_sheet.tsv")
+    page.locator("form:has([name=labels]) button:not([type=button])").click()
+    expect(page.locator("main")).to_contain_text("TCGA-B")
+    choose("/classify", "results")
+    page.locator("[name=model]").select_option("tumours/1")
+    person.press("Classify")
+    for sample in ("N1", "N2"):
+        expect(page.get_by_role("link", name=sample, exact=True)).to_be_visible()
     assert person.faults == []

@@ -44,7 +44,7 @@ window.addEventListener("pageshow", ({ persisted }) => persisted && location.rel
 
 // A further drop adds to the files. The same file dropped again counts once.
 function joined(...lists) {
-  const files = new Map(lists.flatMap((list) => [...list]).map((file) => [[file.name, file.size, file.lastModified].join("/"), file]));
+  const files = new Map(lists.flatMap((list) => [...list]).map((file) => [[file.webkitRelativePath, file.name, file.size, file.lastModified].join("/"), file]));
   const all = new DataTransfer();
   for (const file of files.values()) all.items.add(file);
   return all.files;
@@ -53,7 +53,8 @@ function joined(...lists) {
 for (const zone of document.querySelectorAll(".drop")) {
   const input = zone.querySelector("input");
   const listChosen = () => {
-    const names = [...input.files].map((file) => file.name);
+    const names = [...input.files].map((file) => file.webkitRelativePath || file.name);
+    if (names.length > 8) names.splice(6, Infinity, `and ${names.length - 6} more`);
     zone.querySelector(".chosen").textContent = names.length > 1 ? `${names.join(", ")}. Choose files to start again.` : "";
   };
   zone.addEventListener("dragover", (event) => {
@@ -69,6 +70,19 @@ for (const zone of document.querySelectorAll(".drop")) {
     listChosen();
   });
   input.addEventListener("change", listChosen);
+}
+
+// A folder's tables are sent with their paths, which name the samples. Its reads and reports stay behind.
+const TABLE_NAME = /\.(csv|tsv|txt|tab|xlsx?|parquet|gct|res|rcc|h5ad|sf|results|counts?|htseq)(\.gz)?$/i;
+for (const button of document.querySelectorAll(".choose-folder")) {
+  const input = button.parentElement.querySelector("input");
+  const picker = Object.assign(document.createElement("input"), { type: "file", webkitdirectory: true });
+  picker.addEventListener("change", () => {
+    input.files = joined([...picker.files].filter((file) => TABLE_NAME.test(file.name)));
+    input.dispatchEvent(new Event("change"));
+  });
+  button.addEventListener("click", () => picker.click());
+  button.hidden = false;
 }
 
 // A live region is fetched again until it is live no more. With data-live="reload", the whole page is then reloaded.

@@ -13,7 +13,7 @@ from genejury.data.genes.ids import is_summary
 from genejury.data.profiles import Reading
 from genejury.data.units import Unit, quantity_of
 from genejury.errors import InputError, listed
-from genejury.io.headings import bare, is_measure, split_heading, unit_of
+from genejury.io.headings import bare, heads_ids, is_measure, split_heading, unit_of
 from genejury.io.layout import Columns, Header, id_columns, named_columns
 from genejury.io.matrix import Context, read_matrix
 from genejury.io.tables.base import Table, filled
@@ -62,9 +62,12 @@ def measures_in_second_row(header: Header) -> dict[int, Heading]:
     row = next((row for row in header.subheadings if any(map(is_measure, row.cells[1:]))), None)
     if row is None:
         return {}
-    first = next(column for column, cell in enumerate(row.cells) if column and is_measure(cell))
-    samples: Iterable[str] = accumulate(header.names[1:], lambda earlier, name: name or earlier)
-    found = {at: Heading(sample, row.cell(at)) for at, sample in enumerate(samples, 1) if at >= first and row.cell(at)}
+    samples: Iterable[str] = accumulate(header.names, lambda earlier, name: name or earlier)
+    found = {
+        column: Heading(sample, measure)
+        for column, (sample, measure) in enumerate(zip(samples, row.cells, strict=False))
+        if is_measure(measure) or (measure and not heads_ids(measure) and column not in header.text_columns)
+    }
     return found if len({heading.sample for heading in found.values()}) < len(found) else {}
 
 
@@ -94,8 +97,11 @@ def read_measure(table: Table, header: Header, headings: Mapping[int, Heading], 
     if found.count("") > 1:
         raise InputError(f"Several columns are headed {measure!r}. Head each with its sample's ID.")
 
-    ids = [column for column in id_columns(header, context.options) if column not in values]
-    ids = [column for column in ids if column not in headings or not headings[column].sample] or ids
+    ids = [
+        column for column in id_columns(header, context.options) if header.names[column] not in {measure, *found} - {""}
+    ]
+    if not ids:
+        raise InputError("No column names the genes. Add one, or name the one that does (--id-column).")
     unit = unit_of(measure)
     # The GDC's summary rows have numbers under the counts alone.
     counts = [header.names.index("unstranded")] if "unstranded" in header.names and unit != "counts" else []
@@ -116,7 +122,9 @@ def choose_measure(
     if asked:
         return asked[0], ", as asked"
     default = _TOOLS[tool][0] if tool else "tpm"
-    first, *others = measures = sorted(filter(is_measure, names), key=lambda name: bare(name) != default)
+    first, *others = measures = sorted(
+        filter(is_measure, names), key=lambda name: (bare(name) != default, not unit_of(name))
+    )
     if not others:
         return first, ""
     if (stated := context.options.unit) and (fitting := _fitting(measures, stated)):

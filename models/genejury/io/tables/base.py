@@ -186,13 +186,13 @@ def filled(cells: Sequence[str]) -> int:
 
 def is_blank(text: str) -> bool:
     """Whether a line has nothing but separators, or is a rule drawn across the table."""
-    return not text.strip(' \t\n",;|-=_:+\N{NO-BREAK SPACE}\x1a')
+    return not text.strip(' \t\n",;|-=_:+`\N{NO-BREAK SPACE}\x1a')
 
 
 def check_decoded(names: Sequence[str]) -> None:
     """Refuse IDs or labels in which bytes were lost, because the file is in another encoding."""
     if "\N{REPLACEMENT CHARACTER}" in "".join(names):
-        garbled = [name for name in names if "\N{REPLACEMENT CHARACTER}" in name]
+        garbled = dict.fromkeys(name for name in names if "\N{REPLACEMENT CHARACTER}" in name)
         raise InputError(f"The file is not UTF-8 text, which garbles {listed(garbled)}. Save it as CSV (UTF-8).")
 
 
