@@ -56,6 +56,13 @@ class Block:
         rows[[row for row, finding in self.other_platform.items() if finding.markers_suffice]] = True
         return rows
 
+    @cached_property
+    def lacks_levels(self) -> Bools:
+        """Those of them that are relative to a reference, so that a gene's level says nothing of its amount."""
+        rows = self.on_markers.copy()
+        rows[[row for row, finding in self.other_platform.items() if finding.has_usual_levels]] = False
+        return rows
+
 
 class Decision(NamedTuple):
     outcome: Outcome
@@ -172,7 +179,7 @@ def _mixture(block: Block) -> Refusals:
     limit, classes = block.classifier.specimen_limits.markers, block.label_set.classes
     # A sample that merely lies between two classes is `not_sure`, and no more need be said.
     between = (block.scores.probabilities.max(axis=1) < block.sureness) & (found.markers < limit / 4)
-    for row in _rows((found.markers > limit) | (found.contested & ~between)):
+    for row in _rows(((found.markers > limit) | (found.contested & ~between)) & ~block.lacks_levels):
         first, second = named = [classes[block.scores.likeliest[row]], classes[found.second[row]]]
         if found.markers[row] > limit:
             message = f"The sample has the markers of both {first} and {second}. It may be a mixture of the two."
@@ -200,7 +207,7 @@ def _low_proliferation(block: Block) -> Refusals:
     if (shortfall := block.scores.specimens.proliferation_shortfall) is None:
         return
     limit = block.classifier.specimen_limits.proliferation_shortfall
-    for row in _rows(shortfall > limit):
+    for row in _rows((shortfall > limit) & ~block.lacks_levels):
         nearest = block.label_set.classes[block.scores.likeliest[row]]
         message = f"The cell-cycle genes are low for {nearest}. The sample may be mostly normal tissue."
         yield row, Reason(code="low_proliferation", message=message, value=shortfall[row], threshold=limit)

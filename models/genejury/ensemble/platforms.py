@@ -25,6 +25,7 @@ CALLED_ON_MARKERS = (
 
 _MEDIAN_OF_ABSOLUTE_NORMAL = 0.6745
 _BEYOND_CHANCE = 4.0  # standard errors of a correlation
+_SLOPE_WITH_USUAL_LEVELS = 0.5  # it is about 0.8 on another single-channel platform, and about 0 for ratios
 _FEWEST_CLASSES = 5
 _FEWEST_GENES = 200
 
@@ -32,6 +33,8 @@ _FEWEST_GENES = 200
 class PlatformFinding(NamedTuple):
     shifted: bool
     markers_suffice: bool
+    has_usual_levels: bool
+    """False where the platform has removed each gene's usual level, as ratios to a reference do."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +70,7 @@ class PlatformCheck:
             return None
         usual = statistics.centroids.mean(axis=0, dtype=np.float64)
         differences = np.zeros(len(levels))
-        differences[measured] = _standardised_residuals(levels[measured], usual[measured])
+        slope, differences[measured] = _regress(levels[measured], usual[measured])
         contrast = (statistics.centroids[likeliest] - usual)[measured]
         correlation = differences[measured] @ contrast / (np.linalg.norm(contrast) * np.sqrt(len(contrast)) + 1e-12)
         if correlation < max(self.least_correlation / 2, _BEYOND_CHANCE / np.sqrt(len(contrast))):
@@ -76,7 +79,11 @@ class PlatformCheck:
         needed = max(self.least_marker_level, np.delete(markers, likeliest).max() + self.least_marker_lead)
         clear = correlation >= self.least_correlation and markers[likeliest] >= needed
         sure = probabilities[likeliest] >= self.least_probability
-        return PlatformFinding(shifted, markers_suffice=bool(clear and sure and can_call_on_markers(ensemble)))
+        return PlatformFinding(
+            shifted=shifted,
+            markers_suffice=bool(clear and sure and can_call_on_markers(ensemble)),
+            has_usual_levels=slope >= _SLOPE_WITH_USUAL_LEVELS,
+        )
 
 
 def can_call_on_markers(ensemble: Ensemble) -> bool:
@@ -85,8 +92,9 @@ def can_call_on_markers(ensemble: Ensemble) -> bool:
     return ensemble.ranked and not ensemble.site_correction and classes >= _FEWEST_CLASSES and genes >= _FEWEST_GENES
 
 
-def _standardised_residuals(levels: Floats, usual: Floats) -> Floats:
-    """Some platforms keep the genes' usual levels, and ratios to a reference remove them, so they are regressed out."""
+def _regress(levels: Floats, usual: Floats) -> tuple[float, Floats]:
+    """The slope on the genes' usual levels, which not every platform keeps, and the standardised residuals."""
     levels, usual = levels - levels.mean(), usual - usual.mean()
-    residuals: Floats = levels - (levels @ usual) / (usual @ usual + 1e-12) * usual
-    return residuals / (float(residuals.std()) + 1e-12)
+    slope = float(levels @ usual / (usual @ usual + 1e-12))
+    residuals: Floats = levels - slope * usual
+    return slope, residuals / (float(residuals.std()) + 1e-12)
