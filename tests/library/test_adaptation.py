@@ -6,7 +6,7 @@ import pytest
 
 import genejury
 from genejury.recipes import Recipe
-from genejury.training.refitting import simulate_cohort
+from genejury.training.refitting import draw_levels
 from genejury.training.train import assemble_cohort
 from tests.synthetic import synthetic_cohort
 
@@ -100,6 +100,31 @@ def test_a_site_that_lacks_many_genes_gets_a_model_of_its_own_genes(jury_model, 
     assert_useful(adapted, expression.iloc[:, ::2], truth)
 
 
+def test_a_small_panel_of_counts_is_normalised_for_depth(jury_model):
+    def counts(seed):
+        expression, labels = synthetic_cohort(seed=seed)
+        depths = np.random.default_rng(seed).lognormal(0, 1, 36)
+        return expression.iloc[:, :45].mul(depths, axis=0).round(), labels
+
+    assert_useful(genejury.adapt(jury_model, counts(1)[0]), *counts(2))
+
+
+def test_a_model_with_background_and_sites_is_refitted_from_its_bundle():
+    tissues = "A", "B", "C", "normal"
+    expression, labels = synthetic_cohort(classes=tissues)
+    model = genejury.train(expression, labels, background=["normal"], sites=[0, 1] * 24, validate=False)
+    adapted = genejury.adapt(model, synthetic_cohort(seed=1)[0].iloc[:, :150])
+    expression, labels = synthetic_cohort(classes=tissues, seed=2)
+    assert_useful(adapted, expression.iloc[:36, :150], labels[:36])
+    assert {result.call for result in adapted.predict(expression.iloc[36:, :150])} == {None}
+
+
+def test_normal_tissue_among_the_references_is_not_taken_for_a_class(public_cohort):
+    (expression, labels), (kidneys, _) = public_cohort("pancancer_tcga_11types"), public_cohort("kidney_ffpe_pairs")
+    with pytest.raises(genejury.InputError, match="It may be normal tissue"):
+        genejury.adapt(genejury.train(expression, labels["label"], validate=False), kidneys)
+
+
 def test_genes_that_do_not_tell_the_classes_apart_are_refused(jury_model):
     with pytest.raises(genejury.InputError, match="Those do not tell its classes apart"):
         genejury.adapt(jury_model, other_site(1)[0].iloc[:, 200:])
@@ -116,7 +141,7 @@ def test_simulated_samples_have_the_cohorts_means_and_covariance():
     expression *= 2 ** np.outer(rng.normal(size=300), rng.normal(0, 0.5, 300))
     model = genejury.train(expression, labels, validate=False, recipe=QUICK)
     real = pd.DataFrame(model.normaliser.apply(expression.to_numpy()))
-    simulated = pd.DataFrame(simulate_cohort(model, model.genes).values)
+    simulated = pd.DataFrame(draw_levels(model, np.arange(300))[0])
     means = [each.groupby(labels.to_numpy()).transform("mean") for each in (real, simulated)]
     np.testing.assert_allclose(*means, atol=1e-4)
     covariances = [(each - mean).cov().to_numpy() for each, mean in zip((real, simulated), means, strict=True)]

@@ -86,7 +86,9 @@ def with_blends(classes: Cohort, cohort: Cohort, blends: Blends) -> Cohort:
         values=np.vstack([classes.values, blends.levels[:count]]),
         labels=np.concatenate([classes.labels, diluted.labels]),
         patients=np.concatenate([classes.patients, diluted.patients]),
-        sites=None,
+        sites=None
+        if classes.sites is None or diluted.sites is None
+        else np.concatenate([classes.sites, diluted.sites]),
         present=None,
     )
 

@@ -52,7 +52,7 @@ class Ensemble:
         statistics = ClassStatistics.of(levels, labels)
         selected = filter_genes(levels, cohort.present, steps, logged=normaliser.logged or normaliser.takes_log)
         if steps.screen:
-            widened = statistics if cohort.sites is None else statistics.across_sites(levels, labels, cohort.sites)
+            widened = statistics if learned.sites is None else statistics.across_sites(levels, labels, learned.sites)
             selected = screen_genes(widened, selected, steps.screen)
         training = TrainingSet(
             values=levels.take(selected, axis=1),

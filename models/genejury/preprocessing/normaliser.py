@@ -18,7 +18,7 @@ from genejury.preprocessing.settings import PreprocessingSettings
 Method = Literal["ranks", "total", "centred", "reference", "none"]
 
 _CONTROL_PROBE = re.compile(r"AFFX|ERCC-\d|(NEG|POS)_[A-H]")
-_FEWEST_GENES_TO_RANK = 50
+FEWEST_GENES_TO_RANK = 50
 _BLOCK_VALUES = 2**16  # ranking holds several arrays of a block's size
 _SPARE_BITS = 52 - 23
 _MEAN_AFTER_SCALING = 500.0
@@ -106,7 +106,7 @@ def _method(settings: PreprocessingSettings, genes: int, scale: Scale) -> Method
         return "reference"
     if settings.normalise != "auto":
         return settings.normalise
-    if genes >= _FEWEST_GENES_TO_RANK:
+    if genes >= FEWEST_GENES_TO_RANK:
         return "ranks"
     # Counts grow with the depth of the library, which must not pass for biology.
     if scale.unit in {"counts", "log2_counts"} and genes > 1:

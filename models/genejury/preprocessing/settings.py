@@ -13,7 +13,7 @@ class PreprocessingSettings(Settings):
     drop_controls: bool = Field(default=True, description="Ignore control probes and spike-ins.")
     floor: PositiveFloat | None = Field(None, description="Lower values are raised to this, unless they are logged.")
     ceiling: PositiveFloat | None = Field(None, description="Higher values are cut to this, unless they are logged.")
-    normalise: Literal["auto", "ranks", "total", "none"] = Field(
+    normalise: Literal["auto", "ranks", "total", "centred", "none"] = Field(
         "auto",
         description="Within each sample. `auto` is `ranks`. With too few genes to rank, it centres the logs of counts "
         "and leaves other units as they are.",
@@ -30,7 +30,7 @@ class PreprocessingSettings(Settings):
     def _consistent(self) -> Self:
         if self.floor and self.ceiling and self.floor >= self.ceiling:
             raise ValueError("the floor must be below the ceiling")
-        if self.reference_genes and (self.normalise in {"ranks", "total"} or not self.log):
+        if self.reference_genes and (self.normalise in {"ranks", "total", "centred"} or not self.log):
             raise ValueError("reference genes normalise logs by themselves: leave `normalise` and `log` out")
         if self.min_fold_change and self.normalise in {"auto", "ranks"}:
             raise ValueError('ranks have no fold change: set `normalise` to "total" or "none"')

@@ -86,12 +86,12 @@ def adapt(
         truth = list(join_some_labels(reading, by_sample(reading, labels, "label")))
     codes = _class_codes(truth, model.classes)
     refuse_misstated_unit(reading.values, reading.unit)
-    rng = np.random.default_rng(model.seed)
+    unit, rng = reading.unit or infer_unit(reading.values), np.random.default_rng(model.seed)
     with one_blas_thread():
         training = _training_cohort(cohort, cohort_labels, hgnc)
-        adapted, notes = _on_shared_genes(model, model.align(reading, hgnc=hgnc).values, training)
+        adapted, notes = _on_shared_genes(model, model.align(reading, hgnc=hgnc).values, training, unit)
         values = adapted.align(reading, hgnc=hgnc).values
-        adapted = _on_site_scale(adapted, reading, values)
+        adapted = _on_site_scale(adapted, reading, values, unit)
         adapted, mix, more_notes = _corrected(adapted, adapted.normaliser.apply(values), codes, rng)
     lineage = Lineage(
         step="adapted",
@@ -130,7 +130,7 @@ def _training_cohort(
     return assemble_cohort(cohort, labels, hgnc=hgnc)
 
 
-def _on_shared_genes(model: Model, values: Floats, cohort: Cohort | None) -> tuple[Model, list[str]]:
+def _on_shared_genes(model: Model, values: Floats, cohort: Cohort | None, unit: Unit) -> tuple[Model, list[str]]:
     """The model itself if the site has nearly all of its genes, or else one that is trained on those that it has."""
     measured = np.isfinite(values).mean(axis=0) > 0.5
     columns = model.normaliser.columns
@@ -142,7 +142,7 @@ def _on_shared_genes(model: Model, values: Floats, cohort: Cohort | None) -> tup
     if measured[columns].sum() < _FEWEST_SHARED_GENES or model.recipe.preprocessing.genes:
         raise InputError(f"{problem} Check its gene IDs, which should be like {listed(model.genes, most=3)}.")
     try:
-        refitted = refit(model, [model.genes[column] for column in np.flatnonzero(measured)], cohort)
+        refitted = refit(model, [model.genes[column] for column in np.flatnonzero(measured)], cohort, unit)
     except InputError as error:
         raise InputError(f"{problem} The model could not be trained again on those. {error}") from error
     if refitted.classifier.signal < refitted.classifier.signal_needed:
@@ -151,9 +151,9 @@ def _on_shared_genes(model: Model, values: Floats, cohort: Cohort | None) -> tup
     return refitted, [f"Trained again on the {len(refitted.genes):,} genes that the site measures, with {source}."]
 
 
-def _on_site_scale(model: Model, reading: Reading, values: Floats) -> Model:
+def _on_site_scale(model: Model, reading: Reading, values: Floats, unit: Unit) -> Model:
     """The model, expecting the references' unit and range of values."""
-    scale = Scale.of(values, reading.unit or infer_unit(reading.values), stated=reading.unit is not None)
+    scale = Scale.of(values, unit, stated=reading.unit is not None)
     model = replace(model, scale=scale, normaliser=model.normaliser.on_scale(scale, model.recipe.preprocessing))
     if model.normaliser.method != "ranks":
         refuse_mixed_scales(reading.samples, values)

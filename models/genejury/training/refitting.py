@@ -7,69 +7,95 @@ import numpy as np
 
 from genejury.data.arrays import Floats, Ints
 from genejury.data.cohort import Cohort
-from genejury.ensemble.novelty import ClassProfiles
+from genejury.data.units import Unit
 from genejury.errors import InputError, listed
 from genejury.model import Model
+from genejury.preprocessing.normaliser import FEWEST_GENES_TO_RANK
+from genejury.recipes import Recipe
 from genejury.training.fitting import fit_model
 
 _MOST_SAMPLES_DRAWN_PER_CLASS = 500
+_SAMPLES_DRAWN_PER_TISSUE = 20
 _MOST_VARIANCE_ON_AXES = 0.95
+_TYPICAL_AMOUNT = 1000  # so that the pseudocount is small beside it
 
 
-def refit(model: Model, genes: Sequence[str], cohort: Cohort | None) -> Model:
+def refit(model: Model, genes: Sequence[str], cohort: Cohort | None, site_unit: Unit) -> Model:
     """Train with the model's recipe and seed on `genes`. Without a cohort, simulated samples stand in for it."""
+    recipe = _recipe_for(model, len(genes), site_unit)
     if cohort is not None:
         if set(cohort.label_set.labels) != set(model.label_set.labels):
             raise InputError(f"The cohort's classes, {listed(cohort.label_set.labels)}, are not the model's.")
         labels = np.array([model.label_set.labels.index(name) for name in cohort.label_names])
         cohort = replace(cohort, label_set=model.label_set, labels=labels)
-        return fit_model(cohort.with_genes(genes), model.recipe, seed=model.seed)
-    if model.label_set.background:
-        raise InputError("Its blends with background tissue cannot be simulated, so give its training cohort too.")
-    refitted = fit_model(simulate_cohort(model, genes), model.recipe, seed=model.seed)
+        return fit_model(cohort.with_genes(genes), recipe, seed=model.seed)
+    refitted = fit_model(simulate_cohort(model, genes), recipe, seed=model.seed)
     # Simulated classes are cleaner than real ones, and fewer genes cannot make a model surer than it was.
     old, new = model.classifier, refitted.classifier
-    pooling = replace(
-        new.pooling, inverse_temperature=min(new.pooling.inverse_temperature, old.pooling.inverse_temperature)
+    inverse_temperature = min(new.pooling.inverse_temperature, old.pooling.inverse_temperature)
+    least_tumour = max(new.specimen_limits.tumour_share, old.specimen_limits.tumour_share)
+    classifier = replace(
+        new,
+        pooling=replace(new.pooling, inverse_temperature=inverse_temperature),
+        specimen_limits=replace(new.specimen_limits, tumour_share=least_tumour, tumour_share_error=None),
+        signal=min(new.signal, old.signal),
     )
-    return replace(refitted, classifier=replace(new, pooling=pooling, signal=min(new.signal, old.signal)))
+    return replace(refitted, classifier=classifier)
 
 
 def simulate_cohort(model: Model, genes: Sequence[str]) -> Cohort:
-    """Draw samples with the training cohort's class sizes, class means, variances and main within-class axes.
-
-    The values are normalised levels. Normalising them again, among fewer genes, gives what it would on the cohort.
-    """
-    profiles, normaliser = model.classifier.ensemble.profiles, model.normaliser
-    sizes = np.minimum(profiles.statistics.sizes, _MOST_SAMPLES_DRAWN_PER_CLASS)
-    labels = np.repeat(np.arange(len(sizes)), sizes)
-    wanted = set(genes)
+    """Samples that the model's preprocessing, among `genes` alone, turns into levels like the training cohort's."""
+    normaliser, wanted = model.normaliser, set(genes)
     columns = np.flatnonzero([gene in wanted for gene in model.level_genes])
-    levels = _draw_levels(profiles, labels, columns, np.random.default_rng(model.seed))
+    values, labels = draw_levels(model, columns)
+    logged = normaliser.method == "ranks" or normaliser.logged or normaliser.takes_log
+    if normaliser.method == "ranks" and normaliser.linear:
+        values = np.log2(1 + _TYPICAL_AMOUNT * normaliser.linear.amounts(values))
     # Levels are relative to the reference genes, if there are any.
     references = [model.genes[column] for column in normaliser.references if model.genes[column] in wanted]
-    logged = normaliser.method == "ranks" or normaliser.logged or normaliser.takes_log
     return Cohort(
         samples=tuple(f"simulated {row}" for row in range(len(labels))),
         genes=(*(model.level_genes[column] for column in columns), *references),
-        values=np.pad(levels, [(0, 0), (0, len(references))]),
+        values=np.pad(values, [(0, 0), (0, len(references))]),
         label_set=model.label_set,
         labels=labels,
         patients=np.arange(len(labels)),
+        gene_names=model.gene_names,
         unit="log2" if logged else "linear",
     )
 
 
-def _draw_levels(profiles: ClassProfiles, labels: Ints, columns: Ints, rng: np.random.Generator) -> Floats:
+def draw_levels(model: Model, columns: Ints) -> tuple[Floats, Ints]:
+    """Draw levels, and their labels, with the cohort's class sizes, means, variances and main within-class axes.
+
+    A background tissue has a mean of its own, and varies as the classes do.
+    """
+    ensemble, rng = model.classifier.ensemble, np.random.default_rng(model.seed)
+    profiles, statistics = ensemble.profiles, ensemble.profiles.statistics
     if profiles.axis_variances is None:
         raise InputError("This bundle is from an earlier release, so give its training cohort too, or train it anew.")
-    variances = profiles.statistics.variances[columns]
+    means = dict(zip(model.classes, statistics.centroids, strict=True))
+    if ensemble.specimen and ensemble.specimen.background:
+        means |= zip(model.label_set.background, ensemble.specimen.background.centroids, strict=True)
+    sizes = np.full(len(means), _SAMPLES_DRAWN_PER_TISSUE)
+    sizes[: len(model.classes)] = np.minimum(statistics.sizes, _MOST_SAMPLES_DRAWN_PER_CLASS)
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+
+    variances = statistics.variances[columns]
     loadings = profiles.axes[:, columns] * np.sqrt(profiles.axis_variances)[:, None]
     loadings *= np.sqrt(np.minimum(_MOST_VARIANCE_ON_AXES * variances / (np.square(loadings).sum(axis=0) + 1e-12), 1))
-    deviations = rng.standard_normal((len(labels), len(columns)), np.float32)
-    deviations *= np.sqrt(variances - np.square(loadings).sum(axis=0))
-    deviations += rng.standard_normal((len(labels), len(loadings)), np.float32) @ loadings
+    levels = rng.standard_normal((len(labels), len(columns)), np.float32)
+    levels *= np.sqrt(variances - np.square(loadings).sum(axis=0))
+    levels += rng.standard_normal((len(labels), len(loadings)), np.float32) @ loadings
     # With exactly the cohort's class means, a gene that differed by chance fails on held-out samples as it did there.
-    for label, centroid in enumerate(profiles.statistics.centroids[:, columns]):
-        deviations[labels == label] += centroid - deviations[labels == label].mean(axis=0)
-    return deviations
+    for label, name in enumerate(model.label_set.labels):
+        levels[labels == label] += means[name][columns] - levels[labels == label].mean(axis=0)
+    return levels, labels
+
+
+def _recipe_for(model: Model, genes: int, site_unit: Unit) -> Recipe:
+    """A panel that is too small to rank must still be normalised for depth if the site counts reads."""
+    steps = model.recipe.preprocessing
+    if genes >= FEWEST_GENES_TO_RANK or steps.normalise != "auto" or steps.reference_genes or "counts" not in site_unit:
+        return model.recipe
+    return model.recipe.model_copy(update={"preprocessing": steps.model_copy(update={"normalise": "centred"})})

@@ -1,9 +1,8 @@
 """Fit a classifier to another site, from reference samples whose classes are partly or wholly unknown.
 
 The site's bias and its mix of classes hide each other: a site with more of one class looks shifted towards it. So the
-two are estimated in turn, as in expectation maximisation, from several starting mixes. Any samples can be shifted onto
-the training cohort, foreign tissue included, so an estimate is trusted only if the groups that it finds differ from
-each other as the classes did in training. No shift can fake that.
+two are estimated in turn, as in expectation maximisation, from several starting mixes. Labels, or else the
+references' own structure, must then show that the estimate is right.
 """
 
 from dataclasses import dataclass, replace
@@ -20,6 +19,7 @@ from genejury.ensemble.members import Ensemble, class_scores
 from genejury.ensemble.out_of_fold import join_scores
 from genejury.errors import InputError
 from genejury.preprocessing.site_correction import SiteCorrection
+from genejury.training.class_structure import measure_structure, require_class_structure
 
 UNLABELLED = -1
 FEWEST_REFERENCES = 10
@@ -29,10 +29,6 @@ _ITERATIONS = 15
 _SETTLED = 0.003  # the largest change in a class's share
 _TYPICAL_SHARE_OF_A_FITTING_SITE = 0.75  # of the training site's own samples, about 0.9 are typical
 _FAR_BEYOND_UNFAMILIAR = 1.5  # a lower limit would leave out a rare class, which a first estimate fits poorly
-_GENES_COMPARED = 100
-_FEWEST_OUTSIDE_COMMONEST_CLASS = 3
-_LEAST_SIMILARITY = 0.7
-_LEAST_SEPARATION = 0.6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,17 +38,6 @@ class SiteFit:
     """Each class's share of the references, as labelled or estimated."""
     left_out: int
     """How many unlabelled references were unlike every class, and so were not used."""
-
-
-class _Structure(NamedTuple):
-    """How the references' groups compare with the classes, on the genes that tell those classes apart."""
-
-    explained: float
-    """The cosine between the references' deviations from their mean and the deviations that their classes predict."""
-    similarity: float
-    """The same for the groups' means: 1 where the groups differ in the very genes in which the classes do."""
-    separation: float
-    """The distance between the groups, as a share of the distance between the classes."""
 
 
 class _HeldOut(NamedTuple):
@@ -116,7 +101,7 @@ def fit_to_site(classifier: Classifier, normalised: Floats, labels: Ints, rng: n
             "Check their labels, or give more of them."
         )
     else:
-        _require_class_structure(ensemble, normalised, memberships.argmax(axis=1))
+        require_class_structure(ensemble, normalised, memberships.argmax(axis=1))
     fitted = replace(
         classifier, ensemble=ensemble, pooling=pooling, novelty=classifier.novelty.at_site(held_out.distances)
     )
@@ -132,7 +117,7 @@ def _estimate_memberships(classifier: Classifier, normalised: Floats, labels: In
 
     def explained(memberships: Floats) -> float:
         ensemble = _corrected(classifier.ensemble, normalised, memberships)
-        return _structure(ensemble, normalised, memberships.argmax(axis=1)).explained
+        return measure_structure(ensemble, normalised, memberships.argmax(axis=1)).explained
 
     return max(estimates, key=explained)
 
@@ -177,35 +162,3 @@ def _score_held_out(
         scores={name: each[order] for name, each in scores.items()},
         distances=np.vstack([fold.distances for fold in scored])[order],
     )
-
-
-def _structure(ensemble: Ensemble, normalised: Floats, groups: Ints) -> _Structure:
-    if np.ptp(groups) == 0:
-        return _Structure(0.0, 0.0, 0.0)
-    statistics, (levels, _) = ensemble.profiles.statistics, ensemble.complete(normalised)
-    spreads = np.sqrt(statistics.variances) + statistics.spread_floor
-    expected, found = ((each - each.mean(axis=0)) / spreads for each in (statistics.centroids[groups], levels))
-    count = min(_GENES_COMPARED, max(levels.shape[1] // 4, min(levels.shape[1], 10)))
-    genes = np.argsort(-np.square(expected).sum(axis=0))[:count]
-    expected, found = expected[:, genes], found[:, genes]
-    group_means = np.empty_like(found)
-    for group in np.unique(groups):
-        group_means[groups == group] = found[groups == group].mean(axis=0)
-    projection = np.vdot(found, expected) / np.linalg.norm(expected)
-    return _Structure(*(float(projection / (np.linalg.norm(each) + 1e-12)) for each in (found, group_means, expected)))
-
-
-def _require_class_structure(ensemble: Ensemble, normalised: Floats, groups: Ints) -> None:
-    cure = "Give references of two or more of the model's classes and of no other, or label at least ten of them."
-    if len(groups) - np.bincount(groups).max() < _FEWEST_OUTSIDE_COMMONEST_CLASS:
-        raise InputError(
-            "The reference samples look like one class, or like none of the model's, so the site's bias cannot be "
-            f"told from their biology. {cure}"
-        )
-    structure = _structure(ensemble, normalised, groups)
-    if structure.similarity < _LEAST_SIMILARITY or structure.separation < _LEAST_SEPARATION:
-        raise InputError(
-            "The reference samples do not differ from each other as the model's classes do (similarity "
-            f"{structure.similarity:.2f} and separation {structure.separation:.2f}, where {_LEAST_SIMILARITY} and "
-            f"{_LEAST_SEPARATION} are needed). They may be of one class, or of another tissue. {cure}"
-        )

@@ -39,6 +39,13 @@ def test_among_many_classes_the_markers_carry_a_call_and_the_result_says_so(mode
     assert not any(CALLED_ON_MARKERS in result.input.notes for result in model.predict(expression))
 
 
+def test_ratios_to_a_reference_are_called_on_their_markers(model):
+    expression, labels = cohort(1, per_class=4)
+    calls = [result.call for result in model.predict(expression - cohort(2)[0].mean() + 8)]
+    assert all(call in {label, None} for call, label in zip(calls, labels, strict=True))
+    assert calls.count(None) <= 0.3 * len(calls)
+
+
 def test_a_shifted_sample_without_a_classs_markers_is_refused(model):
     expression, labels = cohort(1, classes=(*CLASSES, "unknown"), per_class=6)
     for result in model.predict(shifted(expression[labels == "unknown"])):
