@@ -71,8 +71,8 @@ class Trials:
 
     def pairs(self, pairs: tuple[Pair, ...] = PAIRS) -> Iterator[Row]:
         """Samples of the model's classes: alone, and after adapting to other samples of their site."""
-        for name, training, site in self._loaded(pairs):
-            site = site[site.labels.isin(training.labels).to_numpy()][:MOST_TESTED]
+        for name, training, whole in self._loaded(pairs):
+            site = whole[whole.labels.isin(training.labels).to_numpy()][:MOST_TESTED]
             model, commonest = train(training, site), np.flatnonzero(site.labels == site.labels.mode()[0])
             everyone, count = np.arange(len(site.labels)), min(REFERENCES, len(site.labels) // 2)
             columns = {

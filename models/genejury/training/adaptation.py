@@ -167,7 +167,7 @@ def _corrected(
 ) -> tuple[Model, dict[str, float] | None, list[str]]:
     """The model with the site's correction, the mix of classes that this assumes, and notes for the lineage."""
     unlabelled = int((codes == UNLABELLED).sum())
-    if unlabelled == len(codes) and fits_already(model.classifier, normalised):
+    if unlabelled and fits_already(model.classifier, normalised, codes):
         return model, None, ["The references already look like the training samples, so no gene was corrected."]
     fit = fit_to_site(model.classifier, normalised, codes, rng)
     shares = zip(model.classes, fit.mix.round(2).tolist(), strict=True)

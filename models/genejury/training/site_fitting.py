@@ -47,10 +47,11 @@ class _HeldOut(NamedTuple):
     distances: Floats
 
 
-def fits_already(classifier: Classifier, normalised: Floats) -> bool:
+def fits_already(classifier: Classifier, normalised: Floats, labels: Ints) -> bool:
     """Whether the references look like the training site's samples. A correction would then only add its own error."""
-    typical = classifier.score(normalised).novelty <= classifier.novelty.atypical
-    return bool(typical.mean() >= _TYPICAL_SHARE_OF_A_FITTING_SITE)
+    scores = classifier.score(normalised)
+    typical = scores.novelty <= classifier.novelty.atypical
+    return typical.mean() >= _TYPICAL_SHARE_OF_A_FITTING_SITE and not _contradicted(labels, scores.likeliest)
 
 
 def fit_to_site(classifier: Classifier, normalised: Floats, labels: Ints, rng: np.random.Generator) -> SiteFit:
@@ -95,7 +96,7 @@ def fit_to_site(classifier: Classifier, normalised: Floats, labels: Ints, rng: n
         # A few references measure the temperature poorly, so it moves only half of the way from the cohort's.
         estimates = [pooling.inverse_temperature, fit_temperature(pooling, scores, truth).inverse_temperature]
         pooling = replace(pooling, inverse_temperature=geometric_mean(estimates))
-    elif known.all() or 2 * (pooling.pooled(scores).argmax(axis=1) != truth).sum() > len(truth):
+    elif known.all() or _contradicted(truth, pooling.pooled(scores).argmax(axis=1)):
         raise InputError(
             "Even when adapted, the model does not give the labelled references their classes better than chance. "
             "Check their labels, or give more of them."
@@ -106,6 +107,12 @@ def fit_to_site(classifier: Classifier, normalised: Floats, labels: Ints, rng: n
         classifier, ensemble=ensemble, pooling=pooling, novelty=classifier.novelty.at_site(held_out.distances)
     )
     return SiteFit(classifier=fitted, mix=memberships.mean(axis=0), left_out=left_out)
+
+
+def _contradicted(labels: Ints, likeliest: Ints) -> bool:
+    """Whether most of the labels that were given are not the most probable class."""
+    known = labels != UNLABELLED
+    return bool(2 * (labels != likeliest)[known].sum() > known.sum())
 
 
 def _estimate_memberships(classifier: Classifier, normalised: Floats, labels: Ints) -> Floats:
