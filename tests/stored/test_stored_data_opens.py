@@ -72,12 +72,20 @@ def test_a_postgresql_database_gives_the_replies_that_it_gave(path):
         assert_opens_whole(url, json.loads(path.with_suffix(".json").read_text()))
 
 
+def linked_by_identifier(reply):
+    """A FHIR bundle's `fullUrl`s only link its entries to each other. Their identifiers are what must last."""
+    text = json.dumps(reply)
+    for entry in reply.get("entry", []):
+        text = text.replace(entry["fullUrl"], entry["resource"]["identifier"][0]["value"])
+    return json.loads(text)
+
+
 def assert_opens_whole(database_url, replies):
     settings = Settings(database_url=database_url, embedded_worker=False)
     with open_context(settings) as context, TestClient(create_app(context)) as client:
         lab = Laboratory(client, admin_headers(context, "successor"))
         for route, reply in replies.items():
-            assert_kept(reply, reply_to(lab, route))
+            assert_kept(linked_by_identifier(reply), linked_by_identifier(reply_to(lab, route)))
         with context.database.read() as connection:
             assert compare_metadata(MigrationContext.configure(connection), metadata) == []
         assert lab.get("audit/verification")["intact"]

@@ -150,6 +150,8 @@ def drop(
         raise ConflictError("This message is being sent at this moment. Look again when that try has ended.")
     if delivery.replaces_a_result and not (reason and reason.strip()):
         raise InputError(f"Without this message {delivery.destination} keeps an outdated result. Give a reason.")
+    if delivery.replaces_a_result and find_deliveries(connection, deliveries.c.id == delivery.id, _OWED_EARLIER):
+        raise ConflictError("The outdated result would still be sent. First give up this accession's earlier messages.")
     audit.record(connection, "delivery.dropped", delivery.subject, by=by, reason=reason)
     dropped = {"state": "dropped", "due_at": None, "leased_until": None, "dropped_by": by, "reason": reason}
     return update_delivery(connection, delivery, **dropped)

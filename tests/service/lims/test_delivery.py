@@ -351,6 +351,7 @@ def test_a_message_that_waits_behind_a_failed_one_is_listed(lab, receiver):
     waiting, failed = lab.items("deliveries", troubled=True)
     assert (failed["state"], waiting["state"], waiting["status"]) == ("failed", "pending", "withdrawn")
     assert "earlier message" in waiting["waits_for"]
+    assert "would still be sent" in refusal(lab.attempt(f"deliveries/{waiting['id']}/drop", {"reason": "No."}), 409)
 
 
 @on_sqlite_only

@@ -58,7 +58,9 @@ class Senaite(HttpClient):
                 page = json.loads(body)
                 items += page["items"]
             except (ValueError, KeyError, TypeError):
-                raise DeliveryFailure("The answer is not from SENAITE's API. The address must be the site's.") from None
+                raise DeliveryFailure(
+                    "The answer is not from SENAITE's API. The address usually ends in /senaite."
+                ) from None
             if not (page.get("next") and page["items"]):
                 return items
 
