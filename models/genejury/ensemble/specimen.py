@@ -109,7 +109,7 @@ class SpecimenModel:
             return None
         measured = (levels if missing is None else np.where(missing, 0, levels)).astype(np.float64)
         products = measured @ centroids.T
-        squares = np.square(measured).sum(axis=1, keepdims=True) + np.square(centroids).sum(axis=1) + 1e-9
+        squares = np.square(measured).sum(axis=1, keepdims=True) + np.square(centroids, dtype=float).sum(axis=1) + 1e-9
         advantage: Floats = np.log((squares - 2 * products).min(axis=1) / (squares + 2 * products).min(axis=1)) / 2
         return advantage
 

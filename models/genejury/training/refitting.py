@@ -34,8 +34,11 @@ def refit(model: Model, genes: Sequence[str], cohort: Cohort | None, site_unit: 
     old, new = model.classifier, refitted.classifier
     inverse_temperature = min(new.pooling.inverse_temperature, old.pooling.inverse_temperature)
     least_tumour = max(new.specimen_limits.tumour_share, old.specimen_limits.tumour_share)
+    # Real samples also stray further than simulated ones, so novelty limits move halfway to the cohort's.
+    spreads = np.sqrt(new.novelty.spreads * np.maximum(new.novelty.spreads, old.novelty.spreads))
     classifier = replace(
         new,
+        novelty=replace(new.novelty, spreads=spreads),
         pooling=replace(new.pooling, inverse_temperature=inverse_temperature),
         specimen_limits=replace(new.specimen_limits, tumour_share=least_tumour, tumour_share_error=None),
         signal=min(new.signal, old.signal),
