@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, BeforeValidator, Field
 
+from genejury.io.export import to_row
 from genejury.io.spreadsheet import format_table
 from genejury.results import Outcome
 from genejury_app.accounts.roles import Caller
@@ -179,26 +180,17 @@ def _write_table(database: Database, ids: Sequence[str], owner: str | None) -> I
         yield format_table(_COLUMNS, map(_cells_of, rows)).removeprefix(header)
 
 
+_ANSWER = ("outcome", "call", "probability", "family", "differential", "tumour_share", "reasons")
 _COLUMNS = (
-    *("sample", "patient_id", "placer_order", "status", "outcome", "call", "probability", "family", "reasons"),
+    *("sample", "patient_id", "placer_order", "status", *_ANSWER),
     *("model", "version", "run", "run_name", "file", "created_by", "created_at", "id"),
 )
 
 
 def _cells_of(row: ResultRow) -> list[object]:
-    """A result that no longer stands has no call, as a table is easily read without its column of statuses."""
     result = row.result
-    is_void = row.status in VOID
-    call = None if is_void else result.call
-    cells = vars(result) | vars(row)
-    cells |= {
-        "outcome": None if is_void else result.outcome,
-        "family": None if is_void else result.family,
-        "call": call,
-        "probability": result.probabilities[call] if result.probabilities and call is not None else None,
-        "reasons": " ".join(reason.message for reason in result.reasons),
-        "model": result.model.name,
-        "version": result.model.version,
-        "created_at": result.created_at.isoformat(timespec="seconds"),
-    }
+    cells = vars(result) | vars(row) | to_row(result, ())
+    cells |= {"model": result.model.name, "version": result.model.version, "created_at": result.created_at.isoformat()}
+    if row.status in VOID:  # A table is easily read without its column of statuses.
+        cells |= dict.fromkeys(_ANSWER)
     return [cells[column] for column in _COLUMNS]

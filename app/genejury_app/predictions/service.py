@@ -33,11 +33,9 @@ class Judged(NamedTuple):
     new_run: Run | None
 
 
-def classify(
-    connection: sa.Connection, served: Served, profiles: Profiles, *, by: str, run: Run | None = None
-) -> list[Prediction]:
+def classify(connection: sa.Connection, served: Served, profiles: Profiles, *, by: str) -> list[Prediction]:
     """Judge the profiles, and store them as a new run. Pass no result on before the transaction has committed."""
-    run = run or Run.of_samples(len(profiles.samples), by=by)
+    run = Run.of_samples(len(profiles.samples), by=by)
     return store(connection, judge(served, profiles, by=by, runs=[run] * len(profiles.samples)))
 
 

@@ -57,7 +57,7 @@ def to_frame(results: Iterable[Result]) -> pd.DataFrame:
 
     results = list(results)
     classes = list(dict.fromkeys(name for result in results for name in result.probabilities or ()))
-    rows = [_row(result, classes) for result in results]
+    rows = [to_row(result, classes) for result in results]
     frame = pd.DataFrame(rows, index=[result.sample for result in results])
     # A column in which every value is missing would otherwise have no type.
     types = {name: float if name.startswith(_FLOAT_COLUMNS) else "str" for name in frame.columns.map(str)}
@@ -66,7 +66,7 @@ def to_frame(results: Iterable[Result]) -> pd.DataFrame:
 
 def to_table(results: Sequence[Result], classes: Sequence[str], *, provenance: Row, delimiter: str = ",") -> str:
     """The columns of `to_frame`, and then those of `provenance`, as CSV or TSV that a spreadsheet opens safely."""
-    rows = [_row(result, classes) | provenance for result in results]
+    rows = [to_row(result, classes) | provenance for result in results]
     return format_table(list(rows[0]), (list(row.values()) for row in rows), delimiter=delimiter)
 
 
@@ -77,7 +77,7 @@ def to_multiqc(results: Sequence[Result], *, source: str) -> str:
     data = {
         html.escape(result.sample): {
             column: html.escape(value) if isinstance(value, str) else value
-            for column, value in _row(result, ()).items()
+            for column, value in to_row(result, ()).items()
             if column in _MULTIQC_COLUMNS and value is not None
         }
         for result in results
@@ -94,8 +94,11 @@ def to_multiqc(results: Sequence[Result], *, source: str) -> str:
     return json.dumps(content, indent=1)
 
 
-def _row(result: Result, classes: Sequence[str]) -> Row:
-    """New columns go at the end, as programs may read the earlier ones by position."""
+def to_row(result: Result, classes: Sequence[str]) -> Row:
+    """One result as a row, with a probability for each of `classes`.
+
+    New columns go at the end, as programs may read the earlier ones by position.
+    """
     probabilities = result.probabilities or {}
     return {
         "sample": result.sample,
