@@ -96,7 +96,7 @@ def main(results: Annotated[int, typer.Option(min=1, help="How many to store.")]
             "Runs": "/runs",
             "A run of 400": f"/runs/{run}",
             "A result": f"/results/{oldest}",
-            "Its figure": f"/results/{oldest}/figures/markers",
+            "Its figure": f"/results/{oldest}/figures/evidence",
             "Its report as PDF": f"/results/{oldest}/report?format=pdf",
             "Worklist": "/worklist",
             "A version's validation": "/models/tumours/versions/1",

@@ -21,7 +21,7 @@
 #let root = xml(bytes(sys.inputs.document)).find(node => type(node) == dictionary and node.tag == "html")
 #let body = child(root, "body")
 #let one-page = "one-page" in classes(body)
-#let figure-height = if one-page { 24em } else { auto } // In em, it shrinks with the type.
+#let figure-height = if one-page { 21em } else { auto } // In em, it shrinks with the type.
 
 #let convert(node) = {
   if type(node) == str { return node.replace(regex("[ \t\r\n]+"), " ") }
@@ -75,7 +75,7 @@
     let svg = bytes(sys.inputs.at(node.attrs.src))
     align(center, image(svg, format: "svg", alt: node.attrs.alt, height: figure-height, fit: "contain"))
   } else if has("columns") {
-    grid(columns: elements(node).map(_ => 1fr), gutter: 2.2em, ..elements(node).map(convert))
+    grid(columns: if has("lopsided") { (2fr, 3fr) } else { elements(node).map(_ => 1fr) }, gutter: 2.2em, ..elements(node).map(convert))
   } else if has("notice") or has("verdict") {
     let (line, fill) = tone(node)
     show strong: set text(fill: line)

@@ -1,12 +1,15 @@
 """All that the report on one sample says."""
 
 import hashlib
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
+from genejury.bundle.validation import Rate
 from genejury.data.profiles import Profiles
 from genejury.model import Model
-from genejury.results import Result
+from genejury.results import Result, UnusualGene
 from genejury_app.cases.schemas import Routing
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.registry.schemas import Version
@@ -24,7 +27,7 @@ class SampleReport:
 
     result: Result
     profile: Profiles | None
-    """None once a stored input has expired. The report then has no figures."""
+    """None once a stored input has expired."""
     model: Model
     model_name: str
     standing: Standing = UNREGISTERED
@@ -33,7 +36,7 @@ class SampleReport:
     stored: Prediction | None = None
     version: Version | None = None
 
-    @property
+    @cached_property
     def summary(self) -> ModelSummary:
         return ModelSummary.of(self.model)
 
@@ -52,12 +55,52 @@ class SampleReport:
         return sorted((self.result.probabilities or {}).items(), key=lambda pair: -pair[1])
 
     @property
-    def seats(self) -> list[tuple[str | None, list[int]]]:
-        """The committee's members by their vote, the commonest first and abstentions last."""
-        seats: dict[str | None, list[int]] = {}
-        for seat, vote in enumerate(self.result.committee.members if self.result.committee else [], start=1):
-            seats.setdefault(vote, []).append(seat)
-        return sorted(seats.items(), key=lambda pair: (pair[0] is None, -len(pair[1])))
+    def families(self) -> list[str]:
+        """The result's family and those that hold it."""
+        return [family, *self.model.label_set.ancestors(family)] if (family := self.result.family) else []
+
+    @property
+    def family_classes(self) -> list[str]:
+        return self.model.label_set.classes_of(self.result.family) if self.result.family else []
+
+    @property
+    def family_probability(self) -> float:
+        return sum(share for name, share in self.ranked if name in self.family_classes)
+
+    @property
+    def track_record(self) -> Rate | None:
+        """How often this very answer, the call or else the family, was right in validation. None if it never came."""
+        result, validation, record = self.result, self.model.validation, None
+        if validation and result.call:
+            record = validation.per_class[result.call].positive_predictive_value
+        elif validation and validation.families and result.family:
+            record = validation.families.per_family[result.family].right_without_call
+        return _if_measured(record)
+
+    @property
+    def coverage(self) -> Rate | None:
+        """How often the differentials of such results held the truth in validation."""
+        if not (self.result.differential and self.model.validation and (found := self.model.validation.differential)):
+            return None
+        return _if_measured(found.holds_truth if self.result.call else found.holds_truth_without_call)
+
+    def accuracy_of(self, method: str) -> Rate | None:
+        figures = self.model.validation and self.model.validation.methods.get(method)
+        return _if_measured(figures.accuracy) if figures else None
+
+    @property
+    def unusual_genes(self) -> list[UnusualGene]:
+        return [gene for reason in self.result.reasons for gene in reason.genes]
+
+    @property
+    def votes(self) -> list[tuple[str | None, int]]:
+        """The committee's votes with their counts, the commonest first and abstentions last."""
+        counts = Counter(self.result.committee.members if self.result.committee else [])
+        return sorted(counts.items(), key=lambda pair: (pair[0] is None, -pair[1]))
+
+    @property
+    def panel(self) -> list[str]:
+        return [self.model.gene_names.get(gene, gene) for gene in self.result.melm.panel] if self.result.melm else []
 
     @property
     def dissent(self) -> dict[str, str | None]:
@@ -66,12 +109,15 @@ class SampleReport:
         return {name: each.call for name, each in verdicts.items() if each and each.call != self.result.call}
 
     def figures(self, projection: "Projection | None" = None) -> "Gallery":
-        from genejury.exploration.markers import map_markers
-        from genejury.figures import markers_figure, projection_figure
+        from genejury.figures import evidence_figure, projection_figure
 
-        if self.result.outcome == "qc_failed" or not (profile := self.profile):
-            return {}
-        gallery: Gallery = {"markers": lambda: markers_figure(map_markers(self.model, profile))}
-        if projection:
+        gallery: Gallery = {}
+        if evidence := self.result.evidence:
+            gallery["evidence"] = lambda: evidence_figure(evidence)
+        if projection and (profile := self.profile):
             gallery["pca"] = lambda: projection_figure(projection, *projection.place(self.model, profile))
         return gallery
+
+
+def _if_measured(rate: Rate | None) -> Rate | None:
+    return rate if rate and rate.total else None

@@ -34,6 +34,7 @@ environment.filters |= {
     "percent": wording.percent,
     "exact_percent": wording.exact_percent,
     "probability": wording.probability,
+    "brief": wording.brief,
     "measure": wording.measure,
     "advice": wording.advice,
     "moment": wording.moment,

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from genejury.ensemble.evidence import describe_unusual
 from genejury.results import Outcome, Reason, Result
 
 
@@ -35,9 +36,9 @@ OUTCOMES: dict[Outcome, OutcomeWords] = {
     ),
 }
 
-METHODS = {"committee": "Committee", "efunn": "EFuNN", "melm": "MELM", "melm_panel": "MELM's best panel alone"}
+METHODS = {"committee": "Committee", "efunn": "EFuNN", "melm": "MELM", "melm_panel": "MELM's best panel"}
 
-# What a reason's value is, and how it is written.
+# What a reason's value is, and how it is written. The values of other reasons would tell a reader nothing.
 _MEASURES = {
     "not_sure": ("The highest probability", "%"),
     "too_few_genes": ("The share missing", "%"),
@@ -50,12 +51,17 @@ _MEASURES = {
     "double_log": ("The highest value", "f"),
     "looks_logged": ("The highest value", "f"),
     "not_logged": ("The highest value", "f"),
+    "too_little_tumour": ("The tumour's share", "%"),
     "no_signal": ("Its signal in training", "f"),
 }
 
 # For reasons that the outcome's own advice would not cure. The first that applies is given.
 _CURES = {
     "no_signal": "Decide by other means. This model calls no sample, so a repeat will not help.",
+    "too_little_tumour": "Repeat on material with more tumour, such as a macrodissected section.",
+    "low_proliferation": "Check the tumour content on a slide. If it is low, repeat on material with more tumour.",
+    "mixture": "Check for a second tumour, for host tissue, and for contamination by another sample.",
+    "dyes_swapped": "Check which dye the sample was labelled with, and send the ratios again.",
     "hangs_on_missing_genes": "Send the profile again with its missing genes, or decide by other means.",
 }
 
@@ -76,9 +82,9 @@ def probability(share: float) -> str:
 
 def measure(reason: Reason) -> str:
     """A reason's value beside its limit, with digits enough to tell them apart."""
-    if reason.value is None or reason.threshold is None:
+    if reason.value is None or reason.threshold is None or reason.code not in _MEASURES:
         return ""
-    name, kind = _MEASURES.get(reason.code, ("The value", "f"))
+    name, kind = _MEASURES[reason.code]
     for digits in range(1 if kind == "%" else 2, 6):
         value, limit = (f"{number:,.{digits}{kind}}" for number in (reason.value, reason.threshold))
         if value != limit:
@@ -86,10 +92,16 @@ def measure(reason: Reason) -> str:
     return f"{name} is {value}; the limit is {limit}."
 
 
+def brief(reason: Reason, result: Result) -> str:
+    """The message without its lists of genes, for where a table shows those."""
+    return reason.message.removesuffix(describe_unusual(reason.genes, result.most_probable or ""))
+
+
 def advice(result: Result) -> str:
     """What to do about a result that has no call."""
     codes = {reason.code for reason in result.reasons}
-    return next((cure for code, cure in _CURES.items() if code in codes), OUTCOMES[result.outcome].advice)
+    usual = "Tell the classes of the family apart by other means." if result.family else OUTCOMES[result.outcome].advice
+    return next((cure for code, cure in _CURES.items() if code in codes), usual)
 
 
 def moment(at: datetime) -> str:

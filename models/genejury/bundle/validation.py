@@ -159,7 +159,7 @@ class FamilyFigures(_Record):
 
 
 class FamilyValidation(_Record):
-    answered: Rate = Field(description="Samples that were given a class or a family.")
+    answered: Rate = Field(description="Samples of the model's classes that were given a class or a family.")
     wrong_answers: Rate = Field(description="Wrong calls, and wrong families where there was no call, of all samples.")
     levels: list[LevelFigures] = Field(description="From the widest families to the narrowest.")
     per_family: dict[str, FamilyFigures]

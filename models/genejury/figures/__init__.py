@@ -6,8 +6,8 @@ Colour never stands alone: classes also differ by marker or are named beside the
 
 from genejury.figures.accuracy import curve_figure, members_figure, stability_figure, steps_figure
 from genejury.figures.coverage import coverage_figure
+from genejury.figures.evidence import evidence_figure
 from genejury.figures.gallery import exploration_figures, model_figures
-from genejury.figures.markers import markers_figure
 from genejury.figures.matrices import clustering_figure, heat_map_figure
 from genejury.figures.memberships import rules_figure
 from genejury.figures.scatters import panel_figure, projection_figure
@@ -17,9 +17,9 @@ __all__ = [
     "clustering_figure",
     "coverage_figure",
     "curve_figure",
+    "evidence_figure",
     "exploration_figures",
     "heat_map_figure",
-    "markers_figure",
     "members_figure",
     "model_figures",
     "panel_figure",

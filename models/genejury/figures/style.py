@@ -18,8 +18,8 @@ BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, GREY = COLOURS = (
     "#D55E00",
     "#555555",
 )
-# Eight markers against seven colours: no pair comes again before the 57th class.
-_MARKERS = "os^DvPX*"
+# Eight markers against seven colours: no pair comes again before the 57th class. The star is kept for a new sample.
+_MARKERS = "os^DvPXp"
 _LONGEST_NAME = 28
 _DOTS_PER_INCH = 150
 
@@ -45,7 +45,8 @@ def _legible(character: str) -> str:
 
 def new_figure(title: str, width: float, height: float) -> Figure:
     figure = Figure(figsize=(width, height), dpi=_DOTS_PER_INCH, layout="constrained")
-    figure.suptitle(title, x=0.01, horizontalalignment="left", fontsize=11, fontweight="bold")
+    if title:
+        figure.suptitle(title, x=0.01, horizontalalignment="left", fontsize=11, fontweight="bold")
     return figure
 
 

@@ -1,6 +1,7 @@
 """Score the answers that fall short of a class, the families and the differential, and suggest families."""
 
 from collections.abc import Sequence
+from itertools import compress
 from statistics import fmean
 
 import numpy as np
@@ -33,12 +34,15 @@ def score_families(cases: Cases, label_set: LabelSet) -> FamilyValidation | None
     true = [label_set.families_of(label)[::-1] for _, label in cases]
     given = [_families_given(result, label_set)[::-1] for result, _ in cases]
 
+    # A sample of background tissue or of an unknown class should get no answer, so it counts only if it gets one.
+    known = [label in label_set.classes for _, label in cases]
+
     def level(depth: int) -> LevelFigures:
         """A class with no family this deep stands for itself."""
         said = [each[depth] if depth < len(each) else r.call for each, (r, _) in zip(given, cases, strict=True)]
         truth = [each[depth] if depth < len(each) else label for each, (_, label) in zip(true, cases, strict=True)]
         return LevelFigures(
-            answered=Rate.among(answer is not None for answer in said),
+            answered=Rate.among(answer is not None for answer in compress(said, known)),
             accuracy=Rate.among(answer == right for answer, right in zip(said, truth, strict=True) if answer),
         )
 
@@ -53,7 +57,7 @@ def score_families(cases: Cases, label_set: LabelSet) -> FamilyValidation | None
         )
 
     return FamilyValidation(
-        answered=Rate.among(bool(result.call or result.family) for result, _ in cases),
+        answered=Rate.among(bool(result.call or result.family) for result, _ in compress(cases, known)),
         wrong_answers=Rate.among(
             result.call != label if result.call else result.family not in {None, *families}
             for (result, label), families in zip(cases, true, strict=True)

@@ -16,7 +16,7 @@ from genejury_app.reports.sample import SampleReport
 from genejury_app.reports.standing import Standing
 from genejury_app.reports.wording import exact_percent, measure, probability
 from tests.service.console.visitor import pages_of, text_of
-from tests.synthetic import synthetic_cohort
+from tests.synthetic import related_cohort, synthetic_cohort
 
 HOSTILE = ["<b>x</b>", "острый лейкоз", r"$\frac$ #[a] *b*", "子宫 & 'q'", "a\x07b\u202ec", "long_" * 20]
 FOURTEEN = [*HOSTILE, *(f"Carcinoma of organ number {number}, not otherwise specified" for number in range(8))]
@@ -45,10 +45,12 @@ def test_a_report_gives_the_results_own_evidence_in_both_formats(model, samples)
     evidence = [
         "Called · Research use only A",
         f"Its probability is {probability(result.probabilities['A'])}",
-        f"MELM A {result.melm.weight:.0%}",
-        f"{model.classifier.pooling.weights['melm']:.0%} for its small panels",
-        *(f"{each.gene} is {each.level} {each.rule_degree:.2f} {each.sample_degree:.2f}" for each in rule.conditions),
-        " ".join(result.melm.panel),
+        "Differential Class Probability A",
+        f"The genes that decided: A against {result.evidence.against_class}",
+        f"small gene panels ({model.classifier.pooling.weights['melm']:.0%})",
+        f"A {result.melm.weight:.0%} {model.validation.methods['melm'].accuracy.value:.0%}",
+        *(f"{each.gene} {each.level}" for each in rule.conditions),
+        ", ".join(result.melm.panel),
         f"{result.novelty:.2f} (no call above {model.classifier.novelty.atypical:.2f}",
     ]
     for text in both_texts(report):
@@ -61,9 +63,9 @@ def test_votes_dissent_and_a_rule_that_did_not_fire_are_told_as_they_are(model, 
     result.committee.members, result.committee.call = ["B", None, "A", "B"], "B"
     result.efunn.call, result.efunn.fired_rules[0].within_field = None, False
     text = text_of(write_document(report, "html").decode())
-    assert "B 2 1 4 A 1 3 Abstained 1 2" in text
+    assert "Their votes: B 2, A 1, abstained 1." in text
     assert "Not every method agrees. The committee leans to B. EFuNN is undecided." in text
-    assert "The nearest rule, which did not fire" in text
+    assert "The nearest fuzzy rule, which did not fire" in text
 
 
 def test_a_sample_with_no_call_never_looks_called(model, samples):
@@ -79,11 +81,21 @@ def test_a_sample_with_no_call_never_looks_called(model, samples):
             assert not re.search(r"Called|leans to|THEN|\d%", text)
 
 
+def test_a_family_without_a_class_leads_the_report_with_its_own_record():
+    expression, labels = related_cohort()
+    model = genejury.train(expression, labels, families={"A": "AB", "B": "AB", "AB": "ABC", "C": "ABC"})
+    untaught = report_on(model, related_cohort(classes={"new": ("AB", "ABC")}, seed=1)[0])
+    for text in both_texts(untaught):
+        assert "Family AB, no class The family holds A, B, and is part of ABC." in text
+        assert "results with this family and no class" in text
+        assert f"{untaught.result.reasons[0].genes[0].name} Weak marker" in text
+
+
 def test_fourteen_classes_with_hostile_names_fit_one_page_as_text(fourteen):
     model, expression = fourteen
     report = report_on(model, expression.set_axis([f"{'W' * 250}{n}" for n in range(len(expression))]))
     [page] = pages_of(write_document(report, "pdf"))
-    assert "10 other classes" in page
+    assert "others" in page
     dossier = Dossier(model=model, model_name="m", file_stem="m")
     for text in page, *both_texts(dossier):
         for name in [*HOSTILE[:3], "a[U+0007]b[U+202E]c"]:
@@ -138,7 +150,7 @@ def test_a_model_of_one_method_and_no_validation_says_so(method, samples):
     recipe = genejury.Recipe.from_toml(f"[{method}]")
     model = genejury.train(*synthetic_cohort(), recipe=recipe, validate=False)
     text = text_of(write_document(report_on(model, samples[0]), "html").decode())
-    shown = {"committee": "votes", "efunn": "EFuNN's rule", "melm": "gene panel"}
+    shown = {"committee": "votes", "efunn": "fuzzy rule", "melm": "gene panel"}
     assert [name for name, words in shown.items() if words in text] == [method]
     assert "This model has not been validated" in text
     assert "Not validated." in both_texts(Dossier(model=model, model_name="m", file_stem="m"))[1]

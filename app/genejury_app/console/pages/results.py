@@ -75,11 +75,11 @@ def show_result(caller: WorklistReader, request: Request, database: Db, predicti
     return page(request, "result.html", status=200, report=report, **content)
 
 
-@router.get("/results/{prediction_id}/figures/markers")
-def draw_markers(caller: WorklistReader, database: Db, prediction_id: str) -> Response:
+@router.get("/results/{prediction_id}/figures/evidence")
+def draw_evidence(caller: WorklistReader, database: Db, prediction_id: str) -> Response:
     with database.read() as connection:
         report = load_sample_report(connection, prediction_id, owner=owner_of(caller))
-    return figure(report.figures(), "markers")
+    return figure(report.figures(), "evidence")
 
 
 @router.get("/results/{prediction_id}/figures/pca")
