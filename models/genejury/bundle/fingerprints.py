@@ -23,12 +23,13 @@ _MOST_GENES = 2048
 _FEWEST_GENES_FOR_HASH = 3  # With fewer, different samples can have equal values.
 _FEWEST_GENES_FOR_RANKS = 50
 _FEWEST_GENES_FOR_SIGNS = 256  # With fewer, the signs would come close to being the profile.
-_SIGNS = 128
+_MANY_GENES = 1024
+_SIGNS, _SIGNS_OF_MANY_GENES = 128, 256
 _SPREAD_FLOOR = 0.1
 _LEAST_COVERAGE = 0.75  # Of the genes, to look for a near copy at all.
 _RELIABLE_COVERAGE = 0.95
 # A copy is this much closer to a learned sample, in 1 - correlation, than that sample's third-nearest neighbour is.
-_NEAR, _NEIGHBOUR = 0.15, 3
+_NEAR, _NEIGHBOUR = 0.1, 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,15 +102,16 @@ def _hashes(values: Floats, scores: Floats) -> NDArray[np.uint64]:
 def _project(scores: Floats, scaling: Floats) -> Floats:
     """The directions come from a hash function, as a random generator's stream can change between releases."""
     genes = scores.shape[1]
-    bits = np.unpackbits(np.frombuffer(hashlib.shake_256(b"genejury").digest(genes * _SIGNS // 8), np.uint8))
-    directions = bits.reshape(genes, _SIGNS).astype(np.float32) * 2 - 1
+    count = _SIGNS_OF_MANY_GENES if genes >= _MANY_GENES else _SIGNS
+    bits = np.unpackbits(np.frombuffer(hashlib.shake_256(b"genejury").digest(genes * count // 8), np.uint8))
+    directions = bits.reshape(genes, count).astype(np.float32) * 2 - 1
     projections: Floats = np.nan_to_num((scores - scaling[0]) / scaling[1]) @ directions
     return projections
 
 
 def _neighbour_distance(signs: Floats, rows: Ints) -> Floats:
     """1 - correlation to each row's third-nearest neighbour. The share of signs that differ is their angle over pi."""
-    differing = (1 - signs[rows] @ signs.T / _SIGNS) / 2
+    differing = (1 - signs[rows] @ signs.T / signs.shape[1]) / 2
     place = min(_NEIGHBOUR, len(signs) - 1)  # The row itself is in place 0.
     distance: Floats = 1 - np.cos(np.pi * np.partition(differing, place, axis=1)[:, place])
     return distance

@@ -22,6 +22,7 @@ ROUTES = [
 ALLOWED = {
     r"\w+ /(|account|account/password)": set(Role),
     r"\w+ /admin/.*": set(),
+    r"POST /models|\w+ /models/.*/next.*": {"train"},
     r"GET /(results/1/figures/pca|runs/controls)": {"read", "approve"},
     r"GET /(results|runs).*": {"read", "predict", "approve"},
     r"\w+ /(classify|worklist/orders|worklist/orders/new)": {"predict"},
