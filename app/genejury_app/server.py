@@ -7,7 +7,6 @@ import signal
 import threading
 from collections.abc import Callable
 from functools import partial
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import uvicorn
@@ -22,6 +21,7 @@ from genejury_app.db.database import Database
 from genejury_app.lims.hl7.listener import check_listener
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.logs import configure_logs
+from genejury_app.runtime.scratch import scratch_folder
 from genejury_app.runtime.settings import Settings, gene_lengths_of, hgnc_of, tx2gene_of
 from genejury_app.web.connections import TimedConnection, connection_limit
 from genejury_app.web.metrics import SHARED_METRICS_VARIABLE
@@ -71,9 +71,9 @@ def _supervise(context: Context, config: uvicorn.Config) -> None:
         async with beside_requests(context):
             await asyncio.to_thread(supervise)
 
-    with TemporaryDirectory(prefix="genejury-") as metrics, config.bind_socket() as listener:
+    with scratch_folder() as metrics, config.bind_socket() as listener:
         listener.listen(config.backlog)  # Clients that come while the children start wait for them.
-        os.environ[SHARED_METRICS_VARIABLE] = metrics
+        os.environ[SHARED_METRICS_VARIABLE] = str(metrics)
         asyncio.run(run(Multiprocess(config, [listener]).run))
 
 

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -16,9 +17,9 @@ def password_file(tmp_path, monkeypatch):
     return tmp_path / "password"
 
 
-def test_every_setting_is_documented():
-    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
-    assert not [name for name in Settings.model_fields if f"GENEJURY_{name.upper()}" not in manual]
+def test_the_page_of_settings_has_a_row_for_each_setting_and_no_other():
+    rows = re.findall(r"^\| `GENEJURY_(\w+)`", (DOCS / "settings.md").read_text(), re.MULTILINE)
+    assert sorted(rows) == sorted(name.upper() for name in Settings.model_fields)
 
 
 def test_the_password_comes_from_a_file_whatever_its_characters(password_file):

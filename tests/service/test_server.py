@@ -1,8 +1,12 @@
 import socket
 import subprocess
+from types import SimpleNamespace
 
 import psutil
+import pytest
 
+from genejury import InputError
+from genejury_app.cli.main import app
 from tests.service.helpers import body_of, eventually, on_sqlite_only
 from tests.service.processes import GENEJURY, environment
 
@@ -65,3 +69,9 @@ def test_several_processes_share_the_metrics_and_one_order_port_and_end_with_the
 
     server.popen.kill()
     eventually(lambda: server.log.count("Finished server process") == 2)
+
+
+def test_on_windows_the_service_says_where_to_run_it(monkeypatch):
+    monkeypatch.setattr("genejury_app.cli.main.sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(InputError, match="WSL"):
+        app(["serve"], standalone_mode=False)

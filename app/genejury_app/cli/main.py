@@ -20,9 +20,13 @@ def _show_version(wanted: bool) -> None:  # noqa: FBT001
 
 @app.callback()
 def options(
-    *, version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False
+    context: typer.Context,
+    *,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
     """Tell tumour types apart from gene expression."""
+    if sys.platform == "win32" and context.invoked_subcommand in {"serve", "worker", "demo"}:
+        raise InputError("The service does not run on Windows itself. Run it in WSL or Docker.")
 
 
 app.command()(service.demo)

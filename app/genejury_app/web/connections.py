@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import resource
 from contextlib import suppress
 from typing import Any
 
@@ -15,10 +16,6 @@ _SHUTDOWN_TIMEOUT_SECONDS = 1.0
 
 def connection_limit() -> int:
     """Allow this process as many open files as the system will, and return how many of them may be connections."""
-    try:
-        import resource
-    except ImportError:  # Windows, whose select() watches at most 512 sockets.
-        return 500
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     for wanted in (hard, _MOST_CONNECTIONS):  # macOS refuses its own hard limit.
         with suppress(ValueError, OSError):
