@@ -38,13 +38,14 @@ class _Samples:
     unit: Unit | None = None
     """Set only where the caller or the file's format states it. Otherwise it is inferred from the values."""
     details: tuple[SampleDetails, ...] = ()
-    """One for each sample. Left out, they are empty."""
+    """One for each sample, or one that holds for them all. Left out, they are empty."""
 
     def __post_init__(self) -> None:
         if len(self.details) != len(self.samples):
-            if any(each != SampleDetails() for each in self.details):
+            shared, *others = set(self.details) or {SampleDetails()}
+            if others:
                 raise ValueError("There must be details for each sample. Choose samples with `take`.")
-            object.__setattr__(self, "details", (SampleDetails(),) * len(self.samples))
+            object.__setattr__(self, "details", (shared,) * len(self.samples))
 
     def __repr__(self) -> str:
         samples, genes = self.values.shape

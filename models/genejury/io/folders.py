@@ -34,8 +34,8 @@ _ENDING = re.compile(
 _ALIGNMENT = re.compile(r"\.(bam|cram|sam)$", re.IGNORECASE)
 # What pipelines and people leave beside the samples.
 _SIDE_FILE = re.compile(
-    r"(readme|manifest|annotations|metadata|md5sums?|gdc_sample_sheet|gdc_manifest)\b.*|samples\.\w+|~\$.*"
-    r"|(.*[._-])?(labels|sample_?sheet|tx2gene|metrics|summary|stats|log|versions|fastq_list|SJ\.out)\.\w+(\.gz)?",
+    r"(readme|manifest|annotations|metadata|md5sums?|streaming_log\w*|gdc_sample_sheet|gdc_manifest)\b.*|samples\.\w+|~\$.*"
+    r"|(.*[._-])?(labels|sample_?sheet|tx2gene|metrics|summary|stats|versions|fastq_list|SJ\.out)\.\w+(\.gz)?",
     re.IGNORECASE,
 )
 _SIDE_FOLDERS = frozenset({"aux_info", "libParams", "log", "logs", "multiqc", "pipeline_info", "__MACOSX"})
@@ -69,8 +69,10 @@ class NamedFile:
 
     @classmethod
     def at(cls, path: str | os.PathLike[str]) -> Self:
+        """A file on disk. The working folder names no sample, as any patient's `quant.sf` may be copied there."""
+        given = Path(path)
         # Not `resolve`: workflow managers link results under the names that matter.
-        return cls(os.path.abspath(path), Path(path))  # noqa: PTH100
+        return cls(given.name if given.parent == Path() and given.is_file() else os.path.abspath(given), given)  # noqa: PTH100
 
     @property
     def path(self) -> PurePath:

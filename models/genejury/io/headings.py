@@ -17,7 +17,7 @@ _GENE = re.compile(
 _TRANSCRIPT = re.compile(r"(ensembl)?(transcript|isoform|tx)(stable)?(id|name)?(version)?|tname")
 _SAMPLE = re.compile(rf"(samples?|specimens?|(tumou?r)?(sample)?barcode|geoaccession|sampletitle){_TAIL}")
 _PATIENT = re.compile(
-    rf"(patients?|subject|donor|individual|participant|person|pt|pat){_TAIL}|case(submitter)?id"
+    rf"(patients?|subject|donor|individual|participant){_TAIL}|case(submitter)?id|(person|pt|pat)(id|no|number)"
     r"|(patient)?(mrn|medicalrecord|hospital(?=n)|nhs(?=n)|chi(?=n))(number|no|id)?|u?subjid|pid|bcrpatient(barcode|uuid)"
 )
 _NEUTRAL = re.compile(r"id|names?|identifier|accession|index|rownames?|unnamed0|hybridizationref")

@@ -12,7 +12,7 @@ from genejury.data.profiles import Reading, check_sample_ids
 from genejury.errors import InputError, listed
 from genejury.io.folders import sample_id_of
 from genejury.io.frames import Expression, as_reading
-from genejury.io.headings import as_text
+from genejury.io.headings import as_text, bare
 from genejury.io.reading import POOLED
 
 BY_POSITION = "position in the CLS file"
@@ -23,11 +23,13 @@ Column = pd.Series | Mapping[str, str]
 
 # In lower case and without punctuation, so that `#N/A`, `n.a.` and `[Not Available]` need no entries of their own.
 _MISSING = re.compile(
-    r"|na|nan|nat|nd|null|nil|none|blank|empty|missing(data|value)?|unk|unknown|tbd|pending|value|ref|name|num|div0"
+    r"|na|nan|nd|null|nil|none|blank|empty|missing(data|value)?|unk|unknown|tbd|pending"
     r"|un(labell?ed|determined|defined|specified|available|assigned|reported)|no(data|label|value)"
     r"|not(available|applicable|known|reported|evaluated|determined|specified|provided|collected|recorded|done)"
 )
 _IDS_LISTED = 200  # Each one must be corrected, so all should be seen.
+_NO_VALUE = re.compile(r"#[A-Z/0]+[!?]|NaT")  # Excel's errors, and pandas' missing date. NAT is a tissue.
+_SIGNS = re.compile(r"[-+/\N{MINUS SIGN}\N{PLUS-MINUS SIGN}]+")
 _SUGGESTIONS = 5
 _LONGEST_ID_COMPARED = 200
 
@@ -35,9 +37,10 @@ _LONGEST_ID_COMPARED = 200
 def missing_labels(labels: Iterable[str]) -> set[str]:
     """Those of the labels with which people, R, Excel or a data portal write that there is no value."""
     distinct = set(labels)
-    missing = {label for label in distinct if _MISSING.fullmatch(re.sub(r"[^\w+]|_", "", label.casefold()))}
-    # Beside a plus, a minus is a marker's status.
-    return missing - {"-", "\N{MINUS SIGN}"} if "+" in distinct else missing
+    # Beside `+` or `+/+`, a minus is a marker's status.
+    signs = set(filter(_SIGNS.fullmatch, distinct))
+    candidates = distinct - signs if "+" in "".join(signs) else distinct
+    return {label for label in candidates if _MISSING.fullmatch(bare(label)) or _NO_VALUE.fullmatch(label)}
 
 
 def drop_unlabelled(expression: Expression, labels: Column) -> Reading:
@@ -177,6 +180,8 @@ def _as_the_samples_are_called(samples: Samples, ids: Sequence[str]) -> list[str
     # macOS spells an accented letter in a file's name with two code points, where a table has one.
     spelling = {_composed(sample): sample for sample in own}
     ids = [spelling.get(_composed(name), name) for name in ids]
+    if set(own).issubset(ids):
+        return ids
     written = [each.written_id for each in samples.details] if isinstance(samples, Reading) else own
     for keys, key_of in ((written, str), (map(_stem, own), _stem)):
         given, taken = set(ids), set(own)

@@ -91,9 +91,12 @@ def _read_table(rows: list[Row], samples: Samples | None, column: str | None) ->
     others[label] = ""
     kept = {label: "label"}
     for own, fits in _OPTIONAL_COLUMNS.items():
-        if (found := _find(others, own, fits)) is not None:
-            kept[found] = own
+        if (found := _find(others, own, fits, table)) is not None:
             table[found] = table[found].mask(table[found].isin(missing_labels(table[found])), "")
+            if table[found].any():
+                kept[found] = own
+            else:
+                others[found] = ""  # A column that was never filled in says nothing.
             if own in {"family", "site"}:  # `Oslo` and `oslo ` are one site.
                 table[found] = table[found].groupby(table[found].map(folded)).transform("first")
     check_decoded([*ids, *table[list(kept)].to_numpy().ravel()])
@@ -205,12 +208,15 @@ def _label_column(names: Sequence[str], column: str | None) -> int:
     return names.index(named[0])
 
 
-def _find(names: Sequence[str], own: str, fits: Callable[[str], bool]) -> int | None:
-    """The column that has this very name or, failing that, the only one with a name that fits."""
+def _find(names: Sequence[str], own: str, fits: Callable[[str], bool], table: pd.DataFrame | None = None) -> int | None:
+    """The column that has this very name or, failing that, the only one with a name that fits.
+
+    With the `table`, several may fit if they group the samples alike, as a patient's ID and record number do.
+    """
     found = [at for at, name in enumerate(names) if bare(name) == own] or [
         at for at, name in enumerate(names) if fits(name)
     ]
-    if len(found) > 1:
+    if len(found) > 1 and (table is None or len({tuple(table[at].factorize()[0]) for at in found}) > 1):
         rivals = listed([names[at] for at in found])
         raise InputError(
             f"It is unclear which column gives the {own}: {rivals}. Head one of them, and only one, {own!r}."

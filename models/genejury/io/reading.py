@@ -118,30 +118,24 @@ def _find_files(source: Source) -> tuple[list[NamedFile], set[str]]:
             continue
         with naming_file(Path(entry).name or str(entry)):
             taken, others = files_in(Path(entry))
-        files += map(NamedFile.at, taken)
+        files += (NamedFile.at(path.absolute()) for path in taken)
         passed.update(path.name for path in others)
     check_limit(len(files), MAX_SAMPLES, "files")
-    if repeated := [path.name for path, count in Counter(_paths_of(files)).items() if count > 1]:
+    paths = Counter(file.content.absolute() for file in files if isinstance(file.content, Path))
+    if repeated := [path.name for path, count in paths.items() if count > 1]:
         raise InputError(f"{repeated[0]}: The file was given twice, which makes duplicate sample IDs.")
     files, side_files = choose_files(files)
     return files, passed | {file.path.name for file in side_files}
 
 
-def _paths_of(files: Iterable[NamedFile]) -> list[Path]:
-    return [Path(file.name) for file in files if isinstance(file.content, Path)]
-
-
 def _read_files(files: Sequence[NamedFile], context: Context) -> list[Reading]:
     """Arrow parses without Python's lock, so files are read side by side."""
     readings, held = [], 0
-    threads = ThreadPoolExecutor(_THREADS)
-    try:
+    with ThreadPoolExecutor(_THREADS) as threads:
         for start in range(0, len(files), step := 4 * _THREADS):  # A few at a time, so that the limit stops them soon.
             for reading in threads.map(partial(_read_file, context=context), files[start : start + step]):
                 check_limit(held := held + reading.values.size, context.max_values, "values")
                 readings.append(reading)
-    finally:
-        threads.shutdown(cancel_futures=True)
     return readings
 
 

@@ -128,7 +128,9 @@ def test_a_doubtful_join_is_refused(samples, labels, message):
         join_labels(samples, labels)
 
 
-@pytest.mark.parametrize("missing", ["NA", "#N/A", "n.a.", "Unknown", "[Not Available]", "'--", "?", "-", None, np.nan])
+@pytest.mark.parametrize(
+    "missing", ["NA", "#N/A", "n.a.", "Unknown", "[Not Available]", "'--", "#REF!", "-", None, np.nan]
+)
 def test_a_missing_label_is_never_a_class_and_its_sample_can_be_left_out(missing):
     expression = pd.DataFrame({"TP53": [1, 2, 3]}, index=["a", "b", "c"])
     labels = pd.Series({"a": "AML", "b": missing, "c": "ALL"})
@@ -139,7 +141,7 @@ def test_a_missing_label_is_never_a_class_and_its_sample_can_be_left_out(missing
     assert "label is missing: 'b'" in kept.notes[-1]
 
 
-@pytest.mark.parametrize("classes", [["+", "-"], ["0", "1"], ["NE", "NOS"], ["Normal", "NK"]])
+@pytest.mark.parametrize("classes", [["+", "-"], ["0", "1"], ["NE", "NOS"], ["NAT", "Ref"], ["+/+", "-/-"]])
 def test_short_class_names_are_not_missing_values(classes):
     assert join_labels(["a", "b"], dict(zip("ab", classes, strict=True))).tolist() == classes
 
@@ -147,6 +149,13 @@ def test_short_class_names_are_not_missing_values(classes):
 @pytest.mark.parametrize("heading", ["MRN", "Medical Record Number", "NHS number", "USUBJID", "Pt ID"])
 def test_a_patient_column_is_known_under_a_hospitals_names(write, heading):
     assert read_labels(write(f"sample,label,{heading}\nS1,A,007\n"))["patient"].tolist() == ["007"]
+
+
+def test_two_patient_columns_must_agree(write):
+    text = "sample,label,Patient ID,MRN\nS1,A,P1,007\nS2,A,P1,007\n"
+    assert read_labels(write(text))["patient"].tolist() == ["P1", "P1"]
+    with pytest.raises(InputError, match="which column gives the patient"):
+        read_labels(write(text + "S3,B,P2,007\n"))
 
 
 def test_families_background_and_sites_come_under_their_own_names(write):
@@ -168,3 +177,7 @@ def test_reading_labels_can_be_a_programs_first_call(write):
 def test_a_site_or_family_typed_in_another_case_is_the_same_one(write):
     table = read_labels(write("sample,label,family,site\nS1,A,lung,Oslo\nS2,B,Lung,OSLO\n"))
     assert table[["family", "site"]].to_numpy().tolist() == [["lung", "Oslo"]] * 2
+
+
+def test_a_patient_column_that_was_never_filled_in_is_dropped(write):
+    assert list(read_labels(write("sample,label,MRN\nS1,A,\nS2,B,NA\n"))) == ["label"]

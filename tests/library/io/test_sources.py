@@ -149,3 +149,10 @@ def test_a_lone_file_that_names_no_sample_needs_its_id(name):
 def test_one_id_is_never_given_to_several_samples(write):
     with pytest.raises(InputError, match="there are 2 samples"):
         read(write("gene,S1,S2\nTP53,1,2\n"), options=ReadOptions(sample_id="A40"))
+
+
+def test_the_working_folder_names_a_sample_only_when_it_is_given(write, monkeypatch):
+    monkeypatch.chdir(write(SALMON, "S1/quant.sf").parent)
+    with pytest.raises(InputError, match="State the sample's ID"):
+        read("quant.sf")
+    assert read(".").samples == read("../S1/quant.sf").samples == ("S1",)
