@@ -42,18 +42,18 @@ _DOUBTFUL_SAMPLE = re.compile(r"gc|max|min|sd|cv|rank|score|(mean|average|median
 _SHORT_STATISTICS = frozenset({"t", "B", "F", "LR", "FC"})
 _MEASURES: dict[str, Unit | None] = {
     **dict.fromkeys(["count", "counts", "rawcount", "rawcounts", "readcount", "readcounts", "reads"], "counts"),
-    **dict.fromkeys(["numreads", "estcounts", "expectedcount", "unstranded"], "counts"),
+    **dict.fromkeys(["numreads", "totalcounts", "estcounts", "expectedcount", "unstranded"], "counts"),
     **dict.fromkeys(["strandedfirst", "strandedsecond", "firststrand", "secondstrand", "forward", "reverse"], "counts"),
     **dict.fromkeys(["tpm", "tpmunstranded"], "tpm"),
     **dict.fromkeys(["fpkm", "rpkm", "fpkmunstranded", "fpkmuqunstranded"], "fpkm"),
     **dict.fromkeys(["cpm", "rpm", "readspermillionmirnamapped"], "cpm"),
-    **dict.fromkeys(["value", "values", "expression", "signal", "scaledestimate", "abundance"], None),
+    **dict.fromkeys(["value", "values", "expression", "signal", "scaledestimate", "abundance", "raw"], None),
 }
 _RESCALED = r"log(?:2|10)?|ln|norm(?:ali[sz]ed)?|scaled|vst|rlog|tmm|avg"
 _MEASURE = re.compile(rf"(?P<rescaled>(?:{_RESCALED})+)?(?P<name>{'|'.join(_MEASURES)})(?(rescaled)1?)")
 # The measures that are distinct enough to be recognised inside a heading, as in `S1_FPKM` or `log2.TPM.S1`.
-_MEASURE_WORD = re.compile(r"counts?|numreads|tpm|[fr]pkm|cpm|signal", re.IGNORECASE)
-_IN_HEADING = rf"(?:(?:{_RESCALED}|raw|read|expected|est)[\W_]*)*(?:{_MEASURE_WORD.pattern})(?: ?\+ ?1)?[)\]]*"
+_MEASURE_WORD = re.compile(r"counts?|numreads|tpm|[fr]pkm|cpm|signal|raw$", re.IGNORECASE)
+_IN_HEADING = rf"(?:(?:{_RESCALED}|raw|read|total|expected|est)[\W_]*)*(?:{_MEASURE_WORD.pattern})(?: ?\+ ?1)?[)\]]*"
 _SAMPLE_AND_MEASURE = (
     re.compile(rf"(?P<sample>.+?)[\W_]+(?P<measure>{_IN_HEADING})", re.IGNORECASE),
     re.compile(rf"(?P<measure>{_IN_HEADING})[\W_]+(?P<sample>.+)", re.IGNORECASE),
@@ -142,6 +142,15 @@ def split_heading(name: str) -> tuple[str, str]:
         return "", name
     found = next(filter(None, (pattern.fullmatch(name) for pattern in _SAMPLE_AND_MEASURE)), None)
     return (found["sample"], found["measure"]) if found else (name, "")
+
+
+def unit_in(heading: str) -> Unit | None:
+    """The unit that a heading states: as its measure, or as a word such as TPM that can mean nothing else."""
+    if measure := split_heading(heading)[1]:
+        return unit_of(measure)
+    words = _PUNCTUATION.split(heading.casefold())
+    plain = not any(re.fullmatch(_RESCALED, word) for word in words)
+    return next((_MEASURES[word] for word in words if plain and word in {"tpm", "fpkm", "rpkm"}), None)
 
 
 def unit_of(measure: str) -> Unit | None:

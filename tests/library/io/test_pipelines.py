@@ -92,6 +92,7 @@ def test_a_model_whose_unit_cannot_choose_a_column_asks(write):
         ("N1 (raw counts)", "counts"),
         ("N1_log2(TPM+1)", "log2_tpm"),
         ("N1_normalized_counts", None),
+        ("N1.fpkm_uq", "fpkm"),
         ("Discount", None),
     ],
 )
@@ -110,6 +111,11 @@ def test_one_of_several_measures_is_chosen_by_the_model_or_the_caller(write):
     assert cells(read(path, model=model_of("TP53", unit="tpm"))) == {"S1": {"TP53": 2.5}, "S2": {"TP53": 4.5}}
     assert read_expression(path, columns=["fpkm,S2"])["TP53"].to_dict() == {"S2": 4.5}
     assert read_expression(path, columns=["S1_count"])["TP53"].to_dict() == {"S1_count": 1}
+
+
+def test_samples_whose_names_start_alike_are_not_taken_for_measures(write):
+    assert len(read(write("gene,P1_TPM,P1_b_TPM,P2_TPM,P2_b_TPM\nTP53,1,2,3,4\n")).samples) == 4
+    assert len(read(write("gene,P1_norm,P1_tumour,RAW_1,RAW_2\nTP53,1,2,3,4\n")).samples) == 4
 
 
 def quantified(names):

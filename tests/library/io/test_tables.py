@@ -60,6 +60,9 @@ SPELLINGS = {
     + "\nTP53,1040.5,0.1,uc1,0,0.2,uc1\nMYC,9,0.9,uc2,-2.25,0.8,uc2\n",
     "measures under merged cells": "gene,S1,,S2,\n,count,TPM,count,TPM\nTP53,1,1040.5,2,0\nMYC,3,9,4,-2.25\n",
     "measures in the headings": "gene,S1_count,S2_count,TPM.S1,TPM.S2\nTP53,1,2,1040.5,0\nMYC,3,4,9,-2.25\n",
+    "measures of unknown names": "gene,S1_FPKM,S1_lo,S1_status,S2_FPKM,S2_lo,S2_status\n"
+    "TP53,1040.5,1,OK,0,1,OK\nMYC,9,1,OK,-2.25,1,OK\n",
+    "raw and normalised": "gene,S1_raw,S2_raw,S1_norm,S2_norm\nTP53,1040.5,0,1,2\nMYC,9,-2.25,3,4\n",
     "long": "sample,gene,value\nS1,TP53,1040.5\nS2,TP53,0\nS2,MYC,-2.25\nS1,MYC,9\n",
 }
 

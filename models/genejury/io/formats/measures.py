@@ -72,8 +72,19 @@ def measures_in_second_row(header: Header) -> dict[int, Heading]:
 
 
 def measures_in_headings(header: Header, columns: Sequence[int]) -> dict[int, Heading]:
-    """Columns such as `S1_count` and `S1_fpkm`, if they are in more than one measure."""
-    headings = {column: Heading(*split_heading(header.names[column])) for column in columns if header.names[column]}
+    """Columns such as `S1_count` and `S1_fpkm`, if they are in more than one measure.
+
+    Beside `S1_fpkm` and `S2_fpkm`, `S1_sd` and `S2_sd` are a measure too, whatever it is called.
+    """
+    headings = {column: Heading(*split_heading(header.names[column])) for column in columns}
+    samples = {heading.sample for heading in headings.values() if heading.measure}
+    others: dict[int, Heading] = {}
+    for column, (name, measure) in headings.items() if len(samples) > 1 else ():
+        cuts = (Heading(name[: mark.start()], name[mark.end() :]) for mark in re.finditer(r"[\W_]+", name))
+        if not measure and (cut := next((cut for cut in cuts if cut.sample in samples), None)):
+            others[column] = cut
+    if len(others) == len(samples) * len({heading.measure for heading in others.values()}):
+        headings |= others
     return headings if len({bare(heading.measure) for heading in headings.values()} - {""}) > 1 else {}
 
 
@@ -91,8 +102,8 @@ def read_measure(table: Table, header: Header, headings: Mapping[int, Heading], 
     found = [headings[column].sample for column in values]
     if lacking := [sample for sample in samples if sample not in found]:
         raise InputError(
-            f"The columns are in different units: {listed(lacking)} have no {measure!r}. "
-            "Keep one unit, or name the columns to read (--columns)."
+            f"The columns are in different units or measures, and there is no {measure!r} for {listed(lacking)}. "
+            "Name the columns to read (--columns)."
         )
     if found.count("") > 1:
         raise InputError(f"Several columns are headed {measure!r}. Head each with its sample's ID.")

@@ -22,8 +22,8 @@ from genejury.io.headings import (
     names_genes,
     names_patients,
     names_samples,
-    split_heading,
     unfit_for_a_sample,
+    unit_in,
     unit_of,
 )
 from genejury.io.layout import Columns, Header, find_header, id_columns, named_columns, sort_columns
@@ -165,20 +165,20 @@ def _gene_signs(ids: Sequence[str], across: Sequence[str], context: Context) -> 
 
 
 def _unit_in(samples: Sequence[str], header: Header, context: Context) -> Unit | None:
-    """The unit that the samples' headings state, as `S1_FPKM` does, or a row of units below them."""
+    """The unit that the samples' headings state, as `S1_FPKM` does, or a row of units, or the first heading."""
     below = {
         name: cell
         for row in header.subheadings
         for name, cell in zip(header.names, row.cells, strict=False)
         if is_measure(cell)
     }
-    examples = {unit_of(below.get(sample) or split_heading(sample)[1]): sample for sample in samples}
+    examples = {unit_in(below.get(sample, sample)): sample for sample in samples}
     if len(examples) > 1 and (len(examples.keys() - {None}) > 1 or not context.options.unit):
         raise InputError(
             f"The samples seem to be in different units, such as {listed(examples.values())}. "
             "Name the columns of one unit (--columns) or, if they all share one, state it (--unit)."
         )
-    return next(filter(None, examples), None)
+    return next(filter(None, examples), None) or unit_in(header.names[0])
 
 
 def _check_samples(samples: Sequence[str], header: Header) -> None:

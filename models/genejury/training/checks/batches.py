@@ -53,7 +53,9 @@ def check_batches(reading: Reading, batches: Batches, labels: "pd.Series[str]") 
 
 def _columns(reading: Reading, batches: Batches) -> "dict[str, pd.Series[str]]":
     if isinstance(batches, pd.DataFrame):
-        given = {str(name): column for name, column in batches.items() if name not in {"label", "patient"}}
+        # `read_labels` gives a column `study` or `parent` a second time, as `site` or `family`.
+        copies = set(batches.columns[batches.T.duplicated(keep="last")]) & {"site", "family"}
+        given = {str(name): column for name, column in batches.items() if name not in {"label", "patient", *copies}}
     else:
         column = by_sample(reading, batches, "batch")
         given = {str(column.name or "batch"): column}
