@@ -32,7 +32,32 @@ def update(
     unit: Unit | None = None,
     hgnc: Hgnc | None = None,
 ) -> Model:
-    """Return a new model that knows these samples too. Its genes and limits stay, and it has no validation yet."""
+    """Teach a model of the `efunn` recipe new samples, or new classes, without its training data.
+
+    Parameters
+    ----------
+    model : Model
+        It is not changed.
+    expression : DataFrame of shape (samples, genes), or Reading
+        The new samples, as measured.
+    labels : Series, mapping or list
+        Their classes. A new class needs at least 4 samples.
+    unit : str, optional
+        The unit of the values, if it is not the model's.
+    hgnc : Hgnc, optional
+        Translates the gene IDs.
+
+    Returns
+    -------
+    Model
+        With the same genes and limits, and no validation yet.
+
+    Examples
+    --------
+    >>> model = genejury.train(expression[labels != "C"], labels, recipe="efunn", validate=False)
+    >>> genejury.update(model, expression[labels == "C"], labels).classes
+    ('A', 'B', 'C')
+    """
     ensemble, settings = model.classifier.ensemble, model.recipe.efunn
     if not can_update(model) or (network := ensemble.find(EFuNN)) is None or settings is None:
         raise InputError("Only a model of the efunn recipe can be updated. Train again, on the old and new samples.")
