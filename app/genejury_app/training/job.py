@@ -2,7 +2,7 @@
 
 import errno
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -35,6 +35,8 @@ class Trained:
     model: Model
     findings: Findings
     exploration: Exploration | None = None
+    assumptions: Sequence[str] = ()
+    """What an adaptation without labels took for granted, which a person must check."""
 
 
 class Job:
@@ -127,7 +129,8 @@ class Job:
             cohort=self._assemble(self._merge(plan.earlier_cohorts)) if plan.earlier_complete else None,
             hgnc=self._hgnc,
         )
-        return Trained(model, Findings(notes=[*reference.reading.notes, *model.lineage.notes]))
+        findings = Findings(notes=[*reference.reading.notes, *model.lineage.notes])
+        return Trained(model, findings, assumptions=model.lineage.notes if (reference.labels == "").any() else ())
 
     def _validate(self, trained: Trained, external: Contents) -> Trained:
         self._progress("Validating", 0)
@@ -164,7 +167,7 @@ def run_job(training: Training, settings: Settings, tell: Callable[[Status], Non
             trained = Job(training, database, settings, lambda stage, share: tell(Status(stage, share))).run()
         return Done(
             bundle=trained.model.to_bytes(),
-            warnings=trained.findings.messages,
+            warnings=[*trained.findings.messages, *trained.assumptions],
             findings=trained.findings.model_dump_json(),
             exploration=trained.exploration.model_dump_json() if trained.exploration else None,
         )

@@ -79,6 +79,8 @@ class QualityControl:
         share = float(np.isnan(profile[self._normaliser.columns]).mean())
         if share > self._limit:
             message = f"{len(missing):,} of the model's {len(profile):,} genes are absent or have no value."
+            if share < 1:
+                message += " If the platform does not measure them, adapt the model to it."
             yield Reason(code="too_few_genes", message=message, value=share, threshold=self._limit)
         if lost := self._lost(profile, self._normaliser.references):
             yield Reason(code="reference_genes_missing", message=f"Reference genes are missing: {listed(lost)}.")

@@ -66,7 +66,9 @@ def test_a_second_service_adapts_a_bundle_without_labels_then_validates_approves
     assert {result["call"] for result in classify("tumours/versions/1")} == {None}
 
     references = expect(alice.post("cohorts", files=unlabelled(at_second_site(1)[0])), 201)["id"]
-    assert run(alice, references, kind="adapt", parent=1, validation=False)["version"] == 2
+    adaptation = run(alice, references, kind="adapt", parent=1, validation=False)
+    assert adaptation["version"] == 2
+    assert any("Assumed that the references are" in warning for warning in adaptation["warnings"])
     assert all(result["research_use"] for result in classify("tumours/versions/2"))
     assert "no validation report" in refusal(bob.post("models/tumours/versions/2/approve"), 409)
 
