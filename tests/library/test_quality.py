@@ -49,13 +49,16 @@ def test_an_absent_gene_is_a_missing_value_and_not_a_zero(jury_model, new_sample
 
 def test_too_many_missing_genes_fail_with_the_share_and_the_limit(jury_model, new_samples):
     reason = failure(jury_model.predict(new_samples[0].iloc[:1, :150])[0])
-    assert (reason.code, reason.value, reason.threshold) == ("too_few_genes", 0.5, jury_model.jury.missing_limit)
+    assert (reason.code, reason.value, reason.threshold) == ("too_few_genes", 0.5, jury_model.classifier.missing_limit)
 
 
 def test_the_limit_is_lower_where_few_genes_carry_the_difference(jury_model):
     expression, labels = synthetic_cohort(per_class=20)
     one_marker_each = expression.iloc[:, [0, 10, 20, *range(30, 300)]]
-    assert genejury.train(one_marker_each, labels, validate=False).jury.missing_limit < jury_model.jury.missing_limit
+    assert (
+        genejury.train(one_marker_each, labels, validate=False).classifier.missing_limit
+        < jury_model.classifier.missing_limit
+    )
 
 
 def test_losing_the_genes_that_matter_fails_though_they_are_few():
