@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 import uuid
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
@@ -22,6 +23,7 @@ class Senaite:
     def __init__(self, script, folder):
         self.port = free_port()
         self.address = f"http://127.0.0.1:{self.port}/senaite"
+        self.http = httpx.Client(trust_env=False, timeout=120, limits=httpx.Limits(max_keepalive_connections=0))
         self._command, self._log = [script, folder, str(self.port)], folder.with_suffix(".log")
 
     def start(self):
@@ -33,7 +35,8 @@ class Senaite:
     def _is_ready(self):
         assert self._process.poll() is None, self._log.read_text()
         with suppress(httpx.TransportError):
-            return httpx.get(f"{self.address}/@@API/senaite/v1/version", trust_env=False, timeout=120).is_success
+            return self.http.get(f"{self.address}/@@API/senaite/v1/version").is_success
+        time.sleep(0.5)
         return False
 
     def kill(self):
@@ -41,14 +44,12 @@ class Senaite:
         self._process.wait()
 
     def call(self, user, path, body=None, **query):
-        response = httpx.request(
+        response = self.http.request(
             "POST" if body else "GET",
             f"{self.address}/@@API/senaite/v1/{path}",
             json=body,
             params=query,
             auth=(user, PASSWORD),
-            trust_env=False,
-            timeout=120,
         )
         assert response.is_success, response.text
         return response.json()["items"]
@@ -96,7 +97,7 @@ class _RelayHandler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         url, headers = f"http://127.0.0.1:{self.server.senaite.port}{self.path}", dict(self.headers)
         with suppress(httpx.TransportError):
-            reply = httpx.request(self.command, url, content=body, headers=headers, trust_env=False, timeout=120)
+            reply = self.server.senaite.http.request(self.command, url, content=body, headers=headers)
             if self.server.kill_after and self.server.kill_after in body:
                 self.server.senaite.kill()
                 self.server.kill_after = None

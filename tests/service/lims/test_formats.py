@@ -11,7 +11,7 @@ import genejury
 from genejury_app.cases.releases import describe
 from genejury_app.cases.schemas import Release
 from genejury_app.lims.formats.fhir import write_fhir
-from genejury_app.lims.formats.files import write_csv
+from genejury_app.lims.formats.files import rewrite_notes, write_csv
 from genejury_app.lims.formats.oru import write_oru
 from genejury_app.lims.formats.webhook import write_webhook
 from genejury_app.lims.hl7.orders import answer
@@ -184,3 +184,10 @@ def test_an_orders_own_hl7_fields_cannot_name_another_patient_or_add_a_field(lab
     for text in ["A|B", "A\rPID"]:
         order = {"accession": "S2", "test_code": "TUM", "hl7_fields": {"ORC-4": text}}
         assert lab.attempt("orders", order).status_code == 422
+
+
+def test_rewriting_an_exports_notes_changes_nothing_else(lab, tmp_path):
+    release = Release.model_validate(lab.sign(lab.predict("=S1"), comment="Swapped with S2,\nsee there."))
+    (file := tmp_path / "export.csv").write_bytes(write_csv([release]).encode())
+    rewrite_notes(file, lambda notes: notes.replace("S2", "[erased]"))
+    assert file.read_bytes().decode() == write_csv([release]).replace("with S2", "with [erased]")

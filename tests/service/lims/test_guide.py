@@ -49,7 +49,7 @@ def test_every_format_shows_one_release_as_the_code_writes_it():
 def test_the_requests_and_the_order_are_accepted(new_lab, database, model, receiver):
     with database.write() as connection:
         add_version(connection, "leukemia", model, by="train")
-    lines = "".join(blocks("lims", "sh")).replace("mllp://lims.example.org:2575", receiver.address).splitlines()
+    lines = "".join(blocks("lims", "console")).replace("mllp://lims.example.org:2575", receiver.address).splitlines()
     *set_up, order_by_rest = [shlex.split(line) for line in lines if line.startswith("curl")]
 
     def run(words):

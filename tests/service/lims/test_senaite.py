@@ -29,6 +29,7 @@ def senaite(real_data):
         yield server
     finally:
         server.kill()
+        server.http.close()
 
 
 @pytest.fixture

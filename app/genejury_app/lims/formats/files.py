@@ -122,9 +122,10 @@ def rewrite_notes(file: Path, change: Callable[[str], str]) -> None:
     """Change an exported table's notes, which are its only free text. SENAITE's layout has none."""
     with suppress(FileNotFoundError):  # The importer has just taken it.
         with file.open(encoding="utf-8", newline="") as table:
-            rows = list(csv.reader(table))
-        if rows and rows[0] == _COLUMNS.split(",") and any(change(row[-1]) != row[-1] for row in rows[1:]):
-            _write_whole(file, format_table(rows[0], ([*row[:-1], change(row[-1])] for row in rows[1:])))
+            rows = list(csv.DictReader(table))
+        changed = [{**row, "notes": change(row["notes"])} if "notes" in row else row for row in rows]
+        if changed != rows:
+            _write_whole(file, format_table(list(rows[0]), (list(row.values()) for row in changed)))
 
 
 def _write_whole(path: Path, table: str) -> None:
