@@ -119,7 +119,7 @@ def test_no_list_and_no_step_of_a_case_reads_through_the_history(rows_read, data
         "profile": partial(lab.profile, "NEXT"),
         "matching": partial(classify_ready_orders, lab.context),
         "sign-out": lambda: lab.sign(lab.items("orders", accession="NEXT")[0]["prediction"]),
-        "courier": partial(deliver_due_messages, lab.context),
+        "dispatcher": partial(deliver_due_messages, lab.context),
         "refused discard": lambda: refusal(lab.attempt(f"profiles/{lab.profile('NEXT')['id']}/discard"), 409),
     }
     for look_up, filters in FILTERS.items():
