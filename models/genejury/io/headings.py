@@ -52,7 +52,7 @@ _MEASURES: dict[str, Unit | None] = {
 _RESCALED = r"log(?:2|10)?|ln|norm(?:ali[sz]ed)?|scaled|vst|rlog|tmm|avg"
 _MEASURE = re.compile(rf"(?P<rescaled>(?:{_RESCALED})+)?(?P<name>{'|'.join(_MEASURES)})(?(rescaled)1?)")
 # The measures that are distinct enough to be recognised inside a heading, as in `S1_FPKM` or `log2.TPM.S1`.
-_MEASURE_WORD = re.compile(r"counts?|numreads|tpm|[fr]pkm|cpm|signal|raw$", re.IGNORECASE)
+_MEASURE_WORD = re.compile(r"counts?|numreads|tpm|[fr]pkm|cpm|signal|raw(?= |$)")
 _IN_HEADING = rf"(?:(?:{_RESCALED}|raw|read|total|expected|est)[\W_]*)*(?:{_MEASURE_WORD.pattern})(?: ?\+ ?1)?[)\]]*"
 _SAMPLE_AND_MEASURE = (
     re.compile(rf"(?P<sample>.+?)[\W_]+(?P<measure>{_IN_HEADING})", re.IGNORECASE),
@@ -134,9 +134,13 @@ def unfit_for_a_sample(name: str) -> bool:
     return is_measure(name) or bool(_DOUBTFUL_SAMPLE.fullmatch(name.strip()))
 
 
+def mentions_a_measure(text: str) -> bool:
+    return bool(_MEASURE_WORD.search(text.lower()))
+
+
 def split_heading(name: str) -> tuple[str, str]:
     """The sample and the measure in a heading such as `S1_fpkm` or `TPM.S1`. The measure is empty if there is none."""
-    if not _MEASURE_WORD.search(name):
+    if not mentions_a_measure(name):
         return name, ""
     if is_measure(name):
         return "", name

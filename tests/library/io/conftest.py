@@ -1,5 +1,7 @@
 import pytest
 
+from tests.library.io.helpers import PARSERS
+
 
 @pytest.fixture
 def write(tmp_path):
@@ -14,8 +16,7 @@ def write(tmp_path):
     return save
 
 
-@pytest.fixture(params=["row by row", "Arrow"])
-def either_parser(request, monkeypatch):
-    """Small tables are parsed row by row. This also gives them to Arrow, which must agree or decline."""
-    if request.param == "Arrow":
-        monkeypatch.setattr("genejury.io.tables.delimited._LENGTH_FOR_A_COLUMN", 0)
+@pytest.fixture(params=PARSERS)
+def each_parser(request):
+    with PARSERS[request.param]:
+        yield

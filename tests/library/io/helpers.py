@@ -1,7 +1,16 @@
 import math
+from contextlib import nullcontext
 from types import SimpleNamespace
+from unittest import mock
 
 import openpyxl
+
+# Each makes delimited text go one way through the parser. Arrow must agree with the first, or decline.
+PARSERS = {
+    "row by row": mock.patch("genejury.io.tables.delimited.DelimitedTable._parse_tidy", return_value=[]),
+    "Arrow": nullcontext(),
+    "Arrow, as if wide": mock.patch("genejury.io.tables.delimited._MOST_COLUMNS_FOR_ARROW", 0),
+}
 
 
 def cells(reading):

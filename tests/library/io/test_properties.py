@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 from contextlib import suppress
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from hypothesis import strategies as st
 
 from genejury import InputError, read, read_expression, read_labels
 from tests.library.io import test_labels, test_tables
-from tests.library.io.helpers import save_workbook
+from tests.library.io.helpers import PARSERS, save_workbook
 from tests.library.io.test_formats import FORMATS
 
 NAMES = st.text("abXY0179 .,;-_'\"=é/", min_size=1, max_size=6).map(lambda name: f"{name.strip()}0")
@@ -124,9 +123,11 @@ def outcome(path):
 @given(seed=st.sampled_from(SEEDS), edits=EDITS)
 def test_arrow_reads_what_parsing_row_by_row_does(scratch, seed, edits):
     scratch.write_bytes(damaged(seed.encode(), edits))
-    with mock.patch("genejury.io.tables.delimited._LENGTH_FOR_A_COLUMN", 0):
-        with_arrow = outcome(scratch)
-    assert with_arrow == outcome(scratch)
+    outcomes = set()
+    for parser in PARSERS.values():
+        with parser:
+            outcomes.add(outcome(scratch))
+    assert len(outcomes) == 1
 
 
 @settings(max_examples=100)

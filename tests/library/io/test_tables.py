@@ -5,8 +5,6 @@ import pytest
 from genejury import InputError, ReadOptions, read, read_expression
 from tests.library.io.helpers import cells, model_of, notes
 
-pytestmark = pytest.mark.usefixtures("either_parser")
-
 CLEAN = {"S1": {"TP53": 1040.5, "MYC": 9}, "S2": {"TP53": 0, "MYC": -2.25}}
 
 SPELLINGS = {
@@ -67,6 +65,7 @@ SPELLINGS = {
 }
 
 
+@pytest.mark.usefixtures("each_parser")
 @pytest.mark.parametrize("text", SPELLINGS.values(), ids=SPELLINGS)
 def test_a_table_as_people_save_it_reads_like_the_clean_one(write, text):
     assert cells(read(write(text, "x.csv"))) == CLEAN
@@ -242,6 +241,7 @@ def test_a_stray_byte_in_a_description_does_no_harm(write):
     assert cells(read(write("gene,about,S1\nTP53,37 °C,4\n".encode("latin-1")))) == {"S1": {"TP53": 4}}
 
 
+@pytest.mark.usefixtures("each_parser")
 @pytest.mark.parametrize(("about", "line"), [('"some, text\nover two lines"', 6002), ("plain", 3002)])
 def test_a_long_file_is_read_whole_and_a_late_fault_is_placed(write, monkeypatch, about, line):
     monkeypatch.setattr("genejury.io.tables.delimited._BLOCK_LENGTH", 5000)

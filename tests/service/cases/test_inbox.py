@@ -116,8 +116,8 @@ def test_a_sample_that_its_file_does_not_name_is_named_after_the_file_or_its_fol
     (folder / "S1.counts.txt").write_text(counts.round().astype(int).to_csv(sep="\t", header=False))
     for sample in ["S2", "S3"]:
         (folder / "run" / sample / "logs").mkdir(parents=True)
-        rows = "".join(f"{gene}\t1000\t800\t{count / 10}\t{count}\n" for gene, count in counts.items())
-        (folder / "run" / sample / "quant.sf").write_text(f"Name\tLength\tEffectiveLength\tTPM\tNumReads\n{rows}")
+        rows = "".join(f"{gene}\t1000\t{count}\n" for gene, count in counts.items())
+        (folder / "run" / sample / "quant.sf").write_text(f"Name\tLength\tvalue\n{rows}")
         (folder / "run" / sample / "cmd_info.json").write_text("{}")
         (folder / "run" / sample / "logs" / "salmon.txt").write_text("done")
     settle(lab, folder)

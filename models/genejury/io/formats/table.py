@@ -19,6 +19,7 @@ from genejury.io.headings import (
     heads_ids,
     is_annotation,
     is_measure,
+    mentions_a_measure,
     names_genes,
     names_patients,
     names_samples,
@@ -65,6 +66,8 @@ def _find_measures(header: Header, asked: Sequence[str]) -> dict[int, measures.H
         return measures.measures_of_one_sample(header)
     if headings := measures.measures_in_second_row(header):
         return headings
+    if not mentions_a_measure(" ".join(header.names)):
+        return {}
     names_whole_columns = {name.strip() for entry in asked for name in [entry, *entry.split(",")]} & set(header.names)
     return (
         {}

@@ -121,7 +121,7 @@ class Table:
     def body(self, layout: Layout) -> Body:
         """Read to the end of the file, within the limits."""
         values = bytearray()  # It grows in place, where joining arrays at the end would hold the matrix twice.
-        texts = [[_as_arrow([])] for _ in layout.texts]
+        texts = [[as_arrow([])] for _ in layout.texts]
         remarks: list[str] = []
         height = length = 0
         for part in self.parts(layout):
@@ -163,7 +163,7 @@ def parse_rows(rows: Iterable[Row], layout: Layout) -> Iterator[Part]:
             except NotANumberError as fault:
                 column = layout.names[layout.numbers[fault.position]]
                 raise InputError(f"Line {line}, column {column!r}: {fault}") from None
-        texts = [_as_arrow([cells[column] for cells in kept]) for column in layout.texts]
+        texts = [as_arrow([cells[column] for cells in kept]) for column in layout.texts]
         yield Part(texts, np.array(values).reshape(len(kept), len(layout.numbers)), remarks)
 
 
@@ -201,7 +201,7 @@ def as_matrix(numbers: pa.RecordBatch) -> Floats:
     return np.asarray(numbers.to_tensor(null_to_nan=True))
 
 
-def _as_arrow(cells: Sequence[str]) -> pa.StringArray:
+def as_arrow(cells: Sequence[str]) -> pa.StringArray:
     """`pyarrow.array` would import pandas, which takes longer than classifying a sample."""
     encoded = [cell.encode() for cell in cells]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)

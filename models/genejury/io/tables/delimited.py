@@ -23,7 +23,7 @@ from genejury.errors import InputError
 from genejury.io.limits import MAX_BYTES, MAX_COLUMNS, MAX_LINE_LENGTH, MAX_LINES, check_limit
 from genejury.io.numbers import is_numberish
 from genejury.io.options import DecimalMark
-from genejury.io.tables.base import Layout, Part, Row, Table, as_matrix, is_blank, parse_rows
+from genejury.io.tables.base import Layout, Part, Row, Table, as_arrow, as_matrix, is_blank, parse_rows
 
 # In order of precedence: a later one often occurs inside the cells that an earlier one separates.
 _DELIMITERS: dict[str, tuple[str, str, DecimalMark | None]] = {
@@ -34,12 +34,12 @@ _DELIMITERS: dict[str, tuple[str, str, DecimalMark | None]] = {
     " ": ("text", "spaces", None),
 }
 _QUOTED = re.compile(r'"[^"]*"')
+_QUOTED_WHOLE = re.compile(r'^"([^"]*)"$')
 _LINES_TO_SNIFF = 200
 _LENGTH_TO_SNIFF = 1 << 16
 _BLOCK_LENGTH = 4 << 20
-_LENGTH_FOR_A_THREAD = 1 << 20
-# Arrow spends microseconds on each column of each block, which only pays where a column has this many characters.
-_LENGTH_FOR_A_COLUMN = 400
+_MOST_COLUMNS_FOR_ARROW = 2_000
+_COMMENT = re.compile(r'^[ "]*[#!]', re.MULTILINE)
 
 
 class DelimitedTable(Table):
@@ -58,56 +58,37 @@ class DelimitedTable(Table):
         self._check_size(layout)
         self._text.seek(0)
         line = sum(1 for _ in islice(self._lines(), layout.after_line))
-        length = max(_BLOCK_LENGTH, _LENGTH_FOR_A_COLUMN * len(layout.names))
         total, previous = 0, ""
-        while block := self._block(length):
+        while block := self._block(_BLOCK_LENGTH):
             line += previous.count("\n")
             check_limit(line, MAX_LINES, "lines")
             check_limit(total := total + len(block), MAX_BYTES, "bytes, unpacked")
             if '"' in block and block.count('"') % 2:  # The block may end inside a cell of several lines.
                 block += self._up_to_a_quote()
-            if (parts := self._parse_tidy(block, layout)) is not None:
-                yield from parts
-            else:
-                yield from parse_rows(self._split(iter(StringIO(block)), after_line=line), layout)
+            # Comments among the rows are nearly always at the very end, so Arrow gets the lines before the first.
+            comment = _COMMENT.search(block) if "#" in block or "!" in block else None
+            tidy = block[: comment.start()] if comment else block
+            parts = self._parse_tidy(tidy, layout)
+            yield from parts
+            if rest := block[len(tidy) :] if parts else block:
+                before = line + (tidy.count("\n") if parts else 0)
+                yield from parse_rows(self._split(iter(StringIO(rest)), after_line=before), layout)
             previous = block
 
-    def _parse_tidy(self, block: str, layout: Layout) -> list[Part] | None:
-        """The block as Arrow parses it, or None where that might differ from parsing it row by row."""
-        width, lines_may_differ = len(layout.names), '"' in block
-        if (
-            4 * len(block) < _LENGTH_FOR_A_COLUMN * width
-            or not set(layout.texts).isdisjoint(layout.numbers)
-            or any(mark in block and re.search(f'^[ "]*{mark}', block, re.MULTILINE) for mark in "#!")
-            or ("  " in block if self._delimiter == " " else lines_may_differ and ' "' in block)
-        ):
-            return None
-        texts, numbers = list(map(str, layout.texts)), list(map(str, layout.numbers))
+    def _parse_tidy(self, block: str, layout: Layout) -> list[Part]:
+        """The block as Arrow parses it, or nothing where that might differ from parsing it row by row."""
+        quoted, delimiter = '"' in block, self._delimiter
+        padded = "  " in block if delimiter == " " else quoted and re.search(rf'(^|[\n{delimiter}]) +"', block)
+        if padded or not set(layout.texts).isdisjoint(layout.numbers):
+            return []
         try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(block.encode()),
-                pyarrow.csv.ReadOptions(
-                    column_names=list(map(str, range(width))),
-                    block_size=max(_LENGTH_FOR_A_THREAD, _LENGTH_FOR_A_COLUMN * width),
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self._delimiter),
-                pyarrow.csv.ConvertOptions(
-                    include_columns=texts + numbers,
-                    column_types=dict.fromkeys(texts, pa.string()) | dict.fromkeys(numbers, pa.float64()),
-                    null_values=["", "NA", "N/A", "#N/A", "null", "NULL"],
-                    decimal_point="," if layout.notation.decimal == "comma" else ".",
-                    check_utf8=False,
-                ),
-            )
+            parse = _parse_wide if len(layout.names) > _MOST_COLUMNS_FOR_ARROW else _parse_columns
+            parts = parse(block, delimiter, layout)
         except pa.ArrowInvalid:
-            return None
-        if lines_may_differ and table.num_rows != block.rstrip("\n").count("\n") + 1:
-            return None
-        parts = [
-            Part(batch.columns[: len(texts)], as_matrix(batch.select(range(len(texts), batch.num_columns))))
-            for batch in table.to_batches()
-        ]
-        return None if any(map(_has_blank_rows, parts)) else parts
+            return []
+        if quoted and sum(len(part.values) for part in parts) != block.rstrip("\n").count("\n") + 1:
+            return []
+        return [] if any(map(_has_blank_rows, parts)) else parts
 
     def _split(self, lines: Iterator[str], *, after_line: int) -> Iterator[Row]:
         number = after_line
@@ -183,6 +164,51 @@ def open_delimited(stream: BinaryIO, unpacked: BinaryIO, start: bytes) -> Iterat
         yield DelimitedTable(stream, text)
     finally:
         text.detach()  # The stream may be the caller's, and must stay open.
+
+
+def _parse_columns(block: str, delimiter: str, layout: Layout) -> list[Part]:
+    types = dict.fromkeys(layout.texts, pa.string()) | dict.fromkeys(layout.numbers, pa.float64())
+    table = _read_csv(block, pyarrow.csv.ParseOptions(delimiter=delimiter), len(layout.names), types, layout)
+    texts, numbers = len(layout.texts), range(len(layout.texts), len(types))
+    return [Part(batch.columns[:texts], as_matrix(batch.select(numbers))) for batch in table.to_batches()]
+
+
+def _parse_wide(block: str, delimiter: str, layout: Layout) -> list[Part]:
+    """Arrow is slow to set up each of many columns. So it gets the numbers, which must adjoin, as one long column."""
+    first, after = layout.numbers[0], len(layout.names) - 1 - layout.numbers[-1]
+    lines = block.rstrip("\n").split("\n")
+    if first + len(layout.numbers) + after != len(layout.names) or any(
+        line.count(delimiter) != len(layout.names) - 1 for line in lines
+    ):
+        return []
+    # In these rows, one cell holds all the numbers.
+    rows = [[*cells[:-1], *cells[-1].rsplit(delimiter, after)] for cells in (x.split(delimiter, first) for x in lines)]
+    places = (column if column < first else column - len(layout.numbers) + 1 for column in layout.texts)
+    texts = [[_QUOTED_WHOLE.sub(r"\1", row[place]) for row in rows] for place in places]
+    if any(cell.count('"') % 2 for row in rows for cell in row) or '"' in "".join(chain(*texts)):
+        return []
+    column = "".join(f"{row[first]}\n" for row in rows).replace(delimiter, "\n")
+    options = pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, quote_char=False)
+    table = _read_csv(column, options, 1, {0: pa.float64()}, layout)
+    values = np.concatenate(list(map(as_matrix, table.to_batches())))
+    return [Part(list(map(as_arrow, texts)), values.reshape(len(rows), len(layout.numbers)))]
+
+
+def _read_csv(
+    text: str, options: pyarrow.csv.ParseOptions, width: int, types: dict[int, pa.DataType], layout: Layout
+) -> pa.Table:
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(text.encode()),
+        pyarrow.csv.ReadOptions(column_names=list(map(str, range(width)))),
+        options,
+        pyarrow.csv.ConvertOptions(
+            include_columns=list(map(str, types)),
+            column_types={str(column): kind for column, kind in types.items()},
+            null_values=["", "NA", "N/A", "#N/A", "null", "NULL"],
+            decimal_point="," if layout.notation.decimal == "comma" else ".",
+            check_utf8=False,
+        ),
+    )
 
 
 def _checked(text: str) -> str:
