@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo install test test-receivers lint format
+.PHONY: demo install test test-receivers test-docs docs lint format
 
 demo: $(UV)
 	$(RUN) --no-dev --extra demo genejury demo $(ARGS)
@@ -18,6 +18,14 @@ test: install
 test-receivers: install
 	$(RUN) pytest --real-receivers -m real_receiver tests/service/lims $(ARGS)
 
+# Runs every example in the manual, with the real Snakemake and MultiQC.
+test-docs: install .tools/pipeline/bin/multiqc
+	PATH="$$PATH:$(CURDIR)/.tools/pipeline/bin" $(RUN) pytest -n auto --maxprocesses 4 tests/manual $(ARGS)
+
+# Builds the manual into site/. Any warning, such as a broken link, is an error.
+docs: $(UV)
+	$(RUN) --all-extras --group docs sphinx-build --fail-on-warning --fresh-env --quiet docs site
+
 lint: install
 	$(RUN) ruff check
 	$(RUN) ruff format --check
@@ -31,3 +39,7 @@ format: install
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools
 	.tools/bin/pip install --quiet uv
+
+.tools/pipeline/bin/multiqc: | $(UV)
+	$(UV) venv --quiet --allow-existing .tools/pipeline
+	$(UV) pip install --quiet --python .tools/pipeline multiqc snakemake

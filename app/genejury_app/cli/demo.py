@@ -9,6 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
+from typing import NamedTuple
 
 import httpx
 import pandas as pd
@@ -34,7 +35,16 @@ from genejury_app.training.planning import plan_training
 from genejury_app.training.schemas import TrainingRequest
 from genejury_app.training.service import queue_training
 
+_HOST = "127.0.0.1"
+_MODEL = "leukemia"
+_UNIT: Unit = "intensity"  # They are whole numbers, and would be taken for counts.
 _LINEAGES = {"B-cell": "B-ALL", "T-cell": "T-ALL"}
+
+
+class DemoFiles(NamedTuple):
+    expression: Path
+    labels: Path
+    new_samples: Path
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,17 @@ class DemoData:
     labels: "pd.Series[str]"
     unseen: pd.DataFrame
     """The last leukaemia of each class, and the first brain tumour."""
+
+    def write(self, folder: Path) -> DemoFiles:
+        """Write the samples as a laboratory would have them. No file is written over."""
+        files = DemoFiles(folder / "expression.tsv", folder / "labels.tsv", folder / "new-samples.tsv")
+        if taken := [path for path in files if path.exists()]:
+            raise InputError(f"{taken[0]} exists already. Name another folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        self.training.T.to_csv(files.expression, sep="\t", index_label="gene")
+        self.labels.rename("label").to_csv(files.labels, sep="\t", index_label="sample")
+        self.unseen.T.to_csv(files.new_samples, sep="\t", index_label="gene")
+        return files
 
 
 def load_demo_data() -> DemoData:
@@ -68,11 +89,6 @@ def _read(name: str, samples_file: str) -> pd.DataFrame:
     return pd.read_table(folder / f"{name}_data.txt", names=samples).set_index(probes).T
 
 
-_HOST = "127.0.0.1"
-_MODEL = "leukemia"
-_UNIT: Unit = "intensity"  # They are whole numbers, and would be taken for counts.
-
-
 def run_demo(port: int) -> None:
     """Serve until interrupted, and leave nothing behind."""
     port = free_port(_HOST, port)
@@ -81,15 +97,14 @@ def run_demo(port: int) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the scratch folder is removed then too
     logging.disable(logging.INFO)
     with TemporaryDirectory(prefix="genejury-demo-") as scratch:
-        samples = Path(scratch, "samples.tsv")
-        data.unseen.T.to_csv(samples, sep="\t", index_label="gene")
+        files = data.write(Path(scratch))
         # No GENEJURY_* variable is read: they may point at a laboratory's real database or LIMS.
         settings = Settings.model_construct(database_url=f"sqlite:///{Path(scratch, 'genejury.db')}")
         with open_context(settings) as context:
             address, password = f"http://{_HOST}:{port}", "-".join(secrets.token_hex(2) for _ in range(4))
             key = _put_into_service(context, model, password)
-            _queue_a_candidate(context, data, Path(scratch))
-            Thread(target=_classify, args=(address, key, password, samples), daemon=True).start()
+            _queue_a_candidate(context, files)
+            Thread(target=_classify, args=(address, key, password, files.new_samples), daemon=True).start()
             run_server(context, host=_HOST, port=port)
 
 
@@ -116,12 +131,9 @@ def _put_into_service(context: Context, model: "genejury.Model", password: str) 
         return str(create_key(connection, "demo", roles=[Role.READ, Role.PREDICT], by="demo").key)
 
 
-def _queue_a_candidate(context: Context, data: DemoData, scratch: Path) -> None:
+def _queue_a_candidate(context: Context, files: DemoFiles) -> None:
     """Have the worker train a second version, so that the console has a cohort to show and a version to approve."""
-    cohort_file, labels_file = scratch / "golub.tsv", scratch / "labels.tsv"
-    data.training.T.to_csv(cohort_file, sep="\t", index_label="gene")
-    data.labels.rename("label").to_csv(labels_file, sep="\t", index_label="sample")
-    source = Source(files=[cohort_file], labels=labels_file, options=ReadOptions(unit=_UNIT))
+    source = Source(files=[files.expression], labels=files.labels, options=ReadOptions(unit=_UNIT))
     cohort = upload_cohort(context, source, by="demo-trainer")
     request = TrainingRequest.model_validate({"model": _MODEL, "cohort": cohort.id, "seed": 1})
     with context.database.write() as connection:
@@ -143,7 +155,7 @@ def _classify(address: str, key: str, password: str, samples: Path) -> None:
     say(f"Sign in  as demo, with the password {password}")
     say(f"API      {address}/docs")
     say()
-    say("Send them yourself, to see the votes, the fired rules and the gene panel:")
+    say("Send them yourself, to see the deciding genes, the votes and the fired rules:")
     say(
         shlex.join(["curl", "-s", "-H", f"Authorization: {authorization}", "-F", f"file=@{samples}", url]), style="bold"
     )

@@ -112,8 +112,15 @@ def compact() -> None:
         context.database.compact()
 
 
-def demo(port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000) -> None:
+def demo(
+    *,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    files: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Only write the demo's samples there.")] = None,
+) -> None:
     """Train on real leukaemia samples, and serve the model from a scratch database."""
-    from genejury_app.cli.demo import run_demo
+    from genejury_app.cli.demo import load_demo_data, run_demo
 
+    if files:
+        say(f"Wrote {', '.join(map(str, load_demo_data().write(files)))}.", err=True)
+        return
     run_demo(port)
