@@ -15,7 +15,7 @@ def test_repeats_of_a_sample_are_no_evidence_of_a_signal():
         repeats = profiles.iloc[np.arange(72) // 6]
         noisy = repeats.reset_index(drop=True) * 2 ** np.random.default_rng(seed).normal(0, 0.35, repeats.shape)
         labels = np.repeat(list("AB" * 6), 6)
-        jury = genejury.train(noisy.rename(index=str), labels, patients=repeats.index, validate=False).jury
+        jury = genejury.train(noisy.rename(index=str), labels, patients=repeats.index, validate=False).classifier
         passed += jury.signal >= jury.signal_needed
     assert passed <= 1
 
