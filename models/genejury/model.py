@@ -269,12 +269,14 @@ class Model:
         scored = self._classify(
             self.normaliser.apply([values for values, _ in passed]), np.array([failed for _, failed in passed], bool)
         )
-        for sample, (_, faults, summary) in zip(profiles.samples[rows], examined, strict=True):
+        for sample, (values, faults, summary) in zip(profiles.samples[rows], examined, strict=True):
             found = next(scored) if self._is_scored(faults) else {}
             if found.pop("on_markers", False) and found["call"]:
                 summary.notes.append(CALLED_ON_MARKERS)
             elif faults:
                 found = {"outcome": "qc_failed", "reasons": faults}
+            if found["reasons"] and (shallow := self.scale.shallowness(values, profiles.unit)):
+                found["reasons"] = [shallow, *found["reasons"]]
             yield Result(sample=sample, input=summary, limitations=self.limitations, **_NOT_SCORED | found)
 
     def _is_scored(self, faults: list[Reason]) -> bool:

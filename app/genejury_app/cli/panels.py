@@ -37,6 +37,7 @@ def panels(
     references: Annotated[
         str | None, _search("Reference genes, with commas; or `none`.", metavar="GENES", show_default="3 are chosen")
     ] = None,
+    tissue_genes: Annotated[int, _search("Add this many genes that show a sample of another tissue.")] = 12,
     nested: Annotated[bool, _search("Repeat the search in outer folds, for honest accuracies.")] = True,
     svm: Annotated[bool, _search("Try a tuned SVM on the same panels.", "--svm")] = False,
     exhaustive: Annotated[bool, _search("Validate every panel, not only a shortlist.", "--exhaustive")] = False,
@@ -64,6 +65,7 @@ def panels(
             size=size,
             keep=keep,
             references=_reference_genes(references),
+            tissue_genes=tissue_genes,
             nested=nested,
             svm=svm,
             exhaustive=exhaustive,
@@ -120,6 +122,7 @@ def show_panels(report: PanelReport) -> None:
     say()
     say(f"Recommended: panel {report.panels.index(report.recommended) + 1}, {', '.join(report.recommended.genes)}")
     say(f"Reference genes, to normalise each sample: {', '.join(report.reference_genes) or 'none'}")
+    say(f"Tissue genes, to notice a sample of another tissue: {', '.join(report.tissue_genes) or 'none'}")
     if nested := report.sizes[len(report.recommended.genes) - 1].nested:
         say(f"Expect {nested.accuracy} right. Always naming the commonest class gives {report.majority.value:.1%}.")
     else:

@@ -77,6 +77,7 @@ _SCALE = record(
         largest_log=float,
     ),
     screens_rival=bool,
+    least_reads=float | None,
 )
 _LINEAR_SCALE = record(LinearScale, quantiles=ARRAY | None, label_quantiles=ARRAY | None, logged=bool, ratios=bool)
 _NORMALISER = record(
@@ -124,6 +125,7 @@ _ENSEMBLE = record(
     members=Annotated[Any, PlainValidator(_read_members), PlainSerializer(_write_members)],
     profiles=_CLASS_PROFILES,
     specimen=_SPECIMEN_MODEL | None,
+    tissue_genes=ARRAY | None,
 )
 _NOVELTY = record(NoveltyDetector, medians=ARRAY, spreads=ARRAY, atypical=float)
 _CLASSIFIER = record(

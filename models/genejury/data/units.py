@@ -57,6 +57,8 @@ LOG_UNITS: dict[Unit, Unit] = {
     "ratio": "log_ratio",
 }
 
+COUNT_UNITS: frozenset[Unit] = frozenset({"counts", "log2_counts"})
+
 LARGEST_LOG = 26.0
 """No logged expression value is larger."""
 

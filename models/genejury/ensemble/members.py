@@ -38,6 +38,8 @@ class Ensemble:
     """By the name of their table in the recipe. Where one table fits several, they are `name:1`, `name:2` and so on."""
     profiles: ClassProfiles
     specimen: SpecimenModel | None = None
+    tissue_genes: Ints | None = None
+    """The columns of the levels that a panel reads only to notice another tissue."""
 
     @classmethod
     def fit(cls, cohort: Cohort, normaliser: Normaliser, recipe: Recipe, rng: np.random.Generator) -> Self:
@@ -51,6 +53,9 @@ class Ensemble:
         levels, labels = learned.values, learned.labels
         statistics = ClassStatistics.of(levels, labels)
         selected = filter_genes(levels, cohort.present, steps, logged=normaliser.logged or normaliser.takes_log)
+        tissue_genes = np.flatnonzero(np.isin(cohort.genes, steps.tissue_genes)) if steps.tissue_genes else None
+        if tissue_genes is not None:
+            selected = np.setdiff1d(selected, tissue_genes)
         if steps.screen:
             widened = statistics if learned.sites is None else statistics.across_sites(levels, labels, learned.sites)
             selected = screen_genes(widened, selected, steps.screen)
@@ -78,6 +83,7 @@ class Ensemble:
             selected=selected,
             members=members,
             profiles=profiles,
+            tissue_genes=tissue_genes,
             specimen=SpecimenModel.fit(cohort, classes, blends, profiles, linear) if linear else None,
         )
 
@@ -135,6 +141,8 @@ class Ensemble:
     ) -> Floats:
         """Samples x measures of how unlike its class in `classes` each sample is. Novelty is made from these."""
         own = [member.distances for member in members.values() if member.distances is not None]
+        if self.tissue_genes is not None:
+            own.append(self.profiles.absence(levels, missing, classes, self.tissue_genes))
         return np.array([*self.profiles.compare(levels, missing, classes), *own]).T
 
     def _corrected(self, levels: Floats) -> Floats:

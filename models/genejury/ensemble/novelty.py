@@ -90,6 +90,14 @@ class ClassProfiles:
         means: Floats = sums[np.arange(len(sums)), counts - 1] / counts
         return means
 
+    def absence(self, levels: Floats, missing: Bools | None, classes: Ints, genes: Ints) -> Floats:
+        """By how many standard deviations these genes fall short of the class's levels, as a root mean square."""
+        spreads = np.sqrt(self.statistics.variances[genes]) + self.statistics.spread_floor / 2
+        shortfalls = ((self.statistics.centroids[classes][:, genes] - levels[:, genes]) / spreads).clip(0)
+        measured = np.ones(shortfalls.shape) if missing is None else ~missing[:, genes]
+        absence: Floats = np.sqrt((np.square(shortfalls) * measured).sum(axis=1) / measured.sum(axis=1).clip(1))
+        return absence
+
 
 def choose_markers(leads: Floats, statistics: ClassStatistics) -> tuple[Ints, Floats]:
     """The markers of each class or family, and weights under which their levels sum to 1 across the whole lead.

@@ -17,10 +17,9 @@ from genejury.errors import InputError
 from genejury.io import Expression
 from genejury.methods.melm import MELMSettings
 from genejury.model import Model
-from genejury.panels.nested import run_outer_fold
+from genejury.panels.nested import run_outer_fold, summarise
 from genejury.panels.report import Panel, PanelReport, PanelScatter
 from genejury.panels.search import Found, PanelSearch
-from genejury.panels.summary import summarise
 from genejury.recipes import Recipe, load_recipe
 from genejury.runtime.parallel import one_blas_thread, run_fits
 from genejury.runtime.progress import Progress, of_stage
@@ -30,6 +29,7 @@ from genejury.training.train import assemble_cohort
 _DEFAULT_RECIPE = Recipe(melm=MELMSettings(beam=2000, shortlist=20, ridge=(0.1, 1.0)))
 KEEP = 10
 _REFERENCES = 3
+_TISSUE_GENES = 12
 _OUTER_FOLDS = 10
 
 
@@ -64,10 +64,10 @@ class Panels(Sequence[Panel]):
         )
 
     def train(self, panel: Panel | None = None, *, validate: bool = True, progress: Progress | None = None) -> Model:
-        """A model that needs only the genes of a panel (by default, the recommended one) and the reference genes."""
+        """A model that needs only a panel (by default, the recommended one), and the reference and tissue genes."""
         from genejury.panels.assay import assay_recipe, train_assay  # A search alone needs no slow imports.
 
-        recipe = assay_recipe((panel or self.report.recommended).genes, self._found.steps)
+        recipe = assay_recipe((panel or self.report.recommended).genes, self._found)
         return train_assay(self._search, self._cohort, recipe, validate=validate, progress=progress)
 
 
@@ -82,6 +82,7 @@ def find_panels(
     hgnc: Hgnc | None = None,
     keep: int = KEEP,
     references: int | Sequence[str] | None = None,
+    tissue_genes: int = _TISSUE_GENES,
     nested: bool = True,
     svm: bool = False,
     exhaustive: bool = False,
@@ -89,16 +90,55 @@ def find_panels(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Panels:
-    """Search the panels of 1 to `size` (3) of the `top` (20) genes, and return the best `keep` of each size.
+    """Find the smallest sets of genes that tell the classes apart.
 
-    - `references`: the genes that normalise each sample, or how many to choose (3).
-    - `nested`: repeat the search in ten outer folds, for honest accuracies and each gene's recurrence.
-    - `svm`: also try a tuned support vector machine on each panel.
-    - `exhaustive`: validate every panel with the full MELM, not only those that pass a quick screen.
-    - `recipe`: take the MELM's settings, the filters and the imputation from this recipe, such as "melm".
+    Parameters
+    ----------
+    expression : DataFrame of shape (samples, genes), or Reading
+    labels : Series or list
+        Each sample's class.
+    top, size : int, optional
+        Search the panels of 1 to `size` (3) of the `top` (20) genes.
+    patients, unit, hgnc : optional
+        As for `train`.
+    keep : int
+        How many panels of each size to return.
+    references : int or list of str, optional
+        The genes that normalise each sample, or how many to choose (3).
+    tissue_genes : int
+        How many more genes a panel's model reads, to notice a sample of another tissue.
+    nested : bool
+        Repeat the search in ten outer folds, for honest accuracies and each gene's recurrence.
+    svm : bool
+        Also try a tuned support vector machine on each panel.
+    exhaustive : bool
+        Validate every panel with the full MELM, not only those that pass a quick screen.
+    recipe : str, Path or Recipe, optional
+        Take the MELM's settings, the filters and the imputation from this recipe, such as "melm".
+    seed : int
+    progress : callable, optional
+        Called with a stage and the share of it done.
+
+    Returns
+    -------
+    Panels
+        A sequence with the best panel first. Its `report` has every figure, and its `train` makes a model.
+
+    Examples
+    --------
+    >>> panels = genejury.find_panels(expression, labels, top=6, size=2, nested=False)
+    >>> len(panels[0].genes)
+    2
     """
     search = plan_search(
-        top=top, size=size, keep=keep, references=references, exhaustive=exhaustive, recipe=recipe, seed=seed
+        top=top,
+        size=size,
+        keep=keep,
+        references=references,
+        tissue_genes=tissue_genes,
+        exhaustive=exhaustive,
+        recipe=recipe,
+        seed=seed,
     )
     cohort = assemble_cohort(expression, labels, patients=patients, unit=unit, hgnc=hgnc)
     return search_cohort(cohort, search, keep=keep, nested=nested, svm=svm, progress=progress)
@@ -110,6 +150,7 @@ def plan_search(
     size: int | None = None,
     keep: int = KEEP,
     references: int | Sequence[str] | None = None,
+    tissue_genes: int = _TISSUE_GENES,
     exhaustive: bool = False,
     recipe: str | Path | Recipe | None = None,
     seed: int = 0,
@@ -120,8 +161,8 @@ def plan_search(
         raise InputError(f"The recipe {chosen.name!r} has no [melm] table, which a panel search needs.")
     if references is None:
         references = chosen.preprocessing.reference_genes or _REFERENCES
-    bounded = [("top", top, 1), ("size", size, 1), ("keep", keep, 1), ("references", references, 0), ("seed", seed, 0)]
-    for name, value, least in bounded:
+    bounded = [("top", top, 1), ("size", size, 1), ("keep", keep, 1), ("references", references, 0)]
+    for name, value, least in [*bounded, ("tissue_genes", tissue_genes, 0), ("seed", seed, 0)]:
         if isinstance(value, int) and value < least:
             raise InputError(f"`{name}` must be at least {least}, not {value}.")
     melm = chosen.melm
@@ -138,6 +179,7 @@ def plan_search(
         steps=chosen.preprocessing,
         settings=melm.model_copy(update=settings),
         references=names if isinstance(names, int) else tuple(dict.fromkeys(names)),
+        tissue_genes=tissue_genes,
         seed=seed,
     )
 

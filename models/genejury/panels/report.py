@@ -55,6 +55,7 @@ class PanelReport(BaseModel):
         "highest. Without nested figures, the first panel."
     )
     reference_genes: tuple[str, ...] = Field(description="An assay measures these too, to normalise each sample.")
+    tissue_genes: tuple[str, ...] = Field((), description="It measures these too, to notice another tissue.")
     sizes: list[PanelSize]
     outer_folds: int = Field(description="0 where the nested figures were not asked for.")
     curve: list[CurvePoint] = Field(description="Accuracy as genes are added in rank order. Needs the outer folds.")

@@ -36,7 +36,7 @@ class Levels:
         # The unit shows best in the whole profile, before it is cut down to a panel.
         unit = cohort.unit or infer_unit(cohort.values)
         if steps.genes:
-            cohort = cohort.with_genes(list(dict.fromkeys([*steps.genes, *steps.reference_genes])))
+            cohort = cohort.with_genes(list(dict.fromkeys([*steps.genes, *steps.reference_genes, *steps.tissue_genes])))
         _require_references(cohort, steps.reference_genes)
         if not steps.genes:
             cohort = _without_scarce_genes(cohort)

@@ -10,6 +10,7 @@ from typing import Literal, Self
 import numpy as np
 
 from genejury.data.arrays import Floats, Ints, row_blocks
+from genejury.data.units import COUNT_UNITS
 from genejury.errors import InputError
 from genejury.preprocessing.linear import LinearScale
 from genejury.preprocessing.scale import Scale
@@ -109,7 +110,7 @@ def _method(settings: PreprocessingSettings, genes: int, scale: Scale) -> Method
     if genes >= FEWEST_GENES_TO_RANK:
         return "ranks"
     # Counts grow with the depth of the library, which must not pass for biology.
-    if scale.unit in {"counts", "log2_counts"} and genes > 1:
+    if scale.unit in COUNT_UNITS and genes > 1:
         return "centred" if settings.log or scale.logged else "total"
     return "none"
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from genejury.data.arrays import Floats
 from genejury.data.units import (
+    COUNT_UNITS,
     LARGEST_LOG,
     LOG_UNITS,
     Unit,
@@ -17,6 +18,7 @@ from genejury.data.units import (
     quantity_of,
     rival_unit,
 )
+from genejury.preprocessing.linear import as_amounts
 from genejury.results import Reason
 
 _SHARE_OF_DETECTED_NEEDED = 2 / 3
@@ -83,6 +85,17 @@ class Bounds:
         return None
 
 
+def _reads(profile: Floats, unit: Unit) -> float:
+    """The reads of the measured genes, scaled up to all genes."""
+    return float(np.nanmean(as_amounts(profile, unit), dtype=np.float64)) * len(profile)
+
+
+def _are_counts(profile: Floats, unit: Unit) -> bool:
+    """Estimated counts are fractional in some genes, but CPM, TPM and logs that are sent for counts are in most."""
+    amounts = as_amounts(profile[np.isfinite(profile) & (profile != 0)], unit)
+    return bool(len(amounts)) and bool(np.isclose(amounts, amounts.round(), rtol=0, atol=0.02).mean() > 0.5)
+
+
 def _span(profile: Floats) -> tuple[float, float]:
     return float(np.fmin.reduce(profile)), float(np.fmax.reduce(profile))
 
@@ -115,6 +128,8 @@ class Scale:
     bounds: Bounds
     screens_rival: bool
     """Whether TPM sent for counts, or counts for TPM, can be told from the cohort's own samples."""
+    least_reads: float | None = None
+    """Half of the reads of the shallowest training library, if the values are counts."""
 
     @classmethod
     def of(cls, values: Floats, unit: Unit, *, stated: bool) -> Self:
@@ -128,6 +143,7 @@ class Scale:
             highest=float(np.fmax.reduce(values, axis=None)),
             bounds=Bounds.of(values, logged=is_logged(unit)),
             screens_rival=screens and not any(rival_unit(profile, unit) for profile in polled),
+            least_reads=min(_reads(profile, unit) for profile in values) / 2 if unit in COUNT_UNITS else None,
         )
 
     @property
@@ -163,6 +179,19 @@ class Scale:
         if self.screens_rival and low >= 0:
             return rival_unit(profile, self.unit) or self.unit
         return self.unit
+
+    def shallowness(self, profile: Floats, unit: Unit | None) -> Reason | None:
+        """Find a library with far fewer reads than those of training. That explains a refusal, but causes none."""
+        unit = unit or self.unit
+        if self.least_reads is None or unit not in COUNT_UNITS or not _are_counts(profile, unit):
+            return None
+        if (reads := _reads(profile, unit)) >= self.least_reads:
+            return None
+        message = (
+            f"The library is shallow: {reads:,.0f} reads of the model's genes, where every training sample had at "
+            f"least {2 * self.least_reads:,.0f}. Sequence it more deeply."
+        )
+        return Reason(code="shallow_library", message=message, value=reads, threshold=self.least_reads)
 
     def _convert(self, profile: Floats, unit: Unit, low: float, *, ranked: bool) -> Admitted | Reason:
         if low < 0 and not is_logged(unit) and (pseudocount(unit) or unit == "ratio") and self.lowest >= 0:

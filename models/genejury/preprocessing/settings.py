@@ -10,6 +10,9 @@ class PreprocessingSettings(Settings):
 
     genes: tuple[str, ...] = Field((), description="If any are named, the model reads only these.")
     reference_genes: tuple[str, ...] = Field((), description="If any are named, their mean log is each sample's zero.")
+    tissue_genes: tuple[str, ...] = Field(
+        (), description="Read beside `genes`, but not classified on. A sample in which they are low is unfamiliar."
+    )
     drop_controls: bool = Field(default=True, description="Ignore control probes and spike-ins.")
     floor: PositiveFloat | None = Field(None, description="Lower values are raised to this, unless they are logged.")
     ceiling: PositiveFloat | None = Field(None, description="Higher values are cut to this, unless they are logged.")
@@ -32,6 +35,8 @@ class PreprocessingSettings(Settings):
             raise ValueError("the floor must be below the ceiling")
         if self.reference_genes and (self.normalise in {"ranks", "total", "centred"} or not self.log):
             raise ValueError("reference genes normalise logs by themselves: leave `normalise` and `log` out")
+        if self.tissue_genes and (not self.genes or {*self.tissue_genes} & {*self.genes, *self.reference_genes}):
+            raise ValueError("tissue genes go with a panel's `genes`, and must be none of those or of the references")
         if self.min_fold_change and self.normalise in {"auto", "ranks"}:
             raise ValueError('ranks have no fold change: set `normalise` to "total" or "none"')
         return self
