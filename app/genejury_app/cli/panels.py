@@ -37,7 +37,7 @@ def panels(
     references: Annotated[
         str | None, _search("Reference genes, with commas; or `none`.", metavar="GENES", show_default="3 are chosen")
     ] = None,
-    tissue_genes: Annotated[int, _search("Add this many genes that show a sample of another tissue.")] = 12,
+    tissue_genes: Annotated[int, _search("Add this many genes that show a sample of another tissue.")] = 16,
     nested: Annotated[bool, _search("Repeat the search in outer folds, for honest accuracies.")] = True,
     svm: Annotated[bool, _search("Try a tuned SVM on the same panels.", "--svm")] = False,
     exhaustive: Annotated[bool, _search("Validate every panel, not only a shortlist.", "--exhaustive")] = False,

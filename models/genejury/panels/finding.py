@@ -29,7 +29,7 @@ from genejury.training.train import assemble_cohort
 _DEFAULT_RECIPE = Recipe(melm=MELMSettings(beam=2000, shortlist=20, ridge=(0.1, 1.0)))
 KEEP = 10
 _REFERENCES = 3
-_TISSUE_GENES = 12
+_TISSUE_GENES = 16
 _OUTER_FOLDS = 10
 
 

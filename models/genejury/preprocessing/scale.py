@@ -25,6 +25,7 @@ _SHARE_OF_DETECTED_NEEDED = 2 / 3
 _FEWEST_GENES_TO_COUNT_ZEROS = 50  # in a small panel, zeros may be what marks a class
 
 _SAMPLES_TO_POLL = 10
+_SHALLOW = 10
 _ADAPT = "If they come from another platform, adapt the model to it."
 
 
@@ -129,7 +130,7 @@ class Scale:
     screens_rival: bool
     """Whether TPM sent for counts, or counts for TPM, can be told from the cohort's own samples."""
     least_reads: float | None = None
-    """Half of the reads of the shallowest training library, if the values are counts."""
+    """A tenth of the reads of the shallowest training library, if the values are counts."""
 
     @classmethod
     def of(cls, values: Floats, unit: Unit, *, stated: bool) -> Self:
@@ -143,7 +144,7 @@ class Scale:
             highest=float(np.fmax.reduce(values, axis=None)),
             bounds=Bounds.of(values, logged=is_logged(unit)),
             screens_rival=screens and not any(rival_unit(profile, unit) for profile in polled),
-            least_reads=min(_reads(profile, unit) for profile in values) / 2 if unit in COUNT_UNITS else None,
+            least_reads=min(_reads(profile, unit) for profile in values) / _SHALLOW if unit in COUNT_UNITS else None,
         )
 
     @property
@@ -189,7 +190,7 @@ class Scale:
             return None
         message = (
             f"The library is shallow: {reads:,.0f} reads of the model's genes, where every training sample had at "
-            f"least {2 * self.least_reads:,.0f}. Sequence it more deeply."
+            f"least {_SHALLOW * self.least_reads:,.0f}. Sequence it more deeply."
         )
         return Reason(code="shallow_library", message=message, value=reads, threshold=self.least_reads)
 
