@@ -34,4 +34,5 @@ from .training.train import check_cohort as check_cohort
 from .training.train import run_training as run_training
 from .training.train import train as train
 from .training.updating import update as update
+from .validation.external import run_validation as run_validation
 from .validation.external import validate as validate

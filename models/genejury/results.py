@@ -103,6 +103,13 @@ class Composition(BaseModel):
         None, description="On held-out blends, nine estimates in ten were within this of the true share."
     )
 
+    @property
+    def description(self) -> str:
+        """The estimate and its error, in words."""
+        error = f", give or take {100 * self.tumour_share_error:.0f} points" if self.tumour_share_error else ""
+        rest = f" The rest is most like {self.background}." if self.background else ""
+        return f"Estimated tumour share: {self.tumour_share:.0%} of the RNA{error}.{rest}"
+
 
 class InputSummary(BaseModel):
     genes_matched: int

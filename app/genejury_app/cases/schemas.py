@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints, computed_field
 
 from genejury.errors import InputError
-from genejury.results import ModelReference, Outcome, Reason
+from genejury.results import Composition, ModelReference, Outcome, Reason
 from genejury_app.audit.schemas import Reason as AuditReason
 from genejury_app.registry.schemas import MODEL_NAME
 from genejury_app.runtime.revisions import UNCHECKED, Replaces, revision_of
@@ -206,6 +206,8 @@ class Release(BaseModel):
     abstained: int | None
     fired_rule: str | None
     dissent: dict[str, str] = Field(default={}, description="The methods that chose another class, each with its own.")
+    composition: Composition | None = Field(default=None, description="Null unless the model knows background tissue.")
+    limitations: list[str] = Field(default=[], description="What the model that made the call cannot tell.")
     reasons: list[Reason]
     model: ModelReference
     research_use: bool
@@ -234,6 +236,8 @@ class Release(BaseModel):
                 "differential": [],
                 "reasons": [],
                 "dissent": {},
+                "composition": None,
+                "limitations": [],
                 "status": status,
                 "code": REFUSAL_CODES[status],
             }

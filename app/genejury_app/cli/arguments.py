@@ -27,6 +27,9 @@ LabelsFile = Annotated[
 LabelColumn = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The labels table's column of classes, if it is not `label`.")
 ]
+Studies = Annotated[
+    bool, typer.Option("--studies", help="Add the analytical studies: dilution, read depth, missing genes, replicates.")
+]
 DropUnlabelled = Annotated[
     bool, typer.Option("--drop-unlabelled", help="Leave out the samples whose label is empty, NA or the like.")
 ]

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import genejury
-from genejury_app.cli.arguments import DropUnlabelled, Inputs, LabelColumn, LabelsFile, check_output, takes_inputs
+from genejury_app.cli.arguments import (
+    DropUnlabelled,
+    Inputs,
+    LabelColumn,
+    LabelsFile,
+    Studies,
+    check_output,
+    takes_inputs,
+)
 from genejury_app.cli.terminal import note, progress_bar, say, warn
 
 if TYPE_CHECKING:
@@ -41,6 +49,7 @@ def train(
     shuffled_control: Annotated[
         bool, typer.Option("--shuffled-control", help="Validate on shuffled labels too.")
     ] = False,
+    studies: Studies = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the validation and the findings as JSON.")] = False,
 ) -> None:
     """Check a cohort, train a model on it, write the bundle and print its validation."""
@@ -71,6 +80,7 @@ def train(
             sureness=sureness,
             validate=validate,
             shuffled_control=shuffled_control,
+            studies=studies,
             progress=progress,
         )
     training.model.save(out)

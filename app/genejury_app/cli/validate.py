@@ -15,6 +15,7 @@ from genejury_app.cli.arguments import (
     LabelColumn,
     LabelsFile,
     ModelFile,
+    Studies,
     check_output,
     takes_inputs,
 )
@@ -22,6 +23,7 @@ from genejury_app.cli.terminal import note, progress_bar, say, show_table, warn,
 
 if TYPE_CHECKING:
     from genejury.bundle.validation import Rate, Validation
+    from genejury.validation.external import Discordant
 
 
 @takes_inputs
@@ -32,6 +34,7 @@ def validate(
     labels: LabelsFile,
     label_column: LabelColumn = None,
     drop_unlabelled: DropUnlabelled = False,
+    studies: Studies = False,
     out: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="Write a copy of the bundle with this report added.")
     ] = None,
@@ -41,6 +44,8 @@ def validate(
 
     A sample of a class that the model does not know should get no class.
     """
+    from pydantic_core import to_json
+
     from genejury.io import label_notes
 
     if out:
@@ -48,14 +53,25 @@ def validate(
     model = genejury.load(model_file)
     with progress_bar("Validating"):
         reading = inputs.read(model)
-        truth = genejury.read_labels(labels, samples=reading, column=label_column)["label"]
+        sheet = genejury.read_labels(labels, samples=reading, column=label_column)
+        truth = sheet["label"]
         if drop_unlabelled:
             reading = genejury.drop_unlabelled(reading, truth)
-        validation = genejury.validate(model, reading, truth, hgnc=inputs.hgnc, gene_lengths=inputs.gene_lengths)
+        run = genejury.run_validation(
+            model,
+            reading,
+            truth,
+            studies=studies,
+            patients=sheet.get("patient"),
+            hgnc=inputs.hgnc,
+            gene_lengths=inputs.gene_lengths,
+        )
+    validation = run.validation
     if as_json:
-        typer.echo(validation.model_dump_json())
+        typer.echo(to_json({**validation.model_dump(), "discordant": run.discordant}))
     else:
         show_validation(validation)
+        _show_discordant(run.discordant)
         warn(validation.cautions)
     note([*reading.notes, *label_notes(reading, truth)])
     if out:
@@ -76,6 +92,7 @@ def show_validation(validation: Validation) -> None:
     _show_sites(validation)
     _show_voters(validation)
     _show_probabilities(validation)
+    _show_studies(validation)
 
 
 def _overall(validation: Validation) -> Iterator[tuple[str, Rate]]:
@@ -91,6 +108,8 @@ def _overall(validation: Validation) -> Iterator[tuple[str, Rate]]:
         yield f"Indeterminate: truth in the differential ({length})", differential.holds_truth_without_call
     if validation.strangers_called.total:
         yield "Called, of those with a label unknown to the model", validation.strangers_called
+    if validation.background_called:
+        yield "Called, of the background samples", validation.background_called
     yield "Right if forced to answer", validation.forced_accuracy
     if linear := validation.baselines.linear:
         yield "  logistic regression", linear
@@ -170,6 +189,37 @@ def _show_probabilities(validation: Validation) -> None:
             ([f"{group.probability:.2f}", group.accuracy.total, group.accuracy] for group in calibration.bins),
             title=f"Calibration: mean gap {calibration.expected_error:.3f}, Brier score {calibration.brier_score:.3f}",
         )
+
+
+def _show_studies(validation: Validation) -> None:
+    if not (studies := validation.studies):
+        return
+    for heading, study in studies.tables().items():
+        with_error = study.steps[0].share_error is not None
+        rows = (
+            [f"{100 * step.setting:g}%", step.right, step.wrong, *[f"{step.share_error or 0:.0%}"] * with_error]
+            for step in study.steps
+        )
+        headers = [heading, "Right calls", "Wrong calls", *["Error of the estimated share"] * with_error]
+        show_table(headers, rows, title=f"Analytical study of {study.steps[0].right.total:,} samples")
+    say()
+    for sentence in (*studies.conclusions, *studies.notes):
+        say(sentence)
+
+
+def _show_discordant(samples: list[Discordant]) -> None:
+    if samples:
+        rows = (
+            [
+                each.sample,
+                each.label,
+                each.most_probable,
+                f"{each.probability:.2f}",
+                ", ".join(each.reasons) or "WRONG CALL",
+            ]
+            for each in samples
+        )
+        show_table(["Sample", "Label", "Most probable", "Probability", "Result"], rows, title="Discordant samples")
 
 
 def _fraction(rate: Rate) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from genejury.model import Model
@@ -40,9 +39,9 @@ class Dossier:
         return ModelSummary.of(self.model)
 
     def figures(self) -> "Gallery":
-        from genejury.figures import coverage_figure, exploration_figures, model_figures
+        from genejury.figures import exploration_figures, model_figures, validation_figures
 
         gallery = model_figures(self.model)
         if self.model.validation:
-            gallery["coverage"] = partial(coverage_figure, self.model.validation)
+            gallery |= validation_figures(self.model.validation)
         return gallery | (exploration_figures(self.exploration) if self.exploration else {})

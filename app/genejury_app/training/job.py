@@ -75,6 +75,7 @@ class Job:
             seed=plan.seed,
             validate=plan.cross_validation,
             shuffled_control=plan.shuffled_control,
+            studies=plan.studies and plan.cross_validation,
             progress=self._progress,
         )
         exploration = self._explore(contents, run.findings) if plan.exploration else None
@@ -134,14 +135,18 @@ class Job:
 
     def _validate(self, trained: Trained, external: Contents) -> Trained:
         self._progress("Validating", 0)
-        validation = genejury.validate(
+        run = genejury.run_validation(
             trained.model,
             external.reading,
             external.labels,
+            studies=self._plan.studies,
+            patients=external.sheet.get("patient"),
             hgnc=self._hgnc,
             gene_lengths=gene_lengths_of(self._settings),
         )
-        validation = validation.model_copy(update={"cautions": [*validation.cautions, *trained.findings.cautions]})
+        trained.findings.discordant = run.discordant
+        cautions = [*run.validation.cautions, *trained.findings.cautions]
+        validation = run.validation.model_copy(update={"cautions": cautions})
         return replace(trained, model=trained.model.with_validation(validation))
 
     def _merge(self, cohort_ids: list[str]) -> Contents:

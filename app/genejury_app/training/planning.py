@@ -35,6 +35,7 @@ def plan_training(connection: sa.Connection, request: TrainingRequest) -> Plan:
         incremental=request.incremental,
         cross_validation=request.from_scratch and request.validation and request.validation_cohort is None,
         shuffled_control=request.shuffled_control,
+        studies=request.studies,
         exploration=request.exploration and request.from_scratch,
         earlier_cohorts=earlier,
         earlier_references=references,
@@ -77,10 +78,13 @@ def _check_options(request: TrainingRequest) -> None:
         "`validation` to false, and validate the new version later.": (
             not from_scratch and request.kind != "validate" and request.validation and not external
         ),
-        "A validation takes its samples from `cohort`, and has no other options.": (
+        "A validation takes its samples from `cohort`, and has no other option than `studies`.": (
             request.kind == "validate" and (external or not request.validation or request.shuffled_control)
         ),
         "A `validation_cohort` is of no use with `validation` false.": external and not request.validation,
+        "The analytical `studies` are part of validation, which this training has none of.": (
+            request.studies and not request.validation
+        ),
         "The `shuffled_control` is part of cross-validation, which this training has none of.": (
             request.shuffled_control and (external or not request.validation)
         ),

@@ -43,6 +43,9 @@ class TrainingRequest(LabelOptions, extra="forbid"):
         "adaptations need it.",
     )
     shuffled_control: bool = Field(default=False, description="Cross-validate on shuffled labels too.")
+    studies: bool = Field(
+        default=False, description="Add the analytical studies: dilution, read depth, missing genes and replicates."
+    )
     exploration: bool = Field(default=True, description="Work out the heat maps, PCA and minimal panels too.")
     reason: Reason = None
 
@@ -59,6 +62,7 @@ class Plan(LabelOptions):
     incremental: bool
     cross_validation: bool
     shuffled_control: bool
+    studies: bool = False
     exploration: bool
     earlier_cohorts: list[str] = Field(description="The labelled cohorts that the parent learned from, oldest first.")
     earlier_references: list[str] = Field(description="The cohorts that the parent was adapted to.")

@@ -165,6 +165,64 @@ class FamilyValidation(_Record):
     per_family: dict[str, FamilyFigures]
 
 
+class StudyStep(_Record):
+    setting: float = Field(description="The share of tumour, of the reads kept, or of the genes missing.")
+    right: Rate = Field(description="Right calls, of all samples.")
+    wrong: Rate = Field(description="Wrong calls, of all samples.")
+    share_error: float | None = Field(None, description="The mean absolute error of the estimated tumour share.")
+
+
+class Study(_Record):
+    steps: list[StudyStep] = Field(description="From the samples as they were measured to the harshest step.")
+    limit: float | None = Field(
+        description="The harshest setting up to which nine tenths of the right calls remain, and wrong calls rise by "
+        "at most 2 in 100 samples. Null if there were no right calls to begin with."
+    )
+
+
+class Replicates(_Record):
+    """Agreement within pairs of samples that have one patient and one label."""
+
+    same_result: Rate = Field(description="Pairs with one class, or with none, of all pairs.")
+    same_call: Rate = Field(description="Pairs with one class, of those in which both samples were called.")
+
+
+class Studies(_Record):
+    """The analytical studies. One that the samples do not allow is null, and `notes` says why."""
+
+    dilution: Study | None
+    depth: Study | None
+    median_reads: float | None = Field(description="Of the model's genes, in the libraries before they were thinned.")
+    missing_genes: Study | None
+    replicates: Replicates | None
+    notes: list[str]
+
+    def tables(self) -> dict[str, Study]:
+        """Each study of steps that was run, by what its settings are."""
+        studies = {"Tumour share": self.dilution, "Reads kept": self.depth, "Genes missing": self.missing_genes}
+        return {heading: study for heading, study in studies.items() if study}
+
+    @property
+    def conclusions(self) -> list[str]:
+        """Each study's finding, in a sentence."""
+        found = []
+        if self.dilution and (limit := self.dilution.limit):
+            held = f"Calls hold down to a tumour share of {limit:.0%}."
+            found.append(held if limit < 1 else "Calls do not hold at the mildest dilution.")
+        if self.depth and (limit := self.depth.limit) and self.median_reads:
+            reads = limit * self.median_reads
+            found.append(f"Calls hold down to about {reads:,.0f} reads, which is {100 * limit:g}% of the usual depth.")
+        if self.missing_genes and (limit := self.missing_genes.limit) is not None:
+            held = f"Calls hold with up to {limit:.0%} of the genes missing."
+            found.append(held if limit else "Calls do not hold when genes are missing.")
+        if pairs := self.replicates:
+            found.append(
+                f"Of {pairs.same_result.total:,} pairs of replicates, {pairs.same_result.count:,} got the same result, "
+                f"and {pairs.same_call.total - pairs.same_call.count:,} got two different classes."
+            )
+        return found
+
+
 class Validation(_Record):
     """How a model did on samples that took no part in making it.
 
@@ -190,6 +248,9 @@ class Validation(_Record):
     forced_accuracy: Rate = Field(description="Samples whose most probable class is right. Failing QC is wrong.")
     balanced_accuracy: float | None = Field(description="The mean of the classes' forced sensitivities.")
     strangers_called: Rate = Field(description="Samples given a class, of those whose label the model does not know.")
+    background_called: Rate | None = Field(
+        None, description="Background samples that were given a class. They are left out of `outcomes` and `coverage`."
+    )
 
     confusion: dict[str, ConfusionRow] = Field(description="By label: the model's classes, then any other.")
     per_class: dict[str, ClassFigures]
@@ -200,6 +261,8 @@ class Validation(_Record):
     baselines: Baselines
     shuffled: ShuffledControl | None = None
     by_site: SiteValidation | None = Field(None, description="Null unless it was trained with two sites or more.")
+
+    studies: Studies | None = Field(None, description="Null unless the analytical studies were asked for.")
 
     differential: DifferentialFigures | None = None
     families: FamilyValidation | None = Field(None, description="Null unless the model has families.")

@@ -39,4 +39,8 @@ def describe_limitations(label_set: LabelSet) -> list[str]:
 
 def named_as_normal(label_set: LabelSet) -> list[str]:
     """The classes whose names say that they are normal tissue, but which were not declared as background."""
-    return [name for name in label_set.classes if name not in label_set.background and _NORMAL_TISSUE.search(name)]
+    return [name for name in label_set.classes if name not in label_set.background and looks_normal(name)]
+
+
+def looks_normal(label: str) -> bool:
+    return bool(_NORMAL_TISSUE.search(label))

@@ -7,7 +7,7 @@ Colour never stands alone: classes also differ by marker or are named beside the
 from genejury.figures.accuracy import curve_figure, members_figure, stability_figure, steps_figure
 from genejury.figures.coverage import coverage_figure
 from genejury.figures.evidence import evidence_figure
-from genejury.figures.gallery import exploration_figures, model_figures
+from genejury.figures.gallery import exploration_figures, model_figures, validation_figures
 from genejury.figures.matrices import clustering_figure, heat_map_figure
 from genejury.figures.memberships import rules_figure
 from genejury.figures.scatters import panel_figure, projection_figure
@@ -28,4 +28,5 @@ __all__ = [
     "rules_figure",
     "stability_figure",
     "steps_figure",
+    "validation_figures",
 ]

@@ -5,11 +5,14 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
+from genejury.bundle.validation import Validation
 from genejury.exploration import Exploration
 from genejury.figures.accuracy import curve_figure, members_figure, stability_figure, steps_figure, voters_figure
+from genejury.figures.coverage import coverage_figure
 from genejury.figures.matrices import clustering_figure, heat_map_figure
 from genejury.figures.memberships import rules_figure
 from genejury.figures.scatters import panel_figure, projection_figure
+from genejury.figures.studies import calibration_figure, confusion_figure, studies_figure
 from genejury.model import Model
 
 Gallery = dict[str, Callable[[], Figure]]
@@ -30,6 +33,18 @@ def exploration_figures(exploration: Exploration) -> Gallery:
     }
     if exploration.members:
         gallery["members"] = partial(voters_figure, exploration.members)
+    return gallery
+
+
+def validation_figures(validation: Validation) -> Gallery:
+    """The confusion matrix, calibration and coverage, and the analytical studies where they were run."""
+    gallery: Gallery = {
+        "confusion": partial(confusion_figure, validation),
+        "calibration": partial(calibration_figure, validation),
+        "coverage": partial(coverage_figure, validation),
+    }
+    if validation.studies and validation.studies.tables():
+        gallery["studies"] = partial(studies_figure, validation.studies)
     return gallery
 
 

@@ -55,6 +55,7 @@ class TrainingOptions(CohortOptions, total=False):
     validate: bool
     sureness: float | None
     shuffled_control: bool
+    studies: bool
     progress: Progress | None
 
 
@@ -101,6 +102,8 @@ def train(expression: Expression, labels: Annotation, **options: Unpack[Training
         False skips the validation and the search for mislabelled samples. The model is the same.
     shuffled_control : bool, default False
         Validate once more with the labels shuffled, which should leave nothing to learn.
+    studies : bool, default False
+        Add the analytical studies to the validation: dilution, read depth, missing genes and replicates.
     progress : callable, optional
         Called with a stage and the share of it that is done. Raising from it cancels the training.
 
@@ -138,6 +141,7 @@ def run_training(
     validate: bool = True,
     sureness: float | None = None,
     shuffled_control: bool = False,
+    studies: bool = False,
     progress: Progress | None = None,
     **cohort_options: Unpack[CohortOptions],
 ) -> Training:
@@ -158,6 +162,8 @@ def run_training(
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     if shuffled_control and not validate:
         raise InputError("The shuffled-label control is part of validation. Switch validation on, or the control off.")
+    if studies and not validate:
+        raise InputError("The analytical studies are part of validation. Switch validation on, or the studies off.")
     chosen = _choose_recipe(recipe, sureness)
     with one_blas_thread():
         cohort, findings = _checked_cohort(expression, labels, **cohort_options)
@@ -165,7 +171,13 @@ def run_training(
             from genejury.validation.nested import fit_and_validate  # scikit-learn is slow to import
 
             model, validation, results = fit_and_validate(
-                cohort, chosen, seed=seed, shuffled_control=shuffled_control, fit=fit_model, progress=progress
+                cohort,
+                chosen,
+                seed=seed,
+                shuffled_control=shuffled_control,
+                studies=studies,
+                fit=fit_model,
+                progress=progress,
             )
             findings.held_out = list(map(summarise, results, cohort.label_names))
             findings.doubtful = find_doubtful(results, cohort.label_names, validation)

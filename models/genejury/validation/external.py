@@ -1,18 +1,24 @@
 """External validation: a finished model is scored on another cohort."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypedDict, Unpack
 
 import numpy as np
+from pydantic import BaseModel, Field
 
 from genejury.bundle.lineage import digest_data
 from genejury.bundle.validation import Validation
 from genejury.data.annotations import Annotation, by_sample
 from genejury.data.genes import GeneIndex, Hgnc
+from genejury.data.labels import LabelSet
 from genejury.data.profiles import GeneLengths, Reading
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
-from genejury.io import Expression, as_reading, join_labels
+from genejury.io import Expression, as_reading, join_column, join_labels
 from genejury.model import Model
+from genejury.results import Outcome, Result
+from genejury.validation.analytical import MOST_SAMPLES, run_trials, summarise_studies
 from genejury.validation.scoring import score
 
 _UNCHECKED = (
@@ -21,14 +27,38 @@ _UNCHECKED = (
 )
 
 
+class ValidationOptions(TypedDict, total=False):
+    studies: bool
+    patients: "Annotation | None"
+    unit: Unit | None
+    hgnc: Hgnc | None
+    gene_lengths: GeneLengths | None
+
+
+class Discordant(BaseModel):
+    """A sample that was given another class than its label, or whose most probable class was another."""
+
+    sample: str
+    label: str
+    outcome: Outcome
+    call: str | None
+    most_probable: str | None
+    probability: float | None = Field(description="Of the most probable class.")
+    reasons: list[str] = Field(description="The codes of the reasons why it got no class.")
+
+
+@dataclass(frozen=True)
+class ExternalValidation:
+    validation: Validation
+    discordant: list[Discordant]
+    """The wrong calls first. They name samples, so they are not part of the bundle."""
+
+
 def validate(
     model: Model,
     expression: Expression,
     labels: Annotation,
-    *,
-    unit: Unit | None = None,
-    hgnc: Hgnc | None = None,
-    gene_lengths: GeneLengths | None = None,
+    **options: Unpack[ValidationOptions],
 ) -> Validation:
     """Score a model on samples that it did not learn from.
 
@@ -40,6 +70,10 @@ def validate(
     labels : Series or list
         Each sample's class. A Series is joined by sample ID. A sample whose label is none of the model's classes should
         get no class, and counts as a wrong call if it does.
+    studies : bool, default False
+        Add the analytical studies: dilution, read depth, missing genes and replicates.
+    patients : Series or list, optional
+        Each sample's patient. To the studies, samples with one patient and one label are replicates.
     unit : str, optional
         The unit of the values, if it is not the model's.
     hgnc : Hgnc, optional
@@ -63,16 +97,70 @@ def validate(
     >>> genejury.validate(model, expression[1::2], labels).wrong_calls.count
     0
     """
+    return run_validation(model, expression, labels, **options).validation
+
+
+def run_validation(
+    model: Model,
+    expression: Expression,
+    labels: Annotation,
+    *,
+    studies: bool = False,
+    patients: "Annotation | None" = None,
+    unit: Unit | None = None,
+    hgnc: Hgnc | None = None,
+    gene_lengths: GeneLengths | None = None,
+) -> ExternalValidation:
+    """Validate as `validate` does, with the same options, and list the discordant samples beside the report.
+
+    Returns
+    -------
+    ExternalValidation
+        With `validation` and `discordant`.
+
+    Examples
+    --------
+    >>> model = genejury.train(expression[::2], labels, validate=False)
+    >>> genejury.run_validation(model, expression[1::2], labels).discordant
+    []
+    """
     reading = as_reading(expression, unit=unit)
     truth = list(join_labels(reading, by_sample(reading, labels, "label")))
-    refuse_misspelt_classes(set(truth), model.classes)
+    refuse_misspelt_classes(set(truth), model.label_set.labels)
     profiles = model.align(reading, hgnc=hgnc, gene_lengths=gene_lengths)
     if digest_data(model.genes, profiles.values, truth) == model.lineage.data_digest:
         raise _overlap(reading.samples)
     obstacle = _refuse_overlap(model, reading, hgnc)
-    validation = score(model.judge(profiles), truth, model.label_set)
+    results = model.judge(profiles)
     cautions = [_UNCHECKED.format(cause=obstacle)] if obstacle else []
-    return validation.model_copy(update={"overlap_checked": not obstacle, "cautions": cautions})
+    added: dict[str, object] = {"overlap_checked": not obstacle, "cautions": cautions}
+    if studies:
+        owners = None
+        if patients is not None:
+            owners = list(join_column(reading, by_sample(reading, patients, "patient"), what="patient"))
+        trials = run_trials(model, profiles, truth, most=MOST_SAMPLES, seed=model.seed)
+        added["studies"] = summarise_studies([trials], results, truth, owners)
+    validation = score(results, truth, model.label_set).model_copy(update=added)
+    return ExternalValidation(validation, _discordant(results, truth, model.label_set))
+
+
+def _discordant(results: Sequence[Result], truth: Sequence[str], label_set: LabelSet) -> list[Discordant]:
+    """A sample of no tumour class should be refused, so it is discordant only if it is called."""
+    tumours = set(label_set.classes).difference(label_set.background)
+    found = [
+        Discordant(
+            sample=result.sample,
+            label=label,
+            outcome=result.outcome,
+            call=result.call,
+            most_probable=result.most_probable,
+            probability=max(result.probabilities.values()) if result.probabilities else None,
+            reasons=[reason.code for reason in result.reasons],
+        )
+        for result, label in zip(results, truth, strict=True)
+        if result.most_probable not in {None, label} and (result.call or label in tumours)
+    ]
+    return sorted(found, key=lambda each: (each.call is None, -(each.probability or 0)))
 
 
 def _refuse_overlap(model: Model, reading: Reading, hgnc: Hgnc | None) -> str | None:

@@ -23,6 +23,7 @@ from genejury.recipes import Recipe
 from genejury.results import Result
 from genejury.runtime.parallel import run_fits, run_parts
 from genejury.runtime.progress import Progress, of_stage
+from genejury.validation.analytical import MOST_SAMPLES, Trials, run_trials, summarise_studies
 from genejury.validation.scoring import score
 
 _FOLDS = 5
@@ -37,6 +38,7 @@ class _Fold:
     rows: Ints
     results: list[Result]
     linear_right: int
+    trials: Trials | None
 
 
 def fit_and_validate(
@@ -47,6 +49,7 @@ def fit_and_validate(
     shuffled_control: bool,
     fit: Callable[..., Model],
     progress: Progress | None,
+    studies: bool = False,
 ) -> tuple[Model, Validation, list[Result]]:
     """Return the model of the whole cohort, its validation, and each sample's held-out result.
 
@@ -55,7 +58,7 @@ def fit_and_validate(
     """
     rng = np.random.default_rng(seed)
     learn = partial(fit, recipe=recipe, seed=seed)
-    jobs = _fold_jobs(cohort, learn, rng)
+    jobs = _fold_jobs(cohort, learn, rng, studies=studies)
     shuffled = _shuffled(cohort, rng) if shuffled_control else cohort
     control_jobs = _fold_jobs(shuffled, learn, rng) if shuffled_control else []
     site_jobs = _site_jobs(cohort, learn, rng)
@@ -69,6 +72,7 @@ def fit_and_validate(
     results = _in_cohort_order(folds)
     scored = score(results, cohort.label_names, cohort.label_set)
     linear = Rate.of(sum(fold.linear_right for fold in folds), scored.forced_accuracy.total)
+    trials = [fold.trials for fold in folds if fold.trials]
     validation = scored.model_copy(
         update={
             "design": "nested",
@@ -78,19 +82,24 @@ def fit_and_validate(
             "baselines": Baselines(majority=scored.baselines.majority, linear=linear),
             "shuffled": _score_control(shuffled, control_folds) if shuffled_control else None,
             "by_site": _score_sites(cohort, by_site) if by_site else None,
+            "studies": summarise_studies(trials, results, cohort.label_names, cohort.patients.tolist())
+            if studies
+            else None,
         }
     )
     return model, validation, results
 
 
-def _fold_jobs(cohort: Cohort, learn: Callable[[Cohort], Model], rng: np.random.Generator) -> list[Callable[[], _Fold]]:
+def _fold_jobs(
+    cohort: Cohort, learn: Callable[[Cohort], Model], rng: np.random.Generator, *, studies: bool = False
+) -> list[Callable[[], _Fold]]:
     """Where patients have samples of several classes, it may take more folds to train each on every class."""
     splits = (
         split_folds(cohort.labels, cohort.patients, folds, rng) for folds in range(_FOLDS, _FOLDS + len(cohort.samples))
     )
     labels = len(cohort.label_set.labels)
     complete = (folds for folds in splits if all(len(set(cohort.labels[rows])) == labels for rows, _ in folds))
-    return [partial(_judge_fold, cohort, learn, *fold) for fold in next(complete)]
+    return [partial(_judge_fold, cohort, learn, *fold, studies=studies) for fold in next(complete)]
 
 
 def _site_jobs(cohort: Cohort, learn: Callable[[Cohort], Model], rng: np.random.Generator) -> list[Callable[[], _Fold]]:
@@ -114,14 +123,18 @@ def _shuffled(cohort: Cohort, rng: np.random.Generator) -> Cohort:
     raise InputError("Nearly all samples come from one patient, so the shuffled-label control cannot be run.")
 
 
-def _judge_fold(cohort: Cohort, learn: Callable[[Cohort], Model], training_rows: Ints, rows: Ints) -> _Fold:
+def _judge_fold(
+    cohort: Cohort, learn: Callable[[Cohort], Model], training_rows: Ints, rows: Ints, *, studies: bool = False
+) -> _Fold:
     model = learn(cohort.take(training_rows))
     held_out = cohort.take(rows)
     judged = held_out if model.genes == cohort.genes else held_out.with_genes(model.genes)
-    judge = partial(model.judge, Profiles(samples=judged.samples, values=judged.values, unit=cohort.unit))
+    profiles = Profiles(samples=judged.samples, values=judged.values, unit=cohort.unit)
     baseline = partial(linear_baseline, cohort.take(training_rows).of_classes(), held_out.values)
-    results, linear = run_parts([judge, baseline], cohort_bytes=cohort.values.nbytes)
-    return _Fold(rows, results, int((linear == held_out.labels).sum()))
+    results, linear = run_parts([partial(model.judge, profiles), baseline], cohort_bytes=cohort.values.nbytes)
+    most, seed = MOST_SAMPLES // _FOLDS, model.seed
+    trials = run_trials(model, profiles, held_out.label_names, most=most, seed=seed) if studies else None
+    return _Fold(rows, results, int((linear == held_out.labels).sum()), trials)
 
 
 def _in_cohort_order(folds: list[_Fold]) -> list[Result]:

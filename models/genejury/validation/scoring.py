@@ -33,6 +33,10 @@ def score(results: Sequence[Result], labels: Sequence[str], label_set: LabelSet)
     """Score the results as an external validation's. Cross-validation adds to this what only it knows."""
     cases, classes = list(zip(results, labels, strict=True)), label_set.classes
     known = [(result, label) for result, label in cases if label in classes]
+    normal = [result for result, label in cases if label in label_set.background]
+    # Background should get no class, so its refusals say nothing of how many specimens will get one.
+    specimens = [case for case in cases if case[1] not in label_set.background] or cases
+    results = [result for result, _ in specimens]
     confusion = _confusion(cases, classes)
     per_class = {name: _class_figures(name, confusion) for name in classes}
     sensitivities = [figures.forced_sensitivity.value for figures in per_class.values()]
@@ -45,7 +49,10 @@ def score(results: Sequence[Result], labels: Sequence[str], label_set: LabelSet)
         wrong_calls=Rate.among(result.call not in {None, label} for result, label in cases),
         forced_accuracy=Rate.among(result.most_probable == label for result, label in known),
         balanced_accuracy=fmean(value for value in sensitivities if value is not None) if known else None,
-        strangers_called=Rate.among(result.call is not None for result, label in cases if label not in classes),
+        strangers_called=Rate.among(
+            result.call is not None for result, label in cases if label not in label_set.labels
+        ),
+        background_called=Rate.among(result.call is not None for result in normal) if normal else None,
         confusion=confusion,
         per_class=per_class,
         methods=_voter_figures((method_calls(result).items(), label) for result, label in known),
@@ -57,9 +64,9 @@ def score(results: Sequence[Result], labels: Sequence[str], label_set: LabelSet)
             ).values()
         ),
         differential=score_differentials(known),
-        families=score_families(cases, label_set),
+        families=score_families(specimens, label_set),
         suggested_families=[] if label_set.families else suggest_families(known, classes),
-        coverage=coverage_curve(cases),
+        coverage=coverage_curve(specimens),
         calibration=calibration(known),
         baselines=Baselines(
             majority=Rate.of(max(Counter(label for _, label in known).values(), default=0), len(known)), linear=None

@@ -56,6 +56,7 @@ def start_next_version(
     cohort: Text,
     validation_cohort: OptionalText = None,
     incremental: Ticked = False,
+    studies: Ticked = False,
     reason: Remark = None,
 ) -> Response:
     asked = {
@@ -66,6 +67,7 @@ def start_next_version(
         "validation_cohort": validation_cohort,
         "validation": bool(validation_cohort) or not (kind == "adapt" or incremental),
         "incremental": incremental,
+        "studies": studies,
         "reason": reason,
     }
     wanted = validated(TrainingRequest, asked)

@@ -111,6 +111,7 @@ def start_training(
     background: Annotated[list[str] | None, Form()] = None,
     sites: OptionalText = None,
     shuffled_control: Ticked = False,
+    studies: Ticked = False,
     exploration: Ticked = False,
     reason: Remark = None,
 ) -> Response:
@@ -124,6 +125,7 @@ def start_training(
         "background": background or [],
         "sites": sites,
         "shuffled_control": shuffled_control,
+        "studies": studies,
         "exploration": exploration,
         "reason": reason,
     }

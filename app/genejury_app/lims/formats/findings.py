@@ -89,6 +89,9 @@ def notes_of(release: Release) -> list[str]:
     if release.dissent:
         choices = "; ".join(f"{_METHODS.get(method, method)} chose {call}" for method, call in release.dissent.items())
         notes.append(f"The methods disagreed: {choices}. Weighed together, they give {release.call}.")
+    if release.composition:
+        notes.append(release.composition.description)
+    notes += release.limitations
     if release.status == "preliminary":  # To HL7 and FHIR, that status alone means an early result that is verified.
         notes.append("Nobody has signed this result out yet.")
     if release.comment:

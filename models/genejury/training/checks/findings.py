@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from genejury.bundle.validation import Validation
 from genejury.errors import listed
 from genejury.results import Outcome, Result
+from genejury.validation.external import Discordant
 from genejury.validation.scoring import method_calls
 
 _FIRM = 0.75
@@ -64,6 +65,7 @@ class Findings(BaseModel):
     doubtful: list[HeldOut] = Field([], description="Probably mislabelled, the likeliest first. Needs validation.")
     held_out: list[HeldOut] = Field([], repr=False, description="Every sample, in order. Needs validation.")
     possible_background: list[str] = Field([], description="Classes that look like undeclared normal tissue.")
+    discordant: list[Discordant] = Field([], description="Of the external validation cohort, if there was one.")
     families: dict[str, str] = Field({}, description="The families that the cohort was given.")
     suggested_families: list[list[str]] = Field([], description="Classes that are often confused. Needs validation.")
     notes: list[str] = Field([], description="Decisions taken in reading and checking the cohort.")
