@@ -155,3 +155,19 @@ def test_fewer_genes_than_asked_for_and_four_samples_a_class():
 def test_bad_options_are_named(options, error, named):
     with pytest.raises(error, match=named):
         genejury.find_panels(*synthetic_cohort(), **options)
+
+
+def test_tissue_genes_let_a_panel_notice_another_tissue():
+    """The other tissue has the classes' markers and the reference genes, so the panel alone cannot tell."""
+    expression, labels = synthetic_cohort(classes="AB", per_class=20)
+    own, other = synthetic_cohort(classes="AB", seed=1)[0], synthetic_cohort(classes="AB", seed=1, tissue=1)[0]
+    called = {}
+    for count in 0, 16:
+        panels = genejury.find_panels(expression, labels, top=4, size=2, nested=False, tissue_genes=count)
+        shared = [*own.columns[:20], *panels.report.reference_genes]
+        model = panels.train(validate=False)
+        assert set(model.method_genes) == set(panels.report.recommended.genes)
+        assert sum(result.call is not None for result in model.predict(own)) >= 18
+        called[count] = sum(result.call is not None for result in model.predict(other.assign(**own[shared])))
+    assert called[0] >= 18
+    assert called[16] <= 2
