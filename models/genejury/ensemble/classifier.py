@@ -54,7 +54,8 @@ class Classifier:
         probabilities = self.pooling.probabilities(class_scores(members))
         likeliest = probabilities.argmax(axis=1)
         specimens = self.ensemble.examine(levels, missing, likeliest, self.specimen_limits.markers)
-        distances = self.ensemble.distances(self._first_class_alone(specimens, likeliest), missing, members, likeliest)
+        alone, impure = self._first_class_alone(specimens, likeliest), self.specimen_limits.impure(specimens)
+        distances = self.ensemble.distances(alone, missing, members, likeliest, impure=impure)
         return Scores(
             levels=levels,
             missing=missing,

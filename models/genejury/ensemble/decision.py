@@ -178,8 +178,8 @@ def _mixture(block: Block) -> Refusals:
         return
     limit, classes = block.classifier.specimen_limits.markers, block.label_set.classes
     # A sample that merely lies between two classes is `not_sure`, and no more need be said.
-    between = (block.scores.probabilities.max(axis=1) < block.sureness) & (found.markers < limit / 4)
-    for row in _rows(((found.markers > limit) | (found.contested & ~between)) & ~block.lacks_levels):
+    sure = block.scores.probabilities.max(axis=1) >= block.sureness
+    for row in _rows((found.evident(limit) | (found.contested & sure)) & ~block.lacks_levels):
         first, second = named = [classes[block.scores.likeliest[row]], classes[found.second[row]]]
         if found.markers[row] > limit:
             message = f"The sample has the markers of both {first} and {second}. It may be a mixture of the two."
@@ -201,6 +201,12 @@ def _too_little_tumour(block: Block) -> Refusals:
             "This does not rule out a tumour."
         )
         yield row, Reason(code="too_little_tumour", message=message, value=found.tumour_share[row], threshold=limit)
+
+
+def _unusual_background(block: Block) -> Refusals:
+    """The novelty limits are those of tumours. Background that lies a little past them is still worth naming."""
+    novelty = block.scores.novelty
+    return ((row, reason) for row, reason in _too_little_tumour(block) if UNFAMILIAR < novelty[row] <= 2 * UNFAMILIAR)
 
 
 def _low_proliferation(block: Block) -> Refusals:
@@ -228,7 +234,7 @@ def _rows(refused: Bools) -> list[int]:
 
 
 _CHECKS: dict[Outcome, list[Callable[[Block], Refusals]]] = {
-    "unfamiliar": [_dyes_swapped, _unlike_cohort, _outside_fields],
+    "unfamiliar": [_dyes_swapped, _unusual_background, _unlike_cohort, _outside_fields],
     "indeterminate": [
         _no_signal,
         _too_little_tumour,

@@ -137,10 +137,20 @@ class Ensemble:
         return self.specimen.measure(levels, missing, classes, self.profiles, marker_limit)
 
     def distances(
-        self, levels: Floats, missing: Bools | None, members: Mapping[str, MemberScores], classes: Ints
+        self,
+        levels: Floats,
+        missing: Bools | None,
+        members: Mapping[str, MemberScores],
+        classes: Ints,
+        *,
+        impure: Bools | None = None,
     ) -> Floats:
-        """Samples x measures of how unlike its class in `classes` each sample is. Novelty is made from these."""
-        own = [member.distances for member in members.values() if member.distances is not None]
+        """Samples x measures of how unlike its class in `classes` each sample is. Novelty is made from these.
+
+        The members saw an `impure` sample with its admixture, which is known, so their distances do not count for it.
+        """
+        counts = 1 if impure is None else ~impure
+        own = [member.distances * counts for member in members.values() if member.distances is not None]
         if self.tissue_genes is not None:
             own.append(self.profiles.absence(levels, missing, classes, self.tissue_genes))
         return np.array([*self.profiles.compare(levels, missing, classes), *own]).T

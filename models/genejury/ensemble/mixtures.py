@@ -42,6 +42,10 @@ class Mixtures(NamedTuple):
         """Where the second class has raised markers, and about as large a share as the first or a larger one."""
         return (self.markers > 0) & (self.first_share - self.second_share < LEAD_NEEDED)
 
+    def evident(self, marker_limit: float) -> Bools:
+        """Where the markers show that the second class is present, and the sample does not merely lie between two."""
+        return self.markers > np.where(self.contested, marker_limit / 4, marker_limit)
+
 
 @dataclass(frozen=True, kw_only=True)
 class MixtureDetector:

@@ -91,7 +91,7 @@ class SpecimenModel:
         Novelty is measured on these, so that a mixture of two known classes is not taken for an unknown tissue.
         """
         levels, found = specimens.tumour_levels, specimens.mixtures
-        if found is None or not (rows := found.markers > limit).any():
+        if found is None or not (rows := found.evident(limit)).any():
             return levels
         first, second = found.first_share[rows].clip(0.05), found.second_share[rows].clip(0.05)
         levels = levels.copy()
@@ -155,6 +155,15 @@ class SpecimenLimits:
     """The least share at which a tumour is told from normal tissue."""
     tumour_share_error: float | None = None
     """Nine in ten estimates for held-out blends were within this of the true share."""
+
+    def impure(self, specimens: Specimens) -> Bools:
+        """The samples that hold a second class, or too little tumour. Neither is ever called."""
+        impure = np.zeros(len(specimens.tumour_levels), bool)
+        if specimens.mixtures:
+            impure |= specimens.mixtures.evident(self.markers)
+        if specimens.compositions:
+            impure |= specimens.compositions.tumour_share <= self.tumour_share
+        return impure
 
     @classmethod
     def fit(cls, folds: Sequence[HeldOutSpecimens]) -> Self:

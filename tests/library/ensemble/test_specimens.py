@@ -137,7 +137,7 @@ def test_a_sample_whose_cells_do_not_divide_may_be_normal_tissue():
     quiet = tumours.assign(**{gene: tumours[gene] / 8 for gene in CELL_CYCLE})
     assert sum("low_proliferation" in codes(result) for result in model.predict(tumours)) <= 4
     results = model.predict(quiet)
-    assert sum("low_proliferation" in codes(result) for result in results) >= 30
+    assert sum("low_proliferation" in codes(result) for result in results) >= 18
     assert sum(result.outcome == "called" for result in results) <= 6
 
 

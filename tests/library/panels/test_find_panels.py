@@ -70,7 +70,8 @@ def test_on_noise_the_best_of_all_looks_good_and_the_nested_figure_does_not(nois
 
 def test_a_panels_model_needs_only_its_genes_and_references_at_any_loading(panels):
     model = genejury.load(panels.train(validate=False).to_bytes())
-    assert model.genes == panels.report.recommended.genes + panels.report.reference_genes
+    report = panels.report
+    assert model.genes == report.recommended.genes + report.reference_genes + report.tissue_genes
     assert len(panels.report.reference_genes) == 3
     expression, labels = loaded_unevenly(seed=1)
     assay = expression[list(model.genes)]
@@ -79,7 +80,7 @@ def test_a_panels_model_needs_only_its_genes_and_references_at_any_loading(panel
     assert len(calls) > 18
     assert all(call == label for call, label in calls)
     assert brighter[0].probabilities == pytest.approx(results[0].probabilities, abs=1e-4)
-    assert model.predict(assay.drop(columns=model.genes[-1]))[0].outcome == "qc_failed"
+    assert model.predict(assay.drop(columns=report.reference_genes[-1]))[0].outcome == "qc_failed"
 
 
 def test_a_model_of_a_panel_found_in_noise_calls_nothing_and_says_so(noise_panels):

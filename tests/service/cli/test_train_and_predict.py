@@ -187,3 +187,14 @@ def test_update_teaches_an_efunn_model_a_new_class(command):
     succeeded(command("train", *old, "--recipe", "efunn", "--no-validate", "--out", "old.gjb"))
     succeeded(command("update", "old.gjb", *new, "--out", "new.gjb"))
     assert genejury.load("new.gjb").classes == ("A", "B", "C")
+
+
+def test_validate_runs_the_analytical_studies_and_lists_the_discordant_samples(command):
+    genejury.train(*synthetic_cohort(per_class=20), validate=False).save("model.gjb")
+    expression, labels = synthetic_cohort(per_class=4, seed=1)
+    arguments = "validate", "model.gjb", *write("other", expression, labels.mask(labels.index == "S1-001", "B"))
+    printed = succeeded(command(*arguments, "--studies", "--out", "validated.gjb"))
+    assert "Tumour share" in printed
+    assert "S1-001" in printed.partition("Discordant samples")[2]
+    assert genejury.load("validated.gjb").validation.studies.missing_genes.steps[0].right.total == 12
+    assert [each["sample"] for each in json.loads(succeeded(command(*arguments, "--json")))["discordant"]] == ["S1-001"]
