@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path, PurePath, PurePosixPath
-from typing import BinaryIO, Self
+from typing import BinaryIO, Self, TypeVar
 
 from genejury.errors import InputError
 from genejury.io.limits import MAX_SAMPLES, check_limit
+
+File = TypeVar("File")
 
 # How the names of the quantifiers' own files end. Where one sample has several, the first is read: genes come first.
 _QUANTIFIER_ENDINGS = (
@@ -136,7 +138,7 @@ def files_in(folder: Path, *, on_closed: Callable[[OSError], None] = _refuse_clo
         raise InputError(
             "The folder holds no expression files. Name the files themselves if their endings are unusual."
         )
-    return [path for at, path in enumerate(paths) if at in taken], [p for at, p in enumerate(paths) if at not in taken]
+    return _partition(paths, taken)
 
 
 def choose_files(files: Sequence[NamedFile]) -> tuple[list[NamedFile], list[NamedFile]]:
@@ -149,9 +151,11 @@ def choose_files(files: Sequence[NamedFile]) -> tuple[list[NamedFile], list[Name
         taken = _choose_in_folder(paths)
     else:
         taken = _choose_beside_quantifiers(dict(enumerate(paths)))
-    if not taken:
-        return list(files), []
-    return [file for at, file in enumerate(files) if at in taken], [f for at, f in enumerate(files) if at not in taken]
+    return _partition(files, taken) if taken else (list(files), [])
+
+
+def _partition(files: Sequence[File], taken: set[int]) -> tuple[list[File], list[File]]:
+    return [files[at] for at in sorted(taken)], [file for at, file in enumerate(files) if at not in taken]
 
 
 def _choose_in_folder(paths: Sequence[PurePath]) -> set[int]:

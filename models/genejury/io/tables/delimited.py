@@ -175,14 +175,15 @@ def _parse_columns(block: str, delimiter: str, layout: Layout) -> list[Part]:
 
 def _parse_wide(block: str, delimiter: str, layout: Layout) -> list[Part]:
     """Arrow is slow to set up each of many columns. So it gets the numbers, which must adjoin, as one long column."""
-    first, after = layout.numbers[0], len(layout.names) - 1 - layout.numbers[-1]
+    width, first = len(layout.names), layout.numbers[0]
+    after = width - first - len(layout.numbers)
     lines = block.rstrip("\n").split("\n")
-    if first + len(layout.numbers) + after != len(layout.names) or any(
-        line.count(delimiter) != len(layout.names) - 1 for line in lines
-    ):
+    if layout.numbers[-1] != width - 1 - after or any(line.count(delimiter) != width - 1 for line in lines):
         return []
-    # In these rows, one cell holds all the numbers.
-    rows = [[*cells[:-1], *cells[-1].rsplit(delimiter, after)] for cells in (x.split(delimiter, first) for x in lines)]
+    rows = []
+    for line in lines:
+        *leading, rest = line.split(delimiter, first)
+        rows.append(leading + rest.rsplit(delimiter, after))  # The cell at `first` holds all the numbers.
     places = (column if column < first else column - len(layout.numbers) + 1 for column in layout.texts)
     texts = [[_QUOTED_WHOLE.sub(r"\1", row[place]) for row in rows] for place in places]
     if any(cell.count('"') % 2 for row in rows for cell in row) or '"' in "".join(chain(*texts)):

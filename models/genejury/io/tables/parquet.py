@@ -41,7 +41,8 @@ class ParquetTable(Table):
 
     def parts(self, layout: Layout) -> Iterator[Part]:
         check_limit(self._file.metadata.num_rows * len(layout.numbers), layout.max_values, "values")
-        types = [pa.int64()] * bool(self._counter) + list(map(self._file.schema_arrow.field, self._fields))
+        schema = self._file.schema_arrow
+        types = [pa.int64()] * bool(self._counter) + [schema.field(name).type for name in self._fields]
         if layout.after_line or not all(_is_number(types[column]) for column in layout.numbers):
             yield from super().parts(layout)
             return
@@ -77,8 +78,7 @@ def open_parquet(stream: BinaryIO) -> Iterator[Table]:
         raise InputError(f"The Parquet file is damaged or cut short ({error}). Write or copy it again.") from None
 
 
-def _is_number(kind: pa.DataType | pa.Field) -> bool:
-    kind = getattr(kind, "type", kind)
+def _is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
 
 
