@@ -10,8 +10,8 @@ import argparse
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 from http.client import HTTPConnection
 from io import BytesIO
 from pathlib import Path
@@ -22,18 +22,11 @@ import httpx
 import numpy as np
 import pandas as pd
 import psutil
-from serving_load import Server, free_port, running
+from serving import GENEJURY, Service, genejury_serving
+from serving_load import Server
 
 import genejury
-from genejury_app.accounts.keys import create_key
-from genejury_app.accounts.roles import Role
-from genejury_app.accounts.service import grant_roles
-from genejury_app.registry import lifecycle
-from genejury_app.registry.service import add_version
-from genejury_app.runtime.context import open_context
-from genejury_app.runtime.settings import Settings
 
-COMMAND = Path(sys.executable).with_name("genejury")
 FORM = {"Content-Type": "multipart/form-data; boundary=between-the-parts"}
 CLASS_SIZE = 10
 MEMORY_PROBE = """
@@ -65,32 +58,17 @@ def as_salmon(counts: pd.Series) -> bytes:
     return pd.DataFrame(columns | {"NumReads": counts}).rename_axis("Name").to_csv(sep="\t").encode()
 
 
-@contextmanager
-def serving(model: genejury.Model, folder: Path) -> Iterator[tuple[Server, Callable[[dict[str, bytes]], Work]]]:
-    """A server, and a function that prepares an upload to it over one connection."""
-    url, port = f"sqlite:///{folder}/genejury.db", free_port()
-    with open_context(Settings(database_url=url)) as context, context.database.write() as connection:
-        add_version(connection, "tumours", model, by="trainer")
-        lifecycle.approve(connection, "tumours", 1, by="approver")
-        lifecycle.activate(connection, "tumours", 1, by="approver")
-        grant_roles(connection, "lab", [Role.PREDICT], by="admin")
-        headers = FORM | {"Authorization": f"Bearer {create_key(connection, 'lab', by='admin').key}"}
+def prepare_upload(service: Service, files: dict[str, bytes]) -> Work:
+    """An upload over one connection. The form is encoded beforehand, so that little but the server is timed."""
+    body = httpx.Request("POST", "/", headers=FORM, files=[("file", each) for each in files.items()]).read()
+    link = HTTPConnection(service.server.url.removeprefix("http://"))
 
-    def prepare(files: dict[str, bytes]) -> Work:
-        body = httpx.Request("POST", "/", headers=FORM, files=[("file", each) for each in files.items()]).read()
-        link = HTTPConnection("127.0.0.1", port)
+    def upload() -> None:
+        link.request("POST", "/v1/models/leukemia/predict", body, FORM | service.key)
+        if (reply := link.getresponse().read()).count(b'"outcome"') != len(files) or b"qc_failed" in reply:
+            raise RuntimeError(f"The upload failed: {reply[:500]!r}")
 
-        def upload() -> None:
-            link.request("POST", "/v1/models/tumours/predict", body, headers)
-            if (reply := link.getresponse().read()).count(b'"outcome"') != len(files) or b"qc_failed" in reply:
-                raise RuntimeError(f"The upload failed: {reply[:500]!r}")
-
-        return upload
-
-    variables = {"GENEJURY_DATABASE_URL": url}
-    command = [COMMAND, "serve", "--port", str(port)]
-    with running(command, port=port, ready_path="/readyz", folder=folder, variables=variables) as server:
-        yield server, prepare
+    return upload
 
 
 def compare(name: str, ours: Work, theirs: Work, server: Server, *, rounds: int, times: int = 1) -> None:
@@ -108,7 +86,7 @@ def compare(name: str, ours: Work, theirs: Work, server: Server, *, rounds: int,
     runs = [(*measure(ours), *measure(theirs)) for _ in range(rounds)]
     wall, processor, their_wall, their_processor = map(median, zip(*runs, strict=True))
     ratios = f"{wall / their_wall:.2f} | {processor / their_processor:.2f}"
-    print(f"| {name} | {1000 * their_wall:,.0f} | {1000 * wall:,.0f} | {ratios} |", flush=True)
+    print(f"| {name} | {1000 * their_wall:,.1f} | {1000 * wall:,.1f} | {ratios} |", flush=True)
 
 
 def main() -> None:
@@ -121,7 +99,8 @@ def main() -> None:
     texts = [as_salmon(counts) for _, counts in new.iterrows()]
     run = {f"S{number}/quant.genes.sf": texts[number % len(texts)] for number in range(sizes.files)}
 
-    with TemporaryDirectory() as scratch, serving(model, folder := Path(scratch)) as (server, prepare):
+    with TemporaryDirectory() as scratch, genejury_serving(model) as service:
+        folder, server, prepare = Path(scratch), service.server, partial(prepare_upload, service)
         model.save(bundle := folder / "model.gjb")
         for name, text in run.items():
             (folder / "run" / name).parent.mkdir(parents=True)
@@ -135,7 +114,7 @@ def main() -> None:
 
         def command() -> object:
             return subprocess.run(
-                [COMMAND, "predict", bundle, folder / "run", "--json"], capture_output=True, check=True
+                [GENEJURY, "predict", bundle, folder / "run", "--json"], capture_output=True, check=True
             )
 
         print("| Work | pandas (ms) | GeneJury (ms) | Time ratio | Processor time ratio |\n|---|--:|--:|--:|--:|")

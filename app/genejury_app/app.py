@@ -25,8 +25,8 @@ from genejury_app.reports import routes as reports
 from genejury_app.runtime.context import Context
 from genejury_app.training import routes as training
 from genejury_app.web import problems
-from genejury_app.web.docs import describe_api
 from genejury_app.web.middleware import RequestMiddleware
+from genejury_app.web.routing import describe_api
 
 ROUTERS = [
     predictions.router,

@@ -24,7 +24,7 @@ from genejury_app.runtime.logs import configure_logs
 from genejury_app.runtime.scratch import scratch_folder
 from genejury_app.runtime.settings import Settings, gene_lengths_of, hgnc_of, tx2gene_of
 from genejury_app.web.connections import TimedConnection, connection_limit
-from genejury_app.web.metrics import SHARED_METRICS_VARIABLE
+from genejury_app.web.middleware import SHARED_METRICS_VARIABLE
 
 _SHUTDOWN_SECONDS = 30
 _HUNG_PROCESS_SECONDS = 60

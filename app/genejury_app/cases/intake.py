@@ -25,8 +25,7 @@ from genejury_app.cases.schemas import Profile, ReceivedProfiles
 from genejury_app.cases.tables import IS_LIVE, orders, parcels, profiles, test_codes
 from genejury_app.db.columns import new_id, now
 from genejury_app.db.paging import matching
-from genejury_app.predictions.inputs import LONGEST_SAMPLE_ID, align, check_sample_count
-from genejury_app.predictions.requests import PredictRequest
+from genejury_app.predictions.inputs import LONGEST_SAMPLE_ID, PredictRequest, align, check_sample_count
 from genejury_app.predictions.runs import Run, notes_on, save_run
 from genejury_app.predictions.service import judge, store
 from genejury_app.registry.service import Served, find_versions, get_served

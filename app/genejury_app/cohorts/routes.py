@@ -15,9 +15,9 @@ from genejury_app.cohorts.schemas import Cohort, CohortDetail
 from genejury_app.cohorts.service import read_file
 from genejury_app.db.paging import Page
 from genejury_app.runtime.errors import NotFoundError
+from genejury_app.web.bodies import saved
 from genejury_app.web.idempotency import Idempotent
 from genejury_app.web.routing import AppContext, Db, Paged, api_router
-from genejury_app.web.uploads import saved
 
 router = api_router("/v1/cohorts", tag="Cohorts")
 

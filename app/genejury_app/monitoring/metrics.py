@@ -9,7 +9,7 @@ from genejury_app.monitoring.schemas import Drift, Share
 from genejury_app.registry.schemas import Version
 from genejury_app.training.schemas import UNFINISHED
 from genejury_app.training.service import count_trainings
-from genejury_app.web.metrics import request_metrics
+from genejury_app.web.middleware import request_metrics
 
 
 def exposition(drifts: Sequence[tuple[Version, Drift | None]]) -> bytes:

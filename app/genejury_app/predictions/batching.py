@@ -32,7 +32,6 @@ class Submission:
 
     served: Served
     parts: Sequence[Profiles]
-    account: str
     attempt: Attempt | None
     run: Run
 
@@ -117,7 +116,7 @@ def _judge_together(submissions: Sequence[Submission]) -> dict[Submission, list[
         owners, parts = zip(*alike, strict=True)
         block = Profiles.concatenate(parts) if len(parts) > 1 else parts[0]
         runs = [submission.run for submission, part in zip(owners, parts, strict=True) for _ in part.samples]
-        results = iter(judge(owners[0].served, block, by=owners[0].account, runs=runs))
+        results = iter(judge(owners[0].served, block, by=owners[0].run.created_by, runs=runs))
         for submission, part in zip(owners, parts, strict=True):
             judged[submission].extend(islice(results, len(part.samples)))
     return judged
@@ -125,4 +124,4 @@ def _judge_together(submissions: Sequence[Submission]) -> dict[Submission, list[
 
 def _block_key(submitted: tuple[Submission, Profiles]) -> object:
     submission, part = submitted
-    return submission.served.version, submission.account, part.unit
+    return submission.served.version, submission.run.created_by, part.unit

@@ -63,7 +63,7 @@ async def classify_request(
                 await check_caller(request)
                 if (await database.cached(get_served, name, number)).version != served.version:
                     continue
-            results = await batcher.submit(Submission(served, parts, run.created_by, attempt, run))
+            results = await batcher.submit(Submission(served, parts, attempt, run))
             return parsed, served.version, results
 
 

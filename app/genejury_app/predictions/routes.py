@@ -10,7 +10,7 @@ from genejury_app.audit import service as audit
 from genejury_app.db.paging import Paging
 from genejury_app.predictions import review
 from genejury_app.predictions.flow import classify_request
-from genejury_app.predictions.requests import DESCRIBED_FORMS, PredictRequest, parse_samples
+from genejury_app.predictions.inputs import DESCRIBED_FORMS, PredictRequest, parse_samples
 from genejury_app.predictions.schemas import Comparison, Predictions
 from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.service import get_served

@@ -1,10 +1,12 @@
-"""Request bodies that a route reads by itself, JSON, and the long arrays of numbers in it."""
+"""Request bodies: uploaded files, JSON, and the long arrays of numbers in it."""
 
+import shutil
 import struct
 from codecs import BOM_UTF8
-from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
 from tempfile import SpooledTemporaryFile
 from typing import Annotated, Any, BinaryIO, TypeVar, cast
 
@@ -14,10 +16,13 @@ from pydantic_core import from_json
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 
+from genejury import NamedFile
 from genejury.data.arrays import Floats
 from genejury.errors import InputError
+from genejury_app.runtime.scratch import scratch_folder
 from genejury_app.web.problems import invalid
-from genejury_app.web.uploads import is_upload, size_of
+
+_LONGEST_NAME_BYTES = 255
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -26,6 +31,52 @@ Numbers = Annotated[list[Number | None], Field(fail_fast=True)]
 
 NOT_A_FORM = "This route takes no form. Send JSON, with `Content-Type: application/json`."
 _IN_MEMORY_BYTES = 2**20  # As for each file of a form.
+
+
+def is_upload(content_type: str) -> bool:
+    return content_type.lower().startswith("multipart/form-data")
+
+
+def size_of(uploads: Sequence[UploadFile]) -> int:
+    return sum(upload.size or 0 for upload in uploads)
+
+
+def named_files(uploads: Sequence[UploadFile]) -> list[NamedFile]:
+    """The uploads as the library reads them, with no copy."""
+    for upload in uploads:
+        _check_name(upload)
+        upload.file.seek(0)
+    return [NamedFile(upload.filename or "", upload.file) for upload in uploads]
+
+
+def _relative_path(upload: UploadFile) -> Path:
+    """The file's name and the folder before it, either of which can give a sample its ID. Windows paths count."""
+    sent = PureWindowsPath(upload.filename or "")
+    folder = sent.parent.name if _is_usable(sent.parent.name) else "upload"
+    _check_name(upload)
+    return Path(folder, sent.name)
+
+
+def _check_name(upload: UploadFile) -> None:
+    if not _is_usable(PureWindowsPath(upload.filename or "").name):
+        raise InputError(f"An uploaded file needs a printable name of at most {_LONGEST_NAME_BYTES} bytes.")
+
+
+def _is_usable(name: str) -> bool:
+    return name not in {"", ".."} and name.isprintable() and len(name.encode()) <= _LONGEST_NAME_BYTES
+
+
+@contextmanager
+def saved(uploads: Sequence[UploadFile]) -> Iterator[list[Path]]:
+    """The uploads under their own names in a scratch folder, for the length of the block."""
+    with scratch_folder() as scratch:
+        paths = [Path(scratch, str(number), _relative_path(upload)) for number, upload in enumerate(uploads)]
+        for upload, path in zip(uploads, paths, strict=True):
+            path.parent.mkdir(parents=True)
+            upload.file.seek(0)
+            with path.open("wb") as copy:
+                shutil.copyfileobj(upload.file, copy)
+        yield paths
 
 
 @dataclass(frozen=True)

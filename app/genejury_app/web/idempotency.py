@@ -17,8 +17,7 @@ from genejury.errors import InputError
 from genejury_app.db.columns import Text, Timestamp, metadata, now
 from genejury_app.db.database import wait_for_turn
 from genejury_app.runtime.context import Context
-from genejury_app.web.bodies import Body
-from genejury_app.web.uploads import is_upload
+from genejury_app.web.bodies import Body, is_upload
 
 Reply = TypeVar("Reply", bound=BaseModel)
 

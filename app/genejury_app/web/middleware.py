@@ -1,9 +1,15 @@
 """What happens around every request: an ID, a limit on the body, a line in the log and its metrics."""
 
 import logging
+import os
 import re
 import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
 
+from prometheus_client import REGISTRY, Histogram, Metric, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -11,14 +17,22 @@ from genejury.errors import LimitError
 from genejury_app.db.columns import new_id
 from genejury_app.runtime import logs
 from genejury_app.runtime.settings import Settings
-from genejury_app.web.metrics import REQUEST_SECONDS
+from genejury_app.web.bodies import is_upload
 from genejury_app.web.problems import respond_with_problem
-from genejury_app.web.uploads import is_upload
 
 logger = logging.getLogger(__name__)
 
 _CALLERS_ID = re.compile(rb"[0-9a-fA-F-]{32,36}")  # A UUID or a trace ID. Free text could name a sample.
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
+
+REQUEST_SECONDS = Histogram(
+    "genejury_request_seconds",
+    "Time to answer a request.",
+    ["method", "route", "status"],
+    buckets=[0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30],
+)
+SHARED_METRICS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+"""It names the folder in which a server's processes keep their counts. prometheus_client reads it on import."""
 
 
 class RequestMiddleware:
@@ -77,3 +91,19 @@ class RequestMiddleware:
         REQUEST_SECONDS.labels(method, route, status).observe(seconds)
         account, ms = caller and caller.account, round(seconds * 1000, 2)
         logger.info("request", extra={"method": method, "route": route, "status": status, "ms": ms, "account": account})
+
+
+def request_metrics() -> bytes:
+    """In Prometheus' format, summed over all of the server's processes."""
+    if not (folder := os.environ.get(SHARED_METRICS_VARIABLE)):
+        return generate_latest(REGISTRY)
+    # Gauges are left out: each is set anew from the database by the process that answers.
+    histograms = [str(file) for file in Path(folder).glob("histogram_*.db")]
+    return generate_latest(_Collected(MultiProcessCollector.merge(histograms)))  # type: ignore[no-untyped-call]
+
+
+class _Collected(NamedTuple):
+    metrics: Iterable[Metric]
+
+    def collect(self) -> Iterable[Metric]:
+        return self.metrics

@@ -1,23 +1,25 @@
-"""How the API's routes are made, and what they can ask for."""
+"""How the API's routes are made and described, and what they can ask for."""
 
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Request, Response, params
+from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 from fastapi.security.base import SecurityBase
+from pydantic import BaseModel
 
 from genejury.errors import InputError, listed
 from genejury_app.db.database import Database
 from genejury_app.db.paging import Paging
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.settings import Settings
-from genejury_app.web.bodies import NOT_A_FORM, load_json
+from genejury_app.web.bodies import NOT_A_FORM, is_upload, load_json
 from genejury_app.web.problems import DESCRIBED_RESPONSES
-from genejury_app.web.uploads import is_upload
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+_SCHEMAS = "#/components/schemas/"
 
 
 class _StrictRequest(Request):
@@ -104,3 +106,20 @@ AppContext = Annotated[Context, Depends(_context)]
 Db = Annotated[Database, Depends(_database)]
 Config = Annotated[Settings, Depends(_settings)]
 Paged = Annotated[Paging, Depends(_paging)]
+
+
+def schema_of(body: type[BaseModel]) -> dict[str, Any]:
+    """For `openapi_extra`, where a route parses its body by itself. `describe_api` resolves the references."""
+    schema = body.model_json_schema(ref_template=_SCHEMAS + "{model}")
+    return {"$ref": _SCHEMAS + body.__name__, "$defs": {**schema.pop("$defs", {}), body.__name__: schema}}
+
+
+def describe_api(app: FastAPI) -> dict[str, Any]:
+    """FastAPI's description, with the definitions from `schema_of` moved to where their references point."""
+    description = FastAPI.openapi(app)
+    operations = [operation for methods in description["paths"].values() for operation in methods.values()]
+    for operation in operations:
+        for form in operation.get("requestBody", {}).get("content", {}).values():
+            for name, schema in form.get("schema", {}).pop("$defs", {}).items():
+                description["components"]["schemas"].setdefault(name, schema)
+    return description

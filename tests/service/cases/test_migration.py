@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
 from genejury_app.app import create_app
-from genejury_app.db.engines import create_engine
+from genejury_app.db.database import create_engine
 from genejury_app.runtime.context import open_context
 from genejury_app.runtime.settings import Settings
 from tests.postgres import postgres_database

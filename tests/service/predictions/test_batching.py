@@ -23,8 +23,7 @@ def submissions(database, active, model, samples):
     with database.read() as connection:
         served = get_served(connection, "tumours")
     return [
-        Submission(served, [model.align(samples[0].iloc[[row]])], "lab", None, Run.of_samples(1, by="lab"))
-        for row in range(6)
+        Submission(served, [model.align(samples[0].iloc[[row]])], None, Run.of_samples(1, by="lab")) for row in range(6)
     ]
 
 
@@ -38,7 +37,7 @@ def submit_together(context):
 
 
 def test_requests_share_a_commit_and_each_gets_its_own_results(submit_together, submissions, database, model, samples):
-    submissions[2] = replace(submissions[2], account="other")
+    submissions[2] = replace(submissions[2], run=Run.of_samples(1, by="other"))
     submissions[4] = replace(submissions[4], parts=[replace(submissions[4].parts[0], unit="log2")])
     visits = []
     sa.event.listen(database.engine, "checkout", lambda *_: visits.append(1))

@@ -26,14 +26,13 @@ from genejury_app.cases.schemas import (
     ReceivedProfiles,
 )
 from genejury_app.db.paging import Page
-from genejury_app.predictions.inputs import check_sample_count
-from genejury_app.predictions.requests import DESCRIBED_FORMS, PredictRequest, parse_samples
+from genejury_app.predictions.inputs import DESCRIBED_FORMS, PredictRequest, check_sample_count, parse_samples
 from genejury_app.predictions.runs import Run, default_name
 from genejury_app.runtime.context import Context
 from genejury_app.web import bodies
+from genejury_app.web.bodies import named_files
 from genejury_app.web.idempotency import Attempt, IdempotencyKey, Idempotent, attempt_of, once
 from genejury_app.web.routing import AppContext, Db, Paged, api_router
-from genejury_app.web.uploads import named_files
 
 router = api_router("/v1", tag="Orders and profiles")
 

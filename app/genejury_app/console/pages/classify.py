@@ -22,9 +22,8 @@ from genejury_app.predictions.service import judge, store
 from genejury_app.registry.service import Served, find_versions, get_served, get_version
 from genejury_app.registry.tables import versions
 from genejury_app.runtime.errors import ConflictError
-from genejury_app.web.bodies import validated
+from genejury_app.web.bodies import named_files, size_of, validated
 from genejury_app.web.routing import AppContext, Db
-from genejury_app.web.uploads import named_files, size_of
 
 router = console_router("/classify")
 

@@ -18,9 +18,8 @@ from genejury_app.registry.service import list_models
 from genejury_app.training import service
 from genejury_app.training.planning import plan_training
 from genejury_app.training.schemas import KEEPS_ITS_COHORTS, TrainingRequest
-from genejury_app.web.bodies import validated
+from genejury_app.web.bodies import saved, validated
 from genejury_app.web.routing import AppContext, Config, Db
-from genejury_app.web.uploads import saved
 
 router = console_router("/train")
 

@@ -15,8 +15,14 @@ from pydantic_core import to_json
 from genejury.data.profiles import Reading, SampleDetails
 from genejury.errors import InputError
 from genejury.io.tensors import JSON_LENGTH_HEADER
-from genejury_app.predictions.inference.schemas import InferenceRequest, OutputName
-from genejury_app.predictions.inference.tensors import Datatype, InputTensor, TensorMetadata, encode
+from genejury_app.predictions.inference.schemas import (
+    Datatype,
+    InferenceRequest,
+    InputTensor,
+    OutputName,
+    TensorMetadata,
+    encode,
+)
 from genejury_app.predictions.inputs import check_sample_count, genes_in_order
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.registry.schemas import Version

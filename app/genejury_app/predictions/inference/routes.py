@@ -18,9 +18,8 @@ from genejury_app.predictions.inference.schemas import (
 from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.service import get_model, get_served
 from genejury_app.web.bodies import receive_body
-from genejury_app.web.docs import schema_of
 from genejury_app.web.idempotency import IdempotencyKey
-from genejury_app.web.routing import Db, api_router
+from genejury_app.web.routing import Db, api_router, schema_of
 
 _EXAMPLE = {
     "inputs": [
