@@ -14,7 +14,7 @@ from genejury_app.accounts.roles import Role
 from tests.service.helpers import body_of, on_sqlite_only, refusal
 
 PUBLIC = {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}
-OPEN_TO_EVERY_ROLE = re.compile(r"/v[12]/models\b.*|/v2|/metrics|/v1/recipes.*|/v1/test-codes.*")
+OPEN_TO_EVERY_ROLE = re.compile(r"/v[12]/models\b.*|/v2|/metrics|/v1/recipes.*|/v1/test-codes.*|/v1/drift-alerts")
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from genejury.data.arrays import Floats
 from genejury.preprocessing.normaliser import normal_scores
 from genejury_app.cases.access import results_of
 from genejury_app.cases.schemas import Copy
-from genejury_app.cases.tables import result_states
+from genejury_app.cases.tables import STATUS_OF_RESULT
 from genejury_app.predictions.service import get_input
 from genejury_app.predictions.sketches import SKETCH_BYTES
 from genejury_app.predictions.tables import predictions
@@ -30,6 +30,7 @@ LEAST_CORRELATION = 0.995
 _FEWEST_GENES_RANKED = 50
 _ENOUGH_GENES_RANKED = 1000
 
+_IS_A_PATIENTS = STATUS_OF_RESULT.not_in(["research_use", "control", "dismissed"])
 _COMPARED = (predictions.c.outcome != "qc_failed") & predictions.c.sketch.is_not(None)
 
 
@@ -40,7 +41,7 @@ def find_copies(
     wanted = (
         sa.select(*predictions.c["id", "sample", "sketch"], versions.c.gene_order)
         .join(versions)
-        .where(predictions.c.id.in_(prediction_ids), _COMPARED, _is_a_patients_result())
+        .where(predictions.c.id.in_(prediction_ids), _COMPARED, _IS_A_PATIENTS)
     )
     by_gene_order = defaultdict(list)
     for result in connection.execute(wanted):
@@ -62,11 +63,6 @@ def find_copies(
     return dict(copies)
 
 
-def _is_a_patients_result() -> sa.ColumnElement[bool]:
-    status = sa.select(result_states.c.status).where(result_states.c.prediction == predictions.c.id)
-    return status.scalar_subquery().not_in(["research_use", "control", "dismissed"])
-
-
 def _find_candidates(
     connection: sa.Connection, gene_order: str, sketches: set[str], owner: str | None
 ) -> dict[str, list[sa.Row[*tuple[Any, ...]]]]:
@@ -85,7 +81,7 @@ def _find_candidates(
     close = {sketch: _closest(stored, sketch) for sketch in sketches}
     with_close_sketch = sa.select(searched.c.id).where(searched.c.sketch.in_(set().union(*close.values())))
     found = sa.select(*predictions.c["id", "sample", "created_at", "sketch"]).where(
-        predictions.c.id.in_(with_close_sketch), _is_a_patients_result(), *results_of(owner)
+        predictions.c.id.in_(with_close_sketch), _IS_A_PATIENTS, *results_of(owner)
     )
     by_sketch = defaultdict(list)
     for row in connection.execute(found.order_by(predictions.c.id)):

@@ -91,7 +91,9 @@ def withdraw(
     if case.order and (case.order.state, case.order.prediction) == ("signed", prediction_id):
         _point_order(connection, case.order, "withdrawn", prediction_id, by=by)
     for profile in case.profiles:
-        if profile.id == case.result.profile or (profile.state != "discarded" and not case.result.profile):
+        # A result that was classified directly may be of the same values as a profile that nothing else rests on.
+        may_be_its_own = profile.state != "discarded" and not supports_a_result(connection, profile)
+        if profile.id == case.result.profile or (may_be_its_own and not case.result.profile):
             state: ProfileState = "discarded" if profile.state == "discarded" else "waiting"
             move_profile(connection, profile, state, by=by, reason=reason, held=True)
     return withdrawal

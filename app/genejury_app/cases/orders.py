@@ -7,7 +7,7 @@ from genejury_app.audit import service as audit
 from genejury_app.cases.access import sent_by
 from genejury_app.cases.catalogue import find_test
 from genejury_app.cases.schemas import NewOrder, Order, OrderState, Routing
-from genejury_app.cases.tables import IS_LIVE, NOT_DISCARDED, orders, profiles, result_states
+from genejury_app.cases.tables import IS_LIVE, NOT_DISCARDED, STATUS_OF_RESULT, orders, profiles, result_states
 from genejury_app.db.columns import new_id, now
 from genejury_app.db.paging import Page, Paging, fetch_page
 from genejury_app.predictions.tables import predictions
@@ -18,11 +18,10 @@ HAS_ACTIVE_VERSION = (versions.c.name == orders.c.model) & (versions.c.state == 
 _OWN_PROFILES = sa.select(sa.func.count()).where(profiles.c.accession == orders.c.accession, NOT_DISCARDED)
 PROFILE_COUNT = _OWN_PROFILES.correlate(orders).scalar_subquery()
 _HELD_COUNT = _OWN_PROFILES.where(profiles.c.held).correlate(orders).scalar_subquery()
-_STATUS = sa.select(result_states.c.status).where(result_states.c.prediction == predictions.c.id).scalar_subquery()
 _DIRECT_RESULTS = (
     sa.select(sa.func.count())
     .where(predictions.c.sample == orders.c.accession, (predictions.c.model == orders.c.model).is_(True))
-    .where(_STATUS == "preliminary")
+    .where(STATUS_OF_RESULT == "preliminary")
     .correlate(orders)
     .scalar_subquery()
 )

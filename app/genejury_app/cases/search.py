@@ -73,7 +73,7 @@ class ResultRow:
 
 def search_results(connection: sa.Connection, filters: Filters, paging: Paging, *, owner: str | None = None) -> Found:
     """Newest first."""
-    matches = _matches(filters, owner)
+    matches = _matches(connection, filters, owner)
     total = connection.scalar(sa.select(sa.func.count()).select_from(matches.subquery())) or 0
     cursor, limit = paging.cursor, paging.limit
     if cursor and cursor.startswith(_BACKWARDS):
@@ -96,7 +96,7 @@ def _older_ids(connection: sa.Connection, matches: sa.Select[Any], cursor: str |
     return list(connection.scalars(older.order_by(predictions.c.id.desc()).limit(limit)))
 
 
-def _matches(filters: Filters, owner: str | None) -> sa.Select[Any]:
+def _matches(connection: sa.Connection, filters: Filters, owner: str | None) -> sa.Select[Any]:
     """The IDs. Only a sample or a run chooses an index: all else is in the one that needs no look at the table."""
     query = sa.select(predictions.c.id).where(
         *matching(predictions, sample=filters.sample, run=filters.run),
@@ -110,28 +110,36 @@ def _matches(filters: Filters, owner: str | None) -> sa.Select[Any]:
     if filters.status:
         statuses = SIGNED if filters.status == "signed" else [filters.status]
         with_status = sa.select(result_states.c.prediction).where(result_states.c.status.in_(statuses))
-        query = query.where(predictions.c.id.in_(with_status).is_(True))
+        query = query.where(_is_among(connection, with_status))
     if text := (filters.search or "").strip():
-        query = query.where(_mentions(text, owner))
+        query = query.where(_is_among(connection, _mentioning(text, owner)))
     return query
+
+
+def _is_among(connection: sa.Connection, ids: sa.Select[Any] | sa.CompoundSelect[Any]) -> sa.ColumnElement[bool]:
+    """PostgreSQL makes a join of a plain IN. SQLite would fetch each ID's row, which IS TRUE keeps it from."""
+    condition = predictions.c.id.in_(ids)
+    return condition.is_(True) if connection.dialect.name == "sqlite" else condition
 
 
 def _in_utc(moment: datetime) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _mentions(text: str, owner: str | None) -> sa.ColumnElement[bool]:
+def _mentioning(text: str, owner: str | None) -> sa.CompoundSelect[Any]:
+    results = predictions.alias()
+    by_itself = contains(results.c.sample, text) | (results.c.id == text)
+    with suppress(ValueError):
+        day = date.fromisoformat(text)
+        by_itself |= results.c.created_at.between(
+            datetime.combine(day, time.min, UTC), datetime.combine(day, time.max, UTC)
+        )
     ordered = sa.select(orders.c.accession).where(
         contains(orders.c.patient_id, text) | contains(orders.c.placer_order, text) | (orders.c.id == text),
         *sent_by(orders, owner),
     )
-    mentions = contains(predictions.c.sample, text) | predictions.c.sample.in_(ordered) | (predictions.c.id == text)
-    with suppress(ValueError):
-        day = date.fromisoformat(text)
-        mentions |= predictions.c.created_at.between(
-            datetime.combine(day, time.min, UTC), datetime.combine(day, time.max, UTC)
-        )
-    return mentions.is_(True)
+    ids = sa.select(results.c.id)
+    return sa.union_all(ids.where(by_itself), ids.where(results.c.sample.in_(ordered)))
 
 
 def contains(column: sa.ColumnElement[str], text: str) -> sa.ColumnElement[bool]:
@@ -164,7 +172,7 @@ def rows_of(connection: sa.Connection, results: Sequence[Prediction], *, owner: 
 def download_results(database: Database, filters: Filters, caller: Caller) -> StreamingResponse:
     """All the matching results that the caller may see, as CSV, newest first."""
     with database.read() as connection:
-        ids = _older_ids(connection, _matches(filters, owner := owner_of(caller)), None, None)
+        ids = _older_ids(connection, _matches(connection, filters, owner := owner_of(caller)), None, None)
     audit.record_results_read(database, "results.exported", ids, by=caller.account)
     headers = {"Content-Disposition": "attachment; filename=results.csv", "Cache-Control": "no-store"}
     return StreamingResponse(_write_table(database, ids, owner), headers=headers, media_type="text/csv")

@@ -146,6 +146,11 @@ result_states = sa.Table(
     sqlite_with_rowid=False,
 )
 
+STATUS_OF_RESULT = (
+    sa.select(result_states.c.status).where(result_states.c.prediction == predictions.c.id).scalar_subquery()
+)
+"""For a query on `predictions`."""
+
 accepted_controls = sa.Table(
     "accepted_controls",
     metadata,

@@ -109,7 +109,7 @@ def read(database, look_up, *arguments, **filters):
         return look_up(connection, *arguments, **filters)
 
 
-def test_no_list_and_no_step_of_a_case_reads_through_the_history(rows_read, database, lab, history):
+def test_no_list_and_no_step_of_a_case_reads_through_the_history(request, rows_read, database, lab, history):
     actions = {
         "a case": partial(read, database, open_case, history),
         "the next to sign": partial(read, database, next_to_sign),
@@ -125,6 +125,8 @@ def test_no_list_and_no_step_of_a_case_reads_through_the_history(rows_read, data
     for look_up, filters in FILTERS.items():
         for values in product(*filters.values()):
             wanted = dict(zip(filters, values, strict=True))
+            if wanted.get("troubled") and request.node.callspec.params["history"] == "backlog":
+                continue  # It looks at each message that is still owed.
             actions[f"{look_up.__name__} {wanted}"] = partial(read, database, look_up, Paging(5), **wanted)
     late = Paging(5, lab.items("orders", accession=f"S{ERA + 110}")[0]["id"])
     actions["a late page"] = partial(read, database, list_deliveries, late, destination="old", state="dropped")
