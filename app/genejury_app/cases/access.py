@@ -12,7 +12,7 @@ from genejury_app.db.database import Database
 from genejury_app.predictions.tables import predictions
 from genejury_app.runtime.errors import NotFoundError
 
-WorklistReader = Annotated[Caller, requires(Role.READ, Role.PREDICT, Role.APPROVE)]
+ResultReader = Annotated[Caller, requires(Role.READ, Role.PREDICT, Role.APPROVE)]
 """Whatever they are shown must be limited by `owner_of`."""
 CaseReader = Annotated[Caller, requires(Role.READ, Role.APPROVE)]
 """Those who may see every account's cases."""

@@ -81,7 +81,7 @@ def _like(api_caller: object) -> params.Depends:
 Anyone = Annotated[Caller, params.Depends(SignedIn())]
 AnyRole = Annotated[Caller, _like(api.AnyRole)]
 CohortReader = Annotated[Caller, _like(api.CohortReader)]
-WorklistReader = Annotated[Caller, _like(cases.WorklistReader)]
+ResultReader = Annotated[Caller, _like(cases.ResultReader)]
 CaseReader = Annotated[Caller, _like(cases.CaseReader)]
 Submitter = Annotated[Caller, _like(cases.Submitter)]
 Predictor = Annotated[Caller, _like(api.Predictor)]

@@ -6,7 +6,7 @@ from fastapi import Query, Response
 
 from genejury.errors import InputError
 from genejury_app.audit import service as audit
-from genejury_app.cases.access import WorklistReader, admit_reader, owner_of
+from genejury_app.cases.access import ResultReader, admit_reader, owner_of
 from genejury_app.cases.case import as_release
 from genejury_app.cases.releases import poll
 from genejury_app.cases.schemas import TEST_CODE
@@ -26,7 +26,7 @@ def _gives(media_type: str) -> dict[str, Any]:
 
 
 @router.get("/predictions/{prediction_id}/hl7", **_gives(_HL7))
-def get_prediction_as_hl7(caller: WorklistReader, database: Db, settings: Config, prediction_id: str) -> Response:
+def get_prediction_as_hl7(caller: ResultReader, database: Db, settings: Config, prediction_id: str) -> Response:
     """Any stored result as an ORU^R01, with its status and any research use marked."""
     admit_reader(database, caller, prediction_id)
     with database.read() as connection:
@@ -35,7 +35,7 @@ def get_prediction_as_hl7(caller: WorklistReader, database: Db, settings: Config
 
 
 @router.get("/predictions/{prediction_id}/fhir", **_gives(_FHIR))
-def get_prediction_as_fhir(caller: WorklistReader, database: Db, prediction_id: str) -> Response:
+def get_prediction_as_fhir(caller: ResultReader, database: Db, prediction_id: str) -> Response:
     """Any stored result as a FHIR R4 Bundle, with its status and any research use marked."""
     admit_reader(database, caller, prediction_id)
     with database.read() as connection:
@@ -45,7 +45,7 @@ def get_prediction_as_fhir(caller: WorklistReader, database: Db, prediction_id: 
 
 @router.get("/releases.csv", **_gives(_CSV))
 def poll_releases_as_csv(
-    caller: WorklistReader,
+    caller: ResultReader,
     database: Db,
     paging: Paged,
     *,

@@ -7,7 +7,7 @@ from fastapi.responses import StreamingResponse
 from genejury_app.accounts.access import AnyRole
 from genejury_app.accounts.roles import COHORT_READERS
 from genejury_app.audit import service as audit
-from genejury_app.cases.access import WorklistReader, owner_of
+from genejury_app.cases.access import ResultReader, owner_of
 from genejury_app.cases.runs import get_run, results_in
 from genejury_app.cases.schemas import SIGNED, VOID, ResultStatus
 from genejury_app.registry.parameters import Name, Number
@@ -37,7 +37,7 @@ Wanted = Annotated[Format, Depends(_wanted)]
 
 
 @router.get("/predictions/{prediction_id}/report", response_class=Response, responses=_DOCUMENT)
-def get_sample_report(caller: WorklistReader, database: Db, prediction_id: str, file_format: Wanted) -> Response:
+def get_sample_report(caller: ResultReader, database: Db, prediction_id: str, file_format: Wanted) -> Response:
     """One page on the result, its evidence and whether it is signed out."""
     with database.read() as connection:
         report = load_sample_report(connection, prediction_id, owner=owner_of(caller))
@@ -46,7 +46,7 @@ def get_sample_report(caller: WorklistReader, database: Db, prediction_id: str, 
 
 
 @router.get("/runs/{run_id}/reports", response_class=StreamingResponse, responses=_ARCHIVE)
-def get_run_reports(caller: WorklistReader, database: Db, run_id: str, *, signed_only: bool = False) -> Response:
+def get_run_reports(caller: ResultReader, database: Db, run_id: str, *, signed_only: bool = False) -> Response:
     """A ZIP file with a PDF report on each of the run's results that still stands, or on each that is signed."""
     owner = owner_of(caller)
     statuses = SIGNED if signed_only else [status for status in get_args(ResultStatus) if status not in VOID]

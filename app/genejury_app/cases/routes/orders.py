@@ -12,7 +12,7 @@ from genejury_app.accounts.access import Predictor
 from genejury_app.accounts.roles import Role
 from genejury_app.audit.schemas import Because
 from genejury_app.cases import decisions, inbox, intake, orders, profiles
-from genejury_app.cases.access import CaseReader, Submitter, WorklistReader, owner_of
+from genejury_app.cases.access import CaseReader, ResultReader, Submitter, owner_of
 from genejury_app.cases.intake import Arrival, ProfileFile, examine
 from genejury_app.cases.schemas import (
     Attachment,
@@ -49,14 +49,14 @@ def place_order(caller: Predictor, database: Db, attempt: Idempotent, new: NewOr
 
 @router.get("/orders")
 def list_orders(
-    caller: WorklistReader, database: Db, paging: Paged, state: OrderState | None = None, accession: str | None = None
+    caller: ResultReader, database: Db, paging: Paged, state: OrderState | None = None, accession: str | None = None
 ) -> Page[Order]:
     with database.read() as connection:
         return orders.list_orders(connection, paging, state=state, accession=accession, owner=owner_of(caller))
 
 
 @router.get("/orders/{order_id}")
-def get_order(caller: WorklistReader, database: Db, order_id: str) -> Order:
+def get_order(caller: ResultReader, database: Db, order_id: str) -> Order:
     with database.read() as connection:
         return orders.get_order(connection, order_id, owner=owner_of(caller))
 
@@ -105,7 +105,7 @@ def _examine_all(body: bodies.Body, context: Context, max_values: int) -> tuple[
 
 @router.get("/profiles")
 def list_profiles(
-    caller: WorklistReader,
+    caller: ResultReader,
     database: Db,
     paging: Paged,
     *,

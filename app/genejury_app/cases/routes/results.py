@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from genejury_app.accounts.access import Approver
 from genejury_app.audit import service as audit
 from genejury_app.cases import decisions, matching, releases, search, worklist
-from genejury_app.cases.access import Submitter, WorklistReader, admit_reader, owner_of
+from genejury_app.cases.access import ResultReader, Submitter, admit_reader, owner_of
 from genejury_app.cases.case import open_case, standing
 from genejury_app.cases.schemas import (
     Correction,
@@ -39,7 +39,7 @@ _CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
 
 
 @router.get("/predictions")
-def list_predictions(caller: WorklistReader, database: Db, paging: Paged, filters: Filtered) -> search.Found:
+def list_predictions(caller: ResultReader, database: Db, paging: Paged, filters: Filtered) -> search.Found:
     """Stored results, newest first."""
     with database.read() as connection:
         found = search.search_results(connection, filters, paging, owner=owner_of(caller))
@@ -48,20 +48,20 @@ def list_predictions(caller: WorklistReader, database: Db, paging: Paged, filter
 
 
 @router.get("/predictions.csv", response_class=StreamingResponse, responses=_CSV)
-def export_predictions(caller: WorklistReader, database: Db, filters: Filtered) -> StreamingResponse:
+def export_predictions(caller: ResultReader, database: Db, filters: Filtered) -> StreamingResponse:
     """All the results that match, as a table with one row for each."""
     return search.download_results(database, filters, caller)
 
 
 @router.get("/predictions/{prediction_id}")
-def get_prediction(caller: WorklistReader, database: Db, prediction_id: str) -> Prediction:
+def get_prediction(caller: ResultReader, database: Db, prediction_id: str) -> Prediction:
     admit_reader(database, caller, prediction_id)
     with database.read() as connection:
         return service.get_prediction(connection, prediction_id)
 
 
 @router.get("/predictions/{prediction_id}/replay")
-def replay_prediction(caller: WorklistReader, database: Db, prediction_id: str) -> Replay:
+def replay_prediction(caller: ResultReader, database: Db, prediction_id: str) -> Replay:
     """Judge the stored input again with the stored bundle, and compare. Nothing is stored."""
     admit_reader(database, caller, prediction_id)
     with database.read() as connection:
@@ -69,7 +69,7 @@ def replay_prediction(caller: WorklistReader, database: Db, prediction_id: str) 
 
 
 @sign_out_router.get("/predictions/{prediction_id}/standing")
-def get_standing(caller: WorklistReader, database: Db, prediction_id: str) -> Standing:
+def get_standing(caller: ResultReader, database: Db, prediction_id: str) -> Standing:
     """The result's case: its order, its other results, what the LIMS has been told, and what can be done next."""
     admit_reader(database, caller, prediction_id)
     with database.read() as connection:
@@ -146,7 +146,7 @@ def reclassify_result(
 
 @sign_out_router.get("/results-to-sign")
 def list_results_to_sign(
-    caller: WorklistReader, database: Db, paging: Paged, *, ordered: bool = True, oldest_first: bool = False
+    caller: ResultReader, database: Db, paging: Paged, *, ordered: bool = True, oldest_first: bool = False
 ) -> Page[ResultToSign]:
     """The unsigned clinical results whose sample has an order or, with `ordered=false`, has none."""
     with database.read() as connection:
@@ -159,7 +159,7 @@ def list_results_to_sign(
 
 
 @sign_out_router.get("/double-finals")
-def list_double_finals(caller: WorklistReader, database: Db, paging: Paged) -> Page[ResultToSign]:
+def list_double_finals(caller: ResultReader, database: Db, paging: Paged) -> Page[ResultToSign]:
     """Signed results that share their case with another, which earlier releases allowed. Withdraw all but one."""
     with database.read() as connection:
         found = worklist.list_double_finals(connection, paging, owner=owner_of(caller))
@@ -168,7 +168,7 @@ def list_double_finals(caller: WorklistReader, database: Db, paging: Paged) -> P
 
 
 @sign_out_router.get("/worklist")
-def count_what_waits(caller: WorklistReader, database: Db) -> dict[str, int]:
+def count_what_waits(caller: ResultReader, database: Db) -> dict[str, int]:
     """The whole length of each of the worklist's lists of results, orders, profiles and files."""
     with database.read() as connection:
         return worklist.count_waiting(connection, owner=owner_of(caller))
@@ -176,7 +176,7 @@ def count_what_waits(caller: WorklistReader, database: Db) -> dict[str, int]:
 
 @sign_out_router.get("/releases")
 def poll_releases(
-    caller: WorklistReader, database: Db, paging: Paged, *, preliminary: bool = False, test_code: str | None = None
+    caller: ResultReader, database: Db, paging: Paged, *, preliminary: bool = False, test_code: str | None = None
 ) -> Feed:
     """What has been released since the cursor, oldest first. Following the cursor misses nothing."""
     with database.read() as connection:
@@ -188,7 +188,7 @@ def poll_releases(
 
 
 @sign_out_router.get("/releases/{release_id}")
-def get_release(caller: WorklistReader, database: Db, release_id: str) -> Release:
+def get_release(caller: ResultReader, database: Db, release_id: str) -> Release:
     with database.read() as connection:
         release = releases.get_release(connection, release_id, owner=owner_of(caller))
     audit.record_read(database, "result.read", f"predictions/{release.prediction}", by=caller.account)

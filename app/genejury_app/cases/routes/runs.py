@@ -7,7 +7,7 @@ from fastapi import Query
 from genejury_app.accounts.access import Approver
 from genejury_app.audit.schemas import Because
 from genejury_app.cases import controls, runs
-from genejury_app.cases.access import CaseReader, Submitter, WorklistReader, owner_of
+from genejury_app.cases.access import CaseReader, ResultReader, Submitter, owner_of
 from genejury_app.cases.controls import Control, ControlResult, NewControl
 from genejury_app.cases.runs import RunDetail, RunSummary
 from genejury_app.cases.schemas import ExplainedChange
@@ -21,7 +21,7 @@ router = api_router("/v1", tag="Runs and controls")
 
 @router.get("/runs")
 def list_runs(
-    caller: WorklistReader,
+    caller: ResultReader,
     database: Db,
     paging: Paged,
     search: Annotated[str | None, Query(max_length=255, description="Part of a name, in any case.")] = None,
@@ -33,7 +33,7 @@ def list_runs(
 
 
 @router.get("/runs/{run_id}")
-def get_run(caller: WorklistReader, database: Db, run_id: str) -> RunDetail:
+def get_run(caller: ResultReader, database: Db, run_id: str) -> RunDetail:
     with database.read() as connection:
         return runs.describe_run(connection, run_id, owner=owner_of(caller))
 
@@ -61,7 +61,7 @@ def add_control(caller: Approver, database: Db, attempt: Idempotent, new: NewCon
 
 
 @router.get("/controls")
-def list_controls(_: WorklistReader, database: Db) -> Page[Control]:
+def list_controls(_: ResultReader, database: Db) -> Page[Control]:
     with database.read() as connection:
         return Page(items=controls.find_controls(connection), next_cursor=None)
 

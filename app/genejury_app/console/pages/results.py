@@ -12,7 +12,7 @@ from genejury_app.cases.case import open_case, standing
 from genejury_app.cases.catalogue import get_result_codes
 from genejury_app.cases.search import Filters, download_results, rows_of, search_results
 from genejury_app.cases.worklist import next_to_sign
-from genejury_app.console.access import Approver, CohortReader, Submitter, WorklistReader
+from genejury_app.console.access import Approver, CohortReader, ResultReader, Submitter
 from genejury_app.console.forms import Remark, Seen, Statement, model_choices
 from genejury_app.console.rendering import figure, page, redirect
 from genejury_app.console.routing import console_router
@@ -37,7 +37,7 @@ _Filtered = Annotated[Filters, Depends(_filters)]
 
 
 @router.get("/results")
-def show_results(caller: WorklistReader, request: Request, database: Db, paging: Paged, filters: _Filtered) -> Response:
+def show_results(caller: ResultReader, request: Request, database: Db, paging: Paged, filters: _Filtered) -> Response:
     with database.read() as connection:
         found = search_results(connection, filters, paging, owner=owner_of(caller))
         rows, models = rows_of(connection, found.items, owner=owner_of(caller)), model_choices(connection)
@@ -53,12 +53,12 @@ def show_results(caller: WorklistReader, request: Request, database: Db, paging:
 
 
 @router.get("/results.csv")
-def export_results(caller: WorklistReader, database: Db, filters: _Filtered) -> Response:
+def export_results(caller: ResultReader, database: Db, filters: _Filtered) -> Response:
     return download_results(database, filters, caller)
 
 
 @router.get("/results/{prediction_id}")
-def show_result(caller: WorklistReader, request: Request, database: Db, prediction_id: str) -> Response:
+def show_result(caller: ResultReader, request: Request, database: Db, prediction_id: str) -> Response:
     admit_reader(database, caller, prediction_id)
     owner = owner_of(caller)
     with database.read() as connection:
@@ -76,14 +76,14 @@ def show_result(caller: WorklistReader, request: Request, database: Db, predicti
 
 
 @router.get("/results/{prediction_id}/figures/evidence")
-def draw_evidence(caller: WorklistReader, database: Db, prediction_id: str) -> Response:
+def draw_evidence(caller: ResultReader, database: Db, prediction_id: str) -> Response:
     with database.read() as connection:
         report = load_sample_report(connection, prediction_id, owner=owner_of(caller))
     return figure(report.figures(), "evidence")
 
 
 @router.get("/results/{prediction_id}/figures/pca")
-def draw_among_the_cohort(caller: WorklistReader, _: CohortReader, database: Db, prediction_id: str) -> Response:
+def draw_among_the_cohort(caller: ResultReader, _: CohortReader, database: Db, prediction_id: str) -> Response:
     with database.read() as connection:
         report = load_sample_report(connection, prediction_id, owner=owner_of(caller))
         projection = find_projection(connection, report)
@@ -91,7 +91,7 @@ def draw_among_the_cohort(caller: WorklistReader, _: CohortReader, database: Db,
 
 
 @router.get("/results/{prediction_id}/report")
-def download_sample_report(caller: WorklistReader, database: Db, prediction_id: str, file_format: Wanted) -> Response:
+def download_sample_report(caller: ResultReader, database: Db, prediction_id: str, file_format: Wanted) -> Response:
     return get_sample_report(caller, database, prediction_id, file_format)
 
 

@@ -9,7 +9,7 @@ from genejury_app.cases import controls, runs
 from genejury_app.cases.access import owner_of
 from genejury_app.cases.catalogue import get_result_codes
 from genejury_app.cases.search import rows_of
-from genejury_app.console.access import Approver, CaseReader, Submitter, WorklistReader
+from genejury_app.console.access import Approver, CaseReader, ResultReader, Submitter
 from genejury_app.console.forms import Remark, Seen, Statement, Text, model_choices
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
@@ -26,7 +26,7 @@ _CHARTED_RESULTS = 100
 
 @router.get("")
 def show_runs(
-    caller: WorklistReader,
+    caller: ResultReader,
     request: Request,
     database: Db,
     paging: Paged,
@@ -68,7 +68,7 @@ def retire_control(
 
 
 @router.get("/{run_id}")
-def show_run(caller: WorklistReader, request: Request, database: Db, run_id: str) -> Response:
+def show_run(caller: ResultReader, request: Request, database: Db, run_id: str) -> Response:
     owner = owner_of(caller)
     with database.read() as connection:
         run = runs.describe_run(connection, run_id, owner=owner)
@@ -80,7 +80,7 @@ def show_run(caller: WorklistReader, request: Request, database: Db, run_id: str
 
 
 @router.get("/{run_id}/reports")
-def download_reports(caller: WorklistReader, database: Db, run_id: str, *, signed_only: bool = False) -> Response:
+def download_reports(caller: ResultReader, database: Db, run_id: str, *, signed_only: bool = False) -> Response:
     return get_run_reports(caller, database, run_id, signed_only=signed_only)
 
 

@@ -17,7 +17,7 @@ from genejury_app.cases.case import open_case
 from genejury_app.cases.catalogue import list_test_codes
 from genejury_app.cases.decisions import cancel_order
 from genejury_app.cases.schemas import NewOrder
-from genejury_app.console.access import Predictor, Submitter, WorklistReader
+from genejury_app.console.access import Predictor, ResultReader, Submitter
 from genejury_app.console.forms import Remark, Seen, Statement, Text
 from genejury_app.console.rendering import page, redirect
 from genejury_app.console.routing import console_router
@@ -56,7 +56,7 @@ _PROFILE_CHOICES = {
 
 
 @router.get("")
-def show_worklist(caller: WorklistReader, request: Request, database: Db) -> Response:
+def show_worklist(caller: ResultReader, request: Request, database: Db) -> Response:
     """Each list's cursor is in the query, under the list's name."""
     owner = owner_of(caller)
     fetchers: _Lists = {name: partial(fetch, owner=owner) for name, fetch in _LISTS_BY_OWNER.items()}
