@@ -26,9 +26,11 @@ def run(drill: Callable[[drills.Site], Counter[str]], url: str | None, model: ge
 def run_all(kills: int) -> Iterator[tuple[str, Counter[str]]]:
     model = genejury.train(*synthetic_cohort())
     under_load = {drills.kill_the_server: kills, drills.kill_one_of_two_processes: 3, drills.share_the_database: 3}
-    planned = {"kill_a_worker x 3": partial(drills.kill_a_worker, times=3)}
-    for (drill, times), keys in product(under_load.items(), (True, False)):
-        planned[f"{drill.__name__} x {times}, keys={keys}"] = partial(drill, times=times, keys=keys)
+    planned = {
+        f"{drill.__name__} x {times}, keys={keys}": partial(drill, times=times, keys=keys)
+        for (drill, times), keys in product(under_load.items(), (True, False))
+    }
+    planned["kill_a_worker x 3"] = partial(drills.kill_a_worker, times=3)
     for name, drill in planned.items():
         yield f"{name}, SQLite", run(drill, None, model)
         with own_postgres() as postgres:

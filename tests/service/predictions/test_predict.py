@@ -56,7 +56,7 @@ def test_a_result_is_stored_as_it_was_returned_with_its_input(predict, client, d
 def test_a_candidate_classifies_at_once_for_research_use_only(client, auth, candidate, samples):
     client.headers.update(auth("predict"))
     detail = refusal(client.post("/v1/models/tumours/predict", json=body_of(samples[0])), 409)
-    assert all(f"/v1/models/tumours/versions/1/{step}" in detail for step in ("predict", "approve", "activate"))
+    assert all(advice in detail for advice in ("the latest is 1", "approve", "activate"))
     example = client.get("/v1/models/tumours/versions/1/example").content
     [result] = results_of(client.post("/v1/models/tumours/versions/1/predict", content=example))
     assert result["research_use"]
