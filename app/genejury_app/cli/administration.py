@@ -222,8 +222,10 @@ def erase(
     request = validated(erasure.ErasureRequest, {**target, "reason": reason})
     with open_context() as context:
         preview = erasure.preview_erasure(context, request)
-        typer.echo(preview.model_dump_json(indent=2, exclude={"revision"}))
+        typer.echo(preview.model_dump_json(indent=2, exclude={"revision", "compacted"}))
         if not yes:
             typer.confirm("Erase this for good?", abort=True)
-        erasure.erase(context, request.model_copy(update={"replaces": preview.revision}), by=by)
+        done = erasure.erase(context, request.model_copy(update={"replaces": preview.revision}), by=by)
     say("It is erased.", err=True)
+    if not done.compacted:
+        warn(["The database's files could not be rewritten, so deleted bytes remain. Run `genejury compact`."])

@@ -109,7 +109,8 @@ def compact() -> None:
     from genejury_app.runtime.context import open_context
 
     with open_context() as context:
-        context.database.compact()
+        if not context.database.compact():
+            raise InputError("A long transaction can still see the deleted rows. Run this again when it has ended.")
 
 
 def demo(

@@ -4,7 +4,9 @@ The specimen's own records are deleted last, in one transaction with the audit e
 repeated, so an erasure that was cut short is finished by asking for it again.
 """
 
+import json
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Annotated, Self
 
 import sqlalchemy as sa
@@ -30,6 +32,7 @@ from genejury_app.cohorts.editing import CohortEdit, apply_edit, plan_edits
 from genejury_app.compliance.redaction import Identifiers, find_mentions, redact_everywhere
 from genejury_app.compliance.specimens import Records, find_records, find_records_of_patient, ids_of
 from genejury_app.db.columns import new_id, now
+from genejury_app.db.database import Database, DatabaseUnavailableError
 from genejury_app.lims.formats.files import find_exports, rewrite_notes
 from genejury_app.lims.tables import deliveries
 from genejury_app.predictions.tables import predictions, runs
@@ -78,6 +81,7 @@ class Erasure(BaseModel):
     unreadable_cohorts: list[str] = Field(description="These could not be searched.")
     watched_files: list[str] = Field(description="Their files in the watched folder, which you must delete yourself.")
     similar_samples: list[str] = Field(description="Other samples whose IDs contain these. They are not erased.")
+    compacted: bool = Field(default=False, description="If not, deleted bytes remain until `genejury compact` is run.")
     revision: str = Field(description="Send a preview's as `replaces`, to erase no more than it showed.")
 
 
@@ -92,7 +96,8 @@ def erase(context: Context, request: ErasureRequest, *, by: str) -> Erasure:
         _check_erasable(connection, records, edits)
     erase_records(context, records, identifiers, edits, by=by, reason=request.reason)
     if request.compact:
-        context.database.compact()
+        with suppress(DatabaseUnavailableError):  # The erasure is done, and the reply says that this part is not.
+            erasure.compacted = context.database.compact()
     return erasure
 
 
@@ -216,6 +221,7 @@ def erase_records(
         rewrite_notes(file, identifiers.redact)
     redact_everywhere(database, identifiers, records.runs)
     for edit in edits:
+        _delete_explorations(database, edit.removed)
         apply_edit(context, edit, by=by)
     with database.write() as connection:
         if find_records(connection, records.accessions, ids_of(records.orders)).subjects != records.subjects:
@@ -234,6 +240,14 @@ def erase_records(
         audit.record(
             connection, "erasure.done", f"erasures/{new_id()}", by=by, reason=identifiers.redact(reason), **details
         )
+
+
+def _delete_explorations(database: Database, samples: Collection[str]) -> None:
+    """A training's heat maps and PCA have a column or a point for each sample, so they are deleted whole."""
+    quoted = (json.dumps(sample, ensure_ascii=False) for sample in samples)
+    shows_one = sa.or_(sa.false(), *(trainings.c.exploration.contains(each, autoescape=True) for each in quoted))
+    with database.write() as connection:
+        connection.execute(trainings.update().where(shows_one).values(exploration=None))
 
 
 def _delete(connection: sa.Connection, records: Records) -> None:

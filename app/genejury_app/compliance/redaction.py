@@ -86,7 +86,8 @@ def find_mentions(
 ) -> list[tuple[Any, ...]]:
     """The `key` of each row that has an identifier in one of the columns."""
     key = list(key)
-    rows = connection.execute(sa.select(*key, *columns).execution_options(yield_per=500))
+    query = sa.select(*key, *columns).where(sa.or_(*(column.is_not(None) for column in columns)))
+    rows = connection.execute(query.execution_options(yield_per=500))
     return [tuple(row[: len(key)]) for row in rows if identifiers.occur_in(list(row[len(key) :]))]
 
 
@@ -105,11 +106,6 @@ def redact_everywhere(database: Database, identifiers: Identifiers, run_ids: Col
                 row = connection.execute(query.where(key == name)).mappings().first()
                 if row and (changes := _changes(identifiers, table, row)):
                     connection.execute(table.update().where(key == name).values(changes))
-    with database.read() as connection:  # Its figures have a column or a point for each sample, so it goes whole.
-        explored = find_mentions(connection, identifiers, trainings.primary_key, trainings.c.exploration)
-    for (training_id,) in explored:
-        with database.write() as connection:
-            connection.execute(trainings.update().filter_by(id=training_id).values(exploration=None))
 
 
 def _changes(identifiers: Identifiers, table: sa.Table, row: sa.RowMapping) -> dict[str, Any]:

@@ -11,6 +11,7 @@ _LABELS = {
     "sheet": "Sheet or layer",
     "id_column": "Column that names the rows",
     "columns": "Columns that hold values",
+    "drop_unlabelled": "Leave out samples whose label is missing",
     "label_column": "Labels' column of classes",
     "batch": "Labels' column of batches",
     "sureness": "Probability that a call needs",

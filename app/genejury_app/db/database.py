@@ -49,6 +49,11 @@ _TAKE_TURN = (
     f"SELECT pg_advisory_xact_lock({int.from_bytes(b'genejury')}), "
     "set_config('idle_in_transaction_session_timeout', '30s', true)"
 )
+# The query's own snapshot counts too, and it is as old as the oldest writer in any of the server's databases.
+_ANY_OLDER_TRANSACTION = sa.text(
+    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend' "
+    "AND age(backend_xmin) >= age(CAST(:marker AS xid))"
+)
 
 write_probe = sa.Table("write_probe", metadata, sa.Column("filler", sa.LargeBinary, nullable=False))
 
@@ -226,17 +231,23 @@ class Database:
         finally:
             self._probing.release()
 
-    def compact(self) -> None:
-        """Rewrite the tables, so that the files keep no bytes of what was deleted. Writers wait until it is done."""
+    def compact(self) -> bool:
+        """Rewrite the tables, so that the files keep no bytes of what was deleted. Writers wait until it is done.
+
+        Returns False if an older transaction could still see the deleted rows, which keeps their bytes.
+        """
         with self._write_lock or nullcontext(), self._connect() as connection:
             if self._is_sqlite:
-                connection.detach()  # The copy must not be made in memory, and other work must not inherit that.
-                statements = ["PRAGMA temp_store=FILE", "VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"]
-            else:  # The planner's statistics quote values too.
-                connection.execution_options(isolation_level="AUTOCOMMIT")
-                statements = [f"VACUUM (FULL, ANALYZE) {name}" for name in metadata.tables]
-            for statement in statements:
-                connection.exec_driver_sql(statement)
+                connection.detach()  # Its copy must not be made in memory, and other work must not inherit that.
+                connection.exec_driver_sql("PRAGMA temp_store=FILE")
+                connection.exec_driver_sql("VACUUM")
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            if not _outlast_older_transactions(connection):
+                return False
+            for name in metadata.tables:
+                connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {name}")  # Its statistics quote values too.
+            return True
 
     def migrate(self) -> None:
         """Bring the tables up to date. Several processes may do so at once."""
@@ -259,6 +270,17 @@ class Database:
     def _connect(self) -> Iterator[sa.Connection]:
         with _explaining_errors(), self.engine.connect() as connection:
             yield connection
+
+
+def _outlast_older_transactions(connection: sa.Connection) -> bool:
+    """Wait until PostgreSQL's transactions that began before now have ended, and return whether they did in time."""
+    marker = connection.exec_driver_sql("SELECT pg_current_xact_id()::xid::text").scalar_one()
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while connection.scalar(_ANY_OLDER_TRANSACTION, {"marker": marker}):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
 
 
 @contextmanager

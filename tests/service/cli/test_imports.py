@@ -21,7 +21,7 @@ TRAINING = {"sklearn", "scipy", "joblib"}
     ("command", "needless"),
     [
         ("report model.gjb", {*TRAINING, "pandas", "matplotlib.pyplot"}),
-        ("report model.gjb cohort.tsv --sample S0-000", {*TRAINING, "pandas", "matplotlib.pyplot"}),
+        ("report model.gjb cohort.tsv --sample S1-000", {*TRAINING, "pandas", "matplotlib.pyplot"}),
         ("rules model.gjb --figure rules.png", {*TRAINING, "pandas", "matplotlib.pyplot"}),
         ("validate model.gjb cohort.tsv --labels labels.tsv", {*TRAINING, "matplotlib"}),
         ("panels cohort.tsv --labels labels.tsv --size 1", {"sklearn", "scipy.stats", "scipy.optimize", "matplotlib"}),
@@ -29,7 +29,7 @@ TRAINING = {"sklearn", "scipy", "joblib"}
     ],
 )
 def test_a_command_imports_no_library_that_it_does_not_need(model, tmp_path, command, needless):
-    expression, labels = synthetic_cohort()
+    expression, labels = synthetic_cohort(seed=1)
     model.save(tmp_path / "model.gjb")
     expression.T.to_csv(tmp_path / "cohort.tsv", sep="\t", index_label="gene")
     labels.to_csv(tmp_path / "labels.tsv", sep="\t", index_label="sample")

@@ -20,7 +20,7 @@ from genejury_app.compliance.redaction import FREE_TEXT, Identifiers
 from genejury_app.db.columns import metadata
 from genejury_app.runtime.context import open_context
 from genejury_app.runtime.settings import Settings
-from tests.service.helpers import body_of, on_sqlite_only, refusal
+from tests.service.helpers import body_of, eventually, on_sqlite_only, refusal
 from tests.service.laboratory import Laboratory, cohort_files, expect, work_in_process
 from tests.stored.write import admin_headers
 from tests.synthetic import synthetic_cohort
@@ -106,12 +106,12 @@ def a_patients_whole_story(lab):
     trainer = Laboratory(lab.client, lab.headers)
     files = cohort_files(expression.rename(index=renamed), sheet.rename(index=renamed))
     cohort = expect(trainer.post("cohorts", key="2", files=files), 201)["id"]
-    trainer.start(cohort, recipe="efunn", exploration=False)
+    trainer.start(cohort, recipe="efunn")
     work_in_process(lab.context)
     return other, cohort, expression.drop(index=list(renamed))
 
 
-def test_a_patient_is_erased_everywhere_and_nobody_else_is(lab, caplog):
+def test_a_patient_is_erased_everywhere_and_nobody_else_is(lab, caplog, capfd):
     caplog.set_level(logging.INFO, logger="genejury_app")
     other, cohort, remaining = a_patients_whole_story(lab)
     head = lab.get("audit/verification")["head"]
@@ -119,11 +119,14 @@ def test_a_patient_is_erased_everywhere_and_nobody_else_is(lab, caplog):
 
     erased = lab.post("erasures", {"patient_id": PATIENT, "reason": f"{PATIENT} withdrew consent."})
     assert erased.items() >= {"accessions": [SECOND, SPECIMEN], "results": 3, "orders": 2, "cohorts": [cohort]}.items()
+    eventually(lambda: erased["compacted"] or lab.context.database.compact())  # Other tests share PostgreSQL.
     assert erased["watched_files"] == [f"{SPECIMEN}.txt", f"{SPECIMEN}_and_others.csv"]
     scan(lab)
     assert traces(lab) == []
     assert b"Quixote" not in everything_stored(lab)
-    assert not any(name in str(vars(record)) for record in caplog.records for name in IDENTIFIERS)
+    logs = capfd.readouterr().err + str([vars(each) for each in caplog.records if each.name.startswith("genejury")])
+    assert "/v1/erasures" in logs
+    assert [name for name in IDENTIFIERS if name in logs] == []
     assert lab.get("audit/verification", head=head)["intact"]
 
     assert sorted(each["sample"] for each in lab.items("predictions")) == ["OTHER", "THIRD"]
@@ -137,6 +140,15 @@ def test_a_patient_is_erased_everywhere_and_nobody_else_is(lab, caplog):
     training = Laboratory(lab.client, lab.headers).start(cohort, recipe="efunn", exploration=False, validation=False)
     work_in_process(lab.context)
     assert lab.get(f"trainings/{training}")["state"] == "succeeded"
+
+
+@pytest.mark.parametrize("backend", ["postgresql"])
+def test_an_erasure_says_if_a_long_transaction_kept_it_from_compacting(lab, monkeypatch):
+    monkeypatch.setattr("genejury_app.db.database.LOCK_WAIT_SECONDS", 0)
+    lab.predict("GONE")
+    with lab.context.database.read() as connection:
+        connection.exec_driver_sql("SELECT 1")
+        assert not lab.post("erasures", {"accession": "GONE", "reason": "Asked."})["compacted"]
 
 
 def test_every_table_has_been_considered():

@@ -50,9 +50,9 @@ def test_a_restored_service_has_everything_and_finishes_what_was_under_way(
     settings = Settings(database_url=restored_url(), embedded_worker=False)
     with open_context(settings) as restored, TestClient(create_app(restored)) as new_client:
         after = Laboratory(new_client, before.headers)
+        assert after.get("audit/verification")["head"] == head
         assert after.get(f"predictions/{result['id']}") == result
         assert after.get(f"predictions/{result['id']}/replay")["same"]
-        assert after.get("audit/verification")["head"] == head
         work_in_process(restored)
         assert (after.training(training)["version"], before.training(training)["version"]) == (2, None)
         assert after.get("audit/verification")["intact"]

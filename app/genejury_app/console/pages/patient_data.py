@@ -64,5 +64,9 @@ def erase(
     issuer: OptionalText = None,
 ) -> Response:
     asked = {kind: identifier, "patient_issuer": issuer, "reason": reason, "replaces": replaces}
-    erasure.erase(context, validated(erasure.ErasureRequest, asked), by=caller.account)
+    if not erasure.erase(context, validated(erasure.ErasureRequest, asked), by=caller.account).compacted:
+        notice = (
+            "It is erased, but the database's files could not be rewritten. Have the server's operator compact them."
+        )
+        return redirect(request, "/admin/patient-data", notice)
     return redirect(request, "/admin/patient-data", "It is erased.")
