@@ -76,8 +76,6 @@ def suggest_families(cases: Cases, classes: Sequence[str]) -> list[list[str]]:
 
     A group of all the classes is no suggestion: it would only say that the model is weak.
     """
-    from scipy.cluster.hierarchy import fcluster, linkage
-
     scored = [(found, classes.index(label)) for result, label in cases if (found := result.probabilities)]
     if len(classes) < 3 or not scored:
         return []
@@ -86,6 +84,10 @@ def suggest_families(cases: Cases, classes: Sequence[str]) -> list[list[str]]:
     shares = truth.T @ probabilities / np.maximum(truth.sum(axis=0), 1)[:, None]
     mistakes = truth.T @ np.eye(len(classes))[probabilities.argmax(axis=1)]
     confusion = np.maximum(shares, shares.T) * (mistakes + mistakes.T >= _FEWEST_MISTAKES)
+    if not np.triu(confusion, 1).any():
+        return []
+    from scipy.cluster.hierarchy import fcluster, linkage  # It is slow to import.
+
     tree = linkage(1 - confusion[np.triu_indices(len(classes), 1)].clip(0, 1), "average")
     groups: dict[int, list[str]] = {}
     for name, group in zip(classes, fcluster(tree, 1 - _CONFUSED, "distance").tolist(), strict=True):
