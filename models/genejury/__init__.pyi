@@ -7,6 +7,7 @@ from .errors import LimitError as LimitError
 from .errors import ServerError as ServerError
 from .estimators import CommitteeClassifier as CommitteeClassifier
 from .estimators import EFuNNClassifier as EFuNNClassifier
+from .estimators import JuryClassifier as JuryClassifier
 from .estimators import MELMClassifier as MELMClassifier
 from .exploration import explore as explore
 from .io import NamedFile as NamedFile
@@ -15,6 +16,7 @@ from .io import drop_unlabelled as drop_unlabelled
 from .io import read as read
 from .io import read_expression as read_expression
 from .io import read_gene_lengths as read_gene_lengths
+from .io import read_gene_names as read_gene_names
 from .io import read_hgnc as read_hgnc
 from .io import read_labels as read_labels
 from .io import read_tx2gene as read_tx2gene

@@ -45,6 +45,9 @@ def train(
         str | None,
         typer.Option(metavar="COLUMN", help="The column of laboratories, if it is not `site` or `study`. '' for none."),
     ] = None,
+    gene_names: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of gene IDs and the names to show them by.")
+    ] = None,
     validate: Annotated[bool, typer.Option(help="Cross-validate. The model is the same either way.")] = True,
     shuffled_control: Annotated[
         bool, typer.Option("--shuffled-control", help="Validate on shuffled labels too.")
@@ -56,7 +59,7 @@ def train(
     from genejury.data.labels import parse_families
     from genejury.training.sheet import sheet_options
 
-    check_output(out, inputs=[*inputs.files, labels, Path(recipe)])
+    check_output(out, inputs=[*inputs.files, labels, gene_names, Path(recipe)])
     with progress_bar("Reading") as progress:
         chosen = genejury.load_recipe(recipe)
         reading = inputs.read()
@@ -74,7 +77,8 @@ def train(
         training = genejury.run_training(
             reading,
             sheet["label"],
-            **options | {"hgnc": inputs.hgnc},
+            **options
+            | {"hgnc": inputs.hgnc, "gene_names": genejury.read_gene_names(gene_names) if gene_names else None},
             recipe=chosen,
             seed=seed,
             sureness=sureness,

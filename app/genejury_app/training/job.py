@@ -70,7 +70,7 @@ class Job:
         run = genejury.run_training(
             contents.reading,
             contents.labels,
-            **contents.options(self._hgnc, plan),
+            **contents.options(self._hgnc, plan) | {"gene_names": plan.gene_names},
             recipe=plan.recipe,
             seed=plan.seed,
             validate=plan.cross_validation,

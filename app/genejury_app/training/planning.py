@@ -30,6 +30,7 @@ def plan_training(connection: sa.Connection, request: TrainingRequest) -> Plan:
         families={**inherited.families, **request.families},
         background=sorted({*inherited.background, *request.background}),
         sites=request.sites,
+        gene_names=request.gene_names or (dict(parent.model.gene_names) if parent and request.from_scratch else {}),
         recipe=_choose_recipe(request, parent.model if parent else None),
         seed=request.seed if request.seed is not None else parent.model.seed if parent else 0,
         incremental=request.incremental,
@@ -71,8 +72,8 @@ def _check_options(request: TrainingRequest) -> None:
         "An adaptation or an incremental update keeps its parent's `recipe`, `seed` and `sureness`.": (
             not from_scratch and (request.recipe, request.seed, request.sureness) != (None, None, None)
         ),
-        "An adaptation or an incremental update keeps its parent's `families`, `background` and `sites`.": (
-            not from_scratch and bool(request.families or request.background or request.sites)
+        "An adaptation or an incremental update keeps its parent's families, background, sites and gene names.": (
+            not from_scratch and bool(request.families or request.background or request.sites or request.gene_names)
         ),
         "An adaptation or an incremental update needs a `validation_cohort` of other, labelled samples. Or set "
         "`validation` to false, and validate the new version later.": (

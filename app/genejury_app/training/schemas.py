@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from genejury.recipes import Recipe
 from genejury_app.audit.schemas import Reason
-from genejury_app.cohorts.schemas import LabelOptions
+from genejury_app.cohorts.schemas import Label, LabelOptions
 
 Kind = Literal["train", "update", "adapt", "validate"]
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -36,6 +36,9 @@ class TrainingRequest(LabelOptions, extra="forbid"):
     )
     seed: int | None = Field(None, ge=0, lt=2**63, description="Left out, it is 0, or the parent's.")
     sureness: float | None = Field(None, ge=0, lt=1, description="The probability that a call needs.")
+    gene_names: dict[Label, Annotated[str, Field(max_length=1000)]] = Field(
+        {}, description="Display names by gene ID, in place of those in the cohort's files.", examples=[{}]
+    )
     validation: bool = Field(default=True, description="Without it, the new version cannot be approved.")
     validation_cohort: str | None = Field(
         None,
@@ -59,6 +62,8 @@ class Plan(LabelOptions):
 
     recipe: Recipe
     seed: int
+    gene_names: dict[str, str] = Field({}, exclude=True)
+    """Stored with the plan, but too long to show."""
     incremental: bool
     cross_validation: bool
     shuffled_control: bool

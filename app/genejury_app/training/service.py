@@ -42,7 +42,8 @@ def queue_training(
     asked = request.model_dump(include={"kind", "model", "parent", "cohort", "validation_cohort"})
     training_id = new_id()
     fresh = {"id": training_id, "state": "queued", "progress": 0, "interruptions": 0, "warnings": []}
-    row = {**asked, **fresh, "plan": plan.model_dump(mode="json"), "created_by": by, "created_at": now()}
+    stored_plan = plan.model_dump(mode="json") | {"gene_names": plan.gene_names}
+    row = {**asked, **fresh, "plan": stored_plan, "created_by": by, "created_at": now()}
     connection.execute(trainings.insert(), row)
     training = get_training(connection, training_id)
     details = {**asked, "recipe": plan.recipe.name, "seed": plan.seed}

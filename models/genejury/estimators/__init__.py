@@ -1,7 +1,6 @@
-"""The three methods as scikit-learn classifiers, over the same code that models run."""
+"""scikit-learn classifiers, over the same code that models run."""
 
-from genejury.estimators.committee import CommitteeClassifier
-from genejury.estimators.efunn import EFuNNClassifier
-from genejury.estimators.melm import MELMClassifier
+from genejury.estimators.jury import JuryClassifier
+from genejury.estimators.methods import CommitteeClassifier, EFuNNClassifier, MELMClassifier
 
-__all__ = ["CommitteeClassifier", "EFuNNClassifier", "MELMClassifier"]
+__all__ = ["CommitteeClassifier", "EFuNNClassifier", "JuryClassifier", "MELMClassifier"]

@@ -1,4 +1,4 @@
-"""What the estimators share: scikit-learn's conventions around a method's settings and arrays."""
+"""What the estimators share: scikit-learn's conventions around settings and arrays."""
 
 from abc import ABC, abstractmethod
 from typing import Any, Self, TypeVar
@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
@@ -17,15 +18,20 @@ RandomState = int | np.random.Generator | np.random.RandomState | None
 _S = TypeVar("_S", bound=Settings)
 
 
-class MethodClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]  # scikit-learn has no types
-    """Subclasses are dataclasses whose fields are the method's settings and `random_state`."""
+class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]  # scikit-learn has no types
+    """Subclasses are dataclasses whose fields are their parameters."""
 
     random_state: RandomState
 
     def fit(self, X: ArrayLike, y: ArrayLike, patients: ArrayLike | None = None) -> Self:
-        """Learn from samples x genes, already normalised and logged, with no missing values.
+        """Learn from labelled samples.
 
-        Samples with one value of `patients` stay together in any split that the method makes for its own choices.
+        Parameters
+        ----------
+        X : array-like of shape (samples, genes)
+        y : array-like of shape (samples,)
+        patients : array-like of shape (samples,), optional
+            Samples of one patient stay together in any split that fitting makes for its own choices.
         """
         values, names = self._labelled(X, y, reset=True)
         check_consistent_length(values, patients)
@@ -43,7 +49,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mis
         return names
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Samples x `classes_`: the method's scores, scaled to sum to 1. They are not calibrated."""
+        """Samples x `classes_`: probabilities that sum to 1. Only `JuryClassifier`'s are calibrated."""
         support = np.maximum(self._support(self._unlabelled(X)), 1e-12)
         shares: Floats = support / support.sum(axis=1, keepdims=True)
         return shares
@@ -63,14 +69,17 @@ class MethodClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mis
         return np.random.default_rng(self.random_state)
 
     def _labelled(self, X: ArrayLike, y: ArrayLike, *, reset: bool) -> tuple[Floats, NDArray[Any]]:
-        values, names = validate_data(self, X, y, dtype=np.float32, reset=reset)
+        values, names = validate_data(self, X, y, reset=reset, **self._input_checks())
         check_classification_targets(names)
         return values, names
 
     def _unlabelled(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        values: Floats = validate_data(self, X, dtype=np.float32, reset=False)
+        values: Floats = validate_data(self, X, reset=False, **self._input_checks())
         return values
+
+    def _input_checks(self) -> dict[str, Any]:
+        return {"dtype": np.float32, "ensure_all_finite": "allow-nan" if get_tags(self).input_tags.allow_nan else True}
 
     def _gene_names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", [f"x{column}" for column in range(self.n_features_in_)]))

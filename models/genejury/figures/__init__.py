@@ -4,8 +4,7 @@ Each function returns a matplotlib `Figure` of its own and touches no global sta
 Colour never stands alone: classes also differ by marker or are named beside their data.
 """
 
-from genejury.figures.accuracy import curve_figure, members_figure, stability_figure, steps_figure
-from genejury.figures.coverage import coverage_figure
+from genejury.figures.accuracy import coverage_figure, curve_figure, members_figure, stability_figure, steps_figure
 from genejury.figures.evidence import evidence_figure
 from genejury.figures.gallery import exploration_figures, model_figures, validation_figures
 from genejury.figures.matrices import clustering_figure, heat_map_figure

@@ -1,4 +1,4 @@
-"""Figures of accuracies and counts."""
+"""Figures of accuracy: by method, by step, by number of genes, and against coverage."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from genejury.bundle.validation import Rate, Validation
 from genejury.exploration.report import Stability, StepAccuracy
-from genejury.figures.style import BLUE, GREY, ORANGE, new_figure, shown, tidy
+from genejury.figures.style import BLUE, GREY, ORANGE, VERMILION, new_figure, shown, tidy
 from genejury.panels.report import PanelReport
 
 
@@ -77,3 +77,23 @@ def _plot_rates(
 ) -> None:
     low, value, high = np.array([(rate.low, rate.value, rate.high) for rate in rates], float).reshape(-1, 3).T
     axes.errorbar(places, value, (value - low, high - value), fmt=style, color=color, elinewidth=0.8, label=name)
+
+
+def coverage_figure(validation: Validation) -> Figure:
+    """Wrong calls against the share of samples called, as the probability that a call needs is lowered."""
+    figure = new_figure("Error against coverage", 5.6, 3.8)
+    axes = tidy(figure.subplots())
+    points = [point for point in validation.coverage if point.error.total]
+    rows = [(point.coverage, point.error.low, point.error.value, point.error.high) for point in points]
+    coverage, low, error, high = np.array(rows, float).reshape(-1, 4).T
+    axes.vlines(coverage, low, high, color=BLUE, alpha=0.35, linewidth=1, label="95% interval")
+    axes.plot(coverage, error, "o-", color=BLUE, markersize=3, clip_on=False, label="Other limits")
+    if (accuracy := validation.call_accuracy.value) is not None:
+        called = validation.outcomes["called"].value or 0
+        axes.scatter(called, 1 - accuracy, s=70, marker="D", color=VERMILION, zorder=3, clip_on=False, label="As set")
+    axes.set(xlabel="Samples called", ylabel="Wrong, of those called", xlim=(0, 1), ylim=(0, None))
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="y", linewidth=0.4)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=8)
+    return figure

@@ -3,6 +3,7 @@ from .frames import Expression as Expression
 from .frames import as_reading as as_reading
 from .frames import read_expression as read_expression
 from .gene_tables import read_gene_lengths as read_gene_lengths
+from .gene_tables import read_gene_names as read_gene_names
 from .gene_tables import read_hgnc as read_hgnc
 from .gene_tables import read_tx2gene as read_tx2gene
 from .joining import drop_unlabelled as drop_unlabelled

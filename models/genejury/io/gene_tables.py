@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import filterfalse, islice
 from os import PathLike
 
 import numpy as np
@@ -146,6 +146,36 @@ def read_gene_lengths(path: str | PathLike[str]) -> GeneLengths:
         if not lengths:
             raise InputError("The table has a header, but no lengths.")
     return GeneLengths(genes=tuple(lengths), gene_lengths=np.array(list(lengths.values())))
+
+
+def read_gene_names(path: str | PathLike[str]) -> dict[str, str]:
+    """Read a table of the names under which genes are shown in rules, evidence and reports.
+
+    Parameters
+    ----------
+    path : path
+        A table with a header, and the genes' IDs in its first column. The names are taken from a column of symbols,
+        or else of descriptions, or else from the second column.
+
+    Returns
+    -------
+    dict
+        Names by ID, for the `gene_names` of `train`.
+
+    Examples
+    --------
+    >>> pd.DataFrame({"probe": ["X95735_at"], "description": ["Zyxin"]}).to_csv("names.csv", index=False)
+    >>> genejury.read_gene_names("names.csv")
+    {'X95735_at': 'Zyxin'}
+    """
+    file = NamedFile.at(path)
+    with naming_file(file.path.name), open_table(file) as table:
+        rows = [row for row in table.rows() if filled(row.cells) > 1]
+        if len(rows) < 2:
+            raise InputError("This is not a table of gene names: it needs a column of IDs and one of names.")
+        columns = [column for column in name_columns(dict(enumerate(rows[0].cells))) if column] or [1]
+        names = {row.cell(0): next(filterfalse(is_missing, map(row.cell, columns)), "") for row in rows[1:]}
+    return {gene: name for gene, name in names.items() if name}
 
 
 def _columns(header: Row, kind: re.Pattern[str]) -> list[int]:

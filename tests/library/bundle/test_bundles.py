@@ -1,16 +1,21 @@
 import io
 import json
 import zipfile
-from dataclasses import replace
+from dataclasses import make_dataclass, replace
+from functools import reduce
+from operator import getitem
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 import genejury
 from genejury.bundle import archive
 from genejury.bundle.archive import Archive
+from genejury.data.records import Attribute, record
 from genejury.recipes import BUILT_IN
 from tests.synthetic import synthetic_cohort
 
@@ -94,6 +99,37 @@ def test_a_model_that_no_longer_gives_its_probes_results_fails_its_self_check(ju
     arrays[manifest["model"]["classifier"]["ensemble"]["members"]["wide:1"]["biases"]][0] += 0.1
     with pytest.raises(genejury.BundleError, match="self-check"):
         genejury.load(Archive.write(manifest, arrays).content)
+
+
+@pytest.mark.parametrize("place", ["", "model", "model.recipe", "model.classifier.ensemble.members.efunn.nodes"])
+def test_a_key_that_this_release_does_not_know_is_refused(jury_model, place):
+    _, manifest, arrays = Archive.read(jury_model.to_bytes(), name="it", versions=[2])
+    reduce(getitem, filter(None, place.split(".")), manifest)["later"] = 1
+    with pytest.raises(genejury.BundleError, match=r"does not know: '.*later'. Upgrade"):
+        genejury.load(Archive.write(manifest, arrays).content)
+
+
+def test_a_model_whose_limits_give_other_outcomes_fails_its_self_check(jury_model):
+    _, manifest, arrays = Archive.read(jury_model.to_bytes(), name="it", versions=[2])
+    assert "called" in {probe["outcome"] for probe in manifest["probe_results"]}
+    manifest["model"]["classifier"]["signal_needed"] = 1e9
+    with pytest.raises(genejury.BundleError, match="self-check"):
+        genejury.load(Archive.write(manifest, arrays).content)
+
+
+def test_a_bundle_of_format_1_can_be_written_again_in_format_2_with_the_same_results():
+    folder = Path(__file__).parents[2] / "stored" / "0.2.0"
+    old, samples = genejury.load(folder / "adapted.gjb"), genejury.read_expression(folder / "samples.csv")
+    assert genejury.load(replace(old).to_bytes()).predict(samples) == old.predict(samples)
+
+
+def test_a_stored_key_can_outlive_its_attributes_name_and_no_field_can_be_forgotten():
+    renamed = make_dataclass("Renamed", [("new_name", float)])
+    schema = TypeAdapter(record(renamed, old_key=Attribute("new_name", float)))
+    assert schema.dump_python(renamed(1.5)) == {"old_key": 1.5}
+    assert schema.validate_python({"old_key": 1.5}) == renamed(1.5)
+    with pytest.raises(TypeError, match="new_name"):
+        record(renamed)
 
 
 def test_a_pickle_is_never_opened_even_under_a_right_digest(jury_model, monkeypatch):

@@ -81,3 +81,8 @@ def test_genes_are_shown_by_their_names_and_keep_their_ids():
     assert rule.text.startswith(f"IF {names[rule.conditions[0].gene]} is ")
     with pytest.raises(genejury.InputError, match="gene names are for IDs like 'TP53'"):
         genejury.train(expression, labels, gene_names={"TP53": "p53"})
+
+
+def test_a_table_of_names_gives_symbols_before_descriptions(tmp_path):
+    (table := tmp_path / "genes.csv").write_text("probe,description,symbol\np1,Zyxin,ZYX\np2,Cystatin C,NA\np3,,\n")
+    assert genejury.read_gene_names(table) == {"p1": "ZYX", "p2": "Cystatin C"}

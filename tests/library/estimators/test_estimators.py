@@ -1,14 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from genejury import CommitteeClassifier, EFuNNClassifier, MELMClassifier
+from genejury import CommitteeClassifier, EFuNNClassifier, JuryClassifier, MELMClassifier
 from genejury.methods.committee import CommitteeSettings
 from genejury.methods.efunn import EFuNNSettings
 from genejury.methods.melm import MELMSettings
 from tests.library.methods.clusters import clusters
+from tests.synthetic import synthetic_cohort
 
 SETTINGS = {CommitteeClassifier: CommitteeSettings, EFuNNClassifier: EFuNNSettings, MELMClassifier: MELMSettings}
 NAMES = np.array(["mid", "zed", "first"])
@@ -19,7 +20,7 @@ def named_clusters(**options):
     return pd.DataFrame(values).add_prefix("G"), NAMES[labels]
 
 
-@parametrize_with_checks([kind() for kind in SETTINGS])
+@parametrize_with_checks([*(kind() for kind in SETTINGS), JuryClassifier()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -33,6 +34,22 @@ def test_parameters_are_the_methods_settings(kind, settings):
 def test_new_samples_get_their_class_by_name(kind):
     fitted = kind(random_state=0).fit(*named_clusters(effect=5), patients=np.arange(45).astype(str))
     assert fitted.score(*named_clusters(effect=5, seed=1)) > 0.95
+
+
+def test_the_jury_cross_validates_on_values_as_measured_with_gaps():
+    expression, labels = synthetic_cohort()
+    gappy = expression.mask(np.random.default_rng(0).random(expression.shape) < 0.01).assign(empty=np.nan)
+    assert cross_val_score(JuryClassifier(), gappy, labels.map({"A": 10, "B": 9, "C": 2}), cv=3).min() == 1
+
+
+def test_the_jury_gives_the_probabilities_and_the_calls_of_the_trained_model(jury_model, new_samples):
+    jury = JuryClassifier(random_state=0).fit(*synthetic_cohort(per_class=20))
+    samples = pd.concat([new_samples[0], synthetic_cohort(tissue=1, seed=2)[0][:1]])
+    results = jury_model.predict(samples)
+    np.testing.assert_allclose(
+        jury.predict_proba(samples), [[*each.probabilities.values()] for each in results], atol=1e-9
+    )
+    assert jury.decide(samples).tolist() == [*(each.call for each in results[:-1]), None]
 
 
 def test_a_bad_parameter_is_named():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from genejury_app.registry import lifecycle
+from genejury_app.registry.service import get_served
 from tests.service.helpers import body_of
 from tests.service.laboratory import Laboratory, work_in_process
 from tests.service.lims.validators import check_hl7
@@ -19,9 +20,10 @@ def with_families(lab, context):
     trainer = Laboratory(lab.client, lab.headers)
     cohort = trainer.upload(expression, labels.to_frame().assign(parent=labels.map({"A": "AB", "B": "AB"})))
     assert trainer.ask(cohort, families={"E": "AB"}).status_code == 422
-    trainer.start(cohort, families={"AB": "ABC", "C": "ABC"}, exploration=False)
+    trainer.start(cohort, families={"AB": "ABC", "C": "ABC"}, gene_names={"G0000": "Alpha"}, exploration=False)
     work_in_process(context)
     with context.database.write() as connection:
+        assert get_served(connection, "tumours", 2).model.gene_names == {"G0000": "Alpha"}
         lifecycle.approve(connection, "tumours", 2, by="approve")
         lifecycle.activate(connection, "tumours", 2, by="approve")
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response, UploadFile
 
+import genejury
 from genejury.data.labels import parse_families
 from genejury.recipes import BUILT_IN
 from genejury_app.cohorts.contents import Source
@@ -109,12 +110,16 @@ def start_training(
     families: Annotated[str, Form()] = "",
     background: Annotated[list[str] | None, Form()] = None,
     sites: OptionalText = None,
+    gene_names: UploadFile | None = None,
     shuffled_control: Ticked = False,
     studies: Ticked = False,
     exploration: Ticked = False,
     reason: Remark = None,
 ) -> Response:
+    with saved([gene_names] if gene_names and gene_names.filename else []) as tables:
+        names = genejury.read_gene_names(tables[0]) if tables else {}
     asked = {
+        "gene_names": names,
         "model": model.strip(),
         "cohort": cohort_id,
         "recipe": (own_recipe or "").strip() or recipe,
