@@ -48,7 +48,7 @@ def run_ours(folder: Path, training: PublicCohort) -> tuple[pd.DataFrame, float,
     options = ["--labels", labels, "--out", model, "--no-validate"]
     fitting = processor_seconds(command, "train", folder / "training.csv", *options)
     predicting = processor_seconds(command, "predict", model, folder / "testing.csv", "--out", out)
-    results = [genejury.Result.model_validate(each) for each in json.loads(out.read_text())]
+    results = [genejury.Result.model_validate(each) for each in json.loads(out.read_text())["results"]]
     said = {each.sample: {"best": each.most_probable, "called": each.call is not None} for each in results}
     return pd.DataFrame.from_dict(said, orient="index"), fitting, predicting
 

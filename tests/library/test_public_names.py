@@ -2,7 +2,6 @@
 
 import doctest
 import inspect
-import os
 import subprocess
 import sys
 
@@ -15,25 +14,19 @@ from tests.synthetic import synthetic_cohort
 
 NAMES = [name for name in genejury.__all__ if not name.startswith("_")]
 
-# An import cycle shows only when one module is the first. So each name is the first in a fork of its own.
+# An import cycle shows only when one module is the first. So the package is imported anew for each name.
 EACH_FIRST = """
-import os, sys
-import genejury, httpx, pandas, pydantic, scipy.special, sklearn.base
+import importlib, sys
 for name in sys.argv[1:]:
-    if not os.fork():
-        try:
-            getattr(genejury, name)
-        except Exception as error:
-            print(name, repr(error), flush=True)
-        os._exit(0)
-    os.wait()
+    for module in [module for module in sys.modules if module.partition(".")[0] == "genejury"]:
+        del sys.modules[module]
+    getattr(importlib.import_module("genejury"), name)
 """
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_each_name_can_be_a_programs_first():
     one_of_each_module = {getattr(genejury, name).__module__: name for name in NAMES}.values()
-    assert subprocess.check_output([sys.executable, "-c", EACH_FIRST, *one_of_each_module], text=True) == ""
+    subprocess.run([sys.executable, "-c", EACH_FIRST, *one_of_each_module], check=True)
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +42,9 @@ def test_each_name_is_documented_and_its_examples_run(name, example_names, tmp_p
     monkeypatch.chdir(tmp_path)
     public = getattr(genejury, name)
     assert public.__doc__
-    tests = doctest.DocTestFinder().find(public, name, globs=example_names)
+    tests = doctest.DocTestFinder().find(
+        public, name, globs=example_names | {each: getattr(genejury, each) for each in NAMES}
+    )
     if inspect.isfunction(public) or name.endswith("Classifier"):
         assert any(test.examples for test in tests)
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)

@@ -19,7 +19,7 @@ def test_a_recipe_of_ones_own_is_read_from_toml_and_kept_in_the_bundle(tmp_path)
     [
         ("[committee", "not valid TOML"),
         pytest.param("a = " + "9" * 5000, "not valid TOML", id="endless number"),
-        ("", "at least one of the tables"),
+        ("", "at least one method"),
         ("[committee]\nnetwerks = 3", "committee.netwerks"),
         ("sureness = 90\n[efunn]", "sureness"),
         ("[efunn]\n[wide]", r"\[wide\] needs \[melm\]"),

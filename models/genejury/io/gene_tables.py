@@ -41,6 +41,12 @@ def read_hgnc(path: str | PathLike[str]) -> Hgnc:
     -------
     Hgnc
         For the `hgnc` option of `read`, `train` and `Model.predict`.
+
+    Examples
+    --------
+    >>> pd.DataFrame({"symbol": ["KMT2A"], "prev_symbol": ["MLL"]}).to_csv("hgnc.csv", index=False)
+    >>> genejury.read_hgnc("hgnc.csv").aliases
+    {'MLL': {'KMT2A'}}
     """
     file = NamedFile.at(path)
     with naming_file(file.path.name), open_table(file) as table:
@@ -78,6 +84,13 @@ def read_tx2gene(path: str | PathLike[str]) -> Tx2Gene:
     -------
     Tx2Gene
         For the `tx2gene` option of `read` and `read_expression`.
+
+    Examples
+    --------
+    >>> pd.DataFrame({"tx": ["ENST00000269305"], "gene_id": ["ENSG00000141510"]}).to_csv("tx2gene.csv", index=False)
+    >>> quant = genejury.NamedFile("run.csv", b"transcript,S1,S2\\nENST00000269305,40,7\\n")
+    >>> genejury.read(quant, tx2gene=genejury.read_tx2gene("tx2gene.csv")).genes
+    ('ENSG00000141510',)
     """
     file = NamedFile.at(path)
     with naming_file(file.path.name), open_table(file) as table:

@@ -28,12 +28,16 @@ class DecisionSettings(Settings):
 
 
 class Recipe(Settings):
-    """A method takes part if it has settings, even empty ones.
+    """All the settings of a training. A method takes part if it has settings, even empty ones.
 
-    Bundles store their recipe, so no setting may be renamed, removed or narrowed, and a new one's default must be what
-    was done before it.
+    Examples
+    --------
+    >>> recipe = genejury.Recipe(name="short-rules", efunn={"shaving": True})
+    >>> list(recipe.methods)
+    ['efunn']
     """
 
+    # Bundles store their recipe, so no setting may be renamed, removed or narrowed.
     name: str = Field("custom", min_length=1, max_length=100)
     sureness: float = Field(0.75, ge=0, lt=1, description="The probability that a call needs.")
     preprocessing: PreprocessingSettings = PreprocessingSettings()
@@ -46,7 +50,7 @@ class Recipe(Settings):
     @model_validator(mode="after")
     def _workable(self) -> Self:
         if not self.methods:
-            raise ValueError("add at least one of the tables [committee], [efunn] and [melm]")
+            raise ValueError("add the table of at least one method, such as [committee], [efunn] or [melm]")
         if self.wide and not (self.melm and self.preprocessing.screen):
             raise ValueError("[wide] needs [melm], and a `screen` above 0 to rank its genes")
         return self
@@ -77,7 +81,18 @@ METHODS: dict[str, type[Method]] = {
 
 
 def load_recipe(source: str | Path | Recipe) -> Recipe:
-    """Return a built-in recipe by its name, or read one from a TOML file."""
+    """Return a built-in recipe by its name, or read one from a TOML file.
+
+    Parameters
+    ----------
+    source : str, path or Recipe
+        "jury", "committee", "efunn" or "melm"; or the file. A `Recipe` is returned as it is.
+
+    Examples
+    --------
+    >>> genejury.load_recipe("efunn").efunn.passes
+    3
+    """
     if isinstance(source, Recipe):
         return source
     file = files(__package__) / f"{source}.toml" if source in BUILT_IN else Path(source)

@@ -60,6 +60,8 @@ class HeldOut(BaseModel):
 
 
 class Findings(BaseModel):
+    """What the checks on a cohort found. `messages` lists what a person should look into."""
+
     copies: list[Copies] = []
     confounded: list[Confounding] = []
     doubtful: list[HeldOut] = Field([], description="Probably mislabelled, the likeliest first. Needs validation.")
