@@ -100,7 +100,10 @@ def brief(reason: Reason, result: Result) -> str:
 def advice(result: Result) -> str:
     """What to do about a result that has no call."""
     codes = {reason.code for reason in result.reasons}
-    usual = "Tell the classes of the family apart by other means." if result.family else OUTCOMES[result.outcome].advice
+    usual = OUTCOMES[result.outcome].advice
+    if result.family:
+        check = "Check the specimen's identity and the platform. " if result.outcome == "unfamiliar" else ""
+        usual = f"{check}Find the class within this family by other means."
     return next((cure for code, cure in _CURES.items() if code in codes), usual)
 
 

@@ -7,8 +7,14 @@ from matplotlib.figure import Figure
 
 from genejury.bundle.validation import Validation
 from genejury.exploration import Exploration
-from genejury.figures.accuracy import curve_figure, members_figure, stability_figure, steps_figure, voters_figure
-from genejury.figures.coverage import coverage_figure
+from genejury.figures.accuracy import (
+    coverage_figure,
+    curve_figure,
+    members_figure,
+    stability_figure,
+    steps_figure,
+    voters_figure,
+)
 from genejury.figures.matrices import clustering_figure, heat_map_figure
 from genejury.figures.memberships import rules_figure
 from genejury.figures.scatters import panel_figure, projection_figure
