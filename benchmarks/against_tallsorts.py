@@ -1,7 +1,7 @@
 """Compare with TALLSorts on the same folds of cohorts of read counts.
 
     uv venv --python 3.11 tallsorts && uv pip install --python tallsorts TALLSorts==0.3
-    python benchmarks/against_tallsorts.py FOLDER --command tallsorts/bin/tallsorts [--cohort NAME ...]
+    python benchmarks/against_tallsorts.py FOLDER --command tallsorts/bin/tallsorts [--cohort NAME ...] [--genes N]
 
 Both are run as commands, on the same files, and timed by the processor time of their processes. For equal coverage,
 TALLSorts calls its surest samples, as many as GeneJury called.
@@ -22,17 +22,20 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 import genejury
 
-COHORTS = ["breast_tcga_readcounts", "pancancer_tcga_11types", "colorectal_tcga_cms"]
+COHORTS = ["breast_tcga_readcounts", "colorectal_tcga_cms", "pancancer_tcga_11types"]
 SMALLEST_CLASS = 9
 
 
-def load_counts(folder: Path) -> PublicCohort:
+def load_counts(folder: Path, genes: int | None) -> PublicCohort:
     """Some cohorts are stored as log2(normalised count + 1)."""
     cohort = PublicCohort.load(folder).without_foreign()
     cohort = cohort[(cohort.labels.map(cohort.labels.value_counts()) >= SMALLEST_CLASS).to_numpy()]
     values = cohort.expression.dropna(axis=1)
     counts = np.exp2(values) - 1 if values.max(axis=None) < 30 else values
-    return PublicCohort(counts.clip(lower=0).round().astype(int), cohort.sheet)
+    counts = counts.clip(lower=0).round().astype(int)
+    if genes:  # The labels play no part in this choice, and both tools get the same genes.
+        counts = counts[np.log2(counts + 10).var().nlargest(genes).index]
+    return PublicCohort(counts, cohort.sheet)
 
 
 def processor_seconds(*command: object) -> float:
@@ -89,6 +92,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--command", type=Path, required=True, help="TALLSorts' command, in its own environment")
     parser.add_argument("--cohort", action="append")
+    parser.add_argument("--genes", type=int, help="keep only the most variable, as TALLSorts is slow to train on all")
     arguments = parser.parse_args()
     print("Each pair is GeneJury / TALLSorts. Times are for one fold.\n")
     print(
@@ -97,7 +101,10 @@ def main() -> None:
         + "|"
     )
     for name in arguments.cohort or COHORTS:
-        print(f"| `{name}` | {compare(load_counts(arguments.folder / name), arguments.command)}", flush=True)
+        print(
+            f"| `{name}` | {compare(load_counts(arguments.folder / name, arguments.genes), arguments.command)}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -113,7 +113,7 @@ def run_demo(port: int) -> None:
         with open_context(settings) as context:
             address, password = f"http://{_HOST}:{port}", "-".join(secrets.token_hex(2) for _ in range(4))
             key = _put_into_service(context, model, password)
-            _queue_a_candidate(context, files)
+            _queue_a_candidate(context, files, data.gene_names)
             Thread(target=_classify, args=(address, key, password, files.new_samples), daemon=True).start()
             run_server(context, host=_HOST, port=port)
 
@@ -143,12 +143,12 @@ def _put_into_service(context: Context, model: "genejury.Model", password: str) 
         return str(create_key(connection, "demo", roles=[Role.READ, Role.PREDICT], by="demo").key)
 
 
-def _queue_a_candidate(context: Context, files: DemoFiles) -> None:
+def _queue_a_candidate(context: Context, files: DemoFiles, gene_names: dict[str, str]) -> None:
     """Have the worker train a second version, so that the console has a cohort to show and a version to approve."""
     source = Source(files=[files.expression], labels=files.labels, options=ReadOptions(unit=_UNIT))
     cohort = upload_cohort(context, source, by="demo-trainer")
     request = TrainingRequest.model_validate(
-        {"model": _MODEL, "cohort": cohort.id, "seed": 1, "gene_names": data.gene_names}
+        {"model": _MODEL, "cohort": cohort.id, "seed": 1, "gene_names": gene_names}
     )
     with context.database.write() as connection:
         queue_training(connection, request, plan_training(connection, request), context.settings, by="demo-trainer")
