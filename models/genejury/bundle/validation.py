@@ -255,7 +255,9 @@ class Validation(_Record):
     confusion: dict[str, ConfusionRow] = Field(description="By label: the model's classes, then any other.")
     per_class: dict[str, ClassFigures]
     methods: dict[str, VoterFigures] = Field(description="Of committee, efunn, melm and melm_panel, those in use.")
-    members: list[VoterFigures] = Field(description="By seat on the committee; each fold fills the seats anew.")
+    members: list[VoterFigures] = Field(
+        description="By the network's number in the committee. Each fold trains them anew."
+    )
     coverage: list[CoveragePoint] = Field(description="From the greatest sureness to none.")
     calibration: Calibration
     baselines: Baselines

@@ -93,10 +93,18 @@ def collect_families(pairs: Iterable[tuple[object, object]]) -> dict[str, str]:
                 f"{str(given)!r} must have one family, not {listed(parent)}. "
                 "Map each class to its family, as in {'LUAD': 'lung', 'LUSC': 'lung'}."
             )
-        name, family = str(given).strip(), parent.strip() if isinstance(parent, str) else ""
+        name, family = str(given).strip(), "" if _is_empty(parent) else str(parent).strip()
         if family and families.setdefault(name, family) != family:
             raise InputError(f"{name!r} is in two families, {families[name]!r} and {family!r}. Put it in one.")
+    spellings = {family.casefold(): family for family in families.values()}
+    if twice := sorted(family for family in set(families.values()) if spellings[family.casefold()] != family):
+        raise InputError(f"The family {twice[0]!r} is also spelt {spellings[twice[0].casefold()]!r}. Spell it one way.")
     return {name: family for name, family in sorted(families.items()) if name != family}
+
+
+def _is_empty(cell: object) -> bool:
+    """None, or a value that pandas reads for an empty cell."""
+    return not isinstance(cell, str) and str(cell) in {"None", "nan", "<NA>"}
 
 
 def parse_families(lines: Iterable[str]) -> dict[str, str]:

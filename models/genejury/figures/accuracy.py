@@ -35,7 +35,7 @@ def curve_figure(report: PanelReport) -> Figure:
 
 
 def members_figure(validation: Validation) -> Figure:
-    """Each seat of the committee beside the whole. Abstaining counts as wrong."""
+    """Each network of the committee beside the whole. Abstaining counts as wrong."""
     voters = [*validation.members, validation.methods["committee"]]
     rates = [Rate.of(voter.accuracy.count, voter.answered.total) for voter in voters]
     return voters_figure(rates)
@@ -44,10 +44,10 @@ def members_figure(validation: Validation) -> Figure:
 def voters_figure(rates: Sequence[Rate]) -> Figure:
     """The same, from the accuracy of each member and, last, of their vote."""
     figure = new_figure("Accuracy of each member of the committee", 7, 3.6)
-    axes, seats = _accuracy_axes(figure), range(1, len(rates))
-    _plot_rates(axes, seats, rates[:-1], color=BLUE, style="o")
+    axes, numbers = _accuracy_axes(figure), range(1, len(rates))
+    _plot_rates(axes, numbers, rates[:-1], color=BLUE, style="o")
     _plot_rates(axes, [len(rates) + 0.5], rates[-1:], color=ORANGE, style="s")
-    numbered = seats[:: 1 + len(seats) // 25]
+    numbered = numbers[:: 1 + len(numbers) // 25]
     axes.set_xticks([*numbered, len(rates) + 0.5], [*map(str, numbered), "Vote"])
     axes.set_xlabel("Member (an abstention counts as wrong)")
     return figure

@@ -151,7 +151,7 @@ def recruit(candidates: Committee, values: Floats, labels: Ints, recruiting: Rec
     """Keep the members that vote right most often on these samples.
 
     On so few samples many tie. Members that read the same genes err together, but a low group may tie by luck, so
-    the groups then share the seats in proportion to 1 / their rank.
+    the groups then share the places in proportion to 1 / their rank.
     """
     outputs = candidates.outputs(values)
     accuracy = (candidates.votes(outputs) == labels).mean(axis=1)

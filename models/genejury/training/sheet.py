@@ -32,13 +32,12 @@ def sheet_options(
     """
     used = sheet[sheet.index.isin(list(samples))]
     used = used if len(used) else sheet  # The join will match the IDs, or say why it cannot.
-    own_families = collect_families(zip(used["label"], used["family"], strict=True)) if "family" in used else {}
     if sites is None and "site" in sheet:
         sites = "site"
     return {
         "patients": sheet.get("patient"),
         "batches": sheet if batch is None else _column(sheet, batch),
-        "families": own_families | dict(families or {}),
+        "families": _families(used) | dict(families or {}),
         "background": sorted({*_background_labels(used), *(background or ())}),
         "sites": _column(sheet, sites).fillna("").replace("", _NO_SITE) if sites else None,
     }
@@ -50,6 +49,14 @@ def _column(sheet: pd.DataFrame, name: str) -> "pd.Series[str]":
     if name not in sheet:
         raise InputError(f"The labels table has no column {name!r}. It has {listed(sheet.columns, most=20)}.")
     return sheet[name]
+
+
+def _families(sheet: pd.DataFrame) -> dict[str, str]:
+    try:
+        return collect_families(zip(sheet["label"], sheet["family"], strict=True)) if "family" in sheet else {}
+    except InputError as error:
+        advice = "If the labels table's column 'family' or 'parent' does not group the classes, rename it."
+        raise InputError(f"{error} {advice}") from None
 
 
 def _background_labels(sheet: pd.DataFrame) -> set[str]:

@@ -58,7 +58,7 @@ def score(results: Sequence[Result], labels: Sequence[str], label_set: LabelSet)
         methods=_voter_figures((method_calls(result).items(), label) for result, label in known),
         members=list(
             _voter_figures(
-                (((str(seat), vote) for seat, vote in enumerate(result.committee.members)), label)
+                (((str(number), vote) for number, vote in enumerate(result.committee.members)), label)
                 for result, label in known
                 if result.committee
             ).values()

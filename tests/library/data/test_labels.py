@@ -18,6 +18,10 @@ def test_a_tree_may_have_any_depth():
     assert (tree.classes_of("outer"), tree.families_of("D")) == (["A", "B", "C"], [])
 
 
+def test_a_family_may_be_a_number_and_an_empty_one_is_none():
+    assert label_set(A=1, B=None, C=float("nan"), D=pd.NA).families == {"A": "1"}
+
+
 def test_a_class_belongs_to_a_family_that_is_named_after_it():
     assert label_set(A="A", B="A").classes_of("A") == ["A", "B"]
 
@@ -27,6 +31,7 @@ def test_a_class_belongs_to_a_family_that_is_named_after_it():
     [
         ({"A": "x", "x": "y", "y": "x"}, "cycle: 'x' is in 'y' is in 'x'"),
         ({"A": "x", "b": "x"}, "given for 'b', but there is no such class or family"),
+        ({"A": "Lung", "B": "lung"}, "'Lung' is also spelt 'lung'"),
         ({"A": ["x", "y"]}, "'A' must have one family"),
     ],
 )

@@ -90,3 +90,14 @@ def test_an_unfamiliar_lymphoma_is_not_put_in_the_family_of_the_lymphoid_leukaem
     model = genejury.train(expression, sheet["label"], families={"B-ALL": "ALL", "T-ALL": "ALL"}, validate=False)
     results = model.predict(public_cohort("shipp")[0])
     assert {result.family for result in results if result.outcome == "unfamiliar"} == {None}
+
+
+def test_families_and_gene_names_outlast_an_adaptation_and_an_update():
+    options = {"families": TREE, "gene_names": {"G0000": "Alpha"}, "validate": False}
+    expression, labels = related_cohort(seed=1)
+    adapted = genejury.adapt(genejury.train(*related_cohort(), **options), expression, labels)
+    newcomers = related_cohort(classes={"0": ("A", "D")}, seed=2)
+    updated = genejury.update(genejury.train(*related_cohort(), recipe="efunn", **options), *newcomers)
+    for model in adapted, updated:
+        assert ("A", "AB") in answers(model, expression[:15])
+        assert model.gene_names == {"G0000": "Alpha"}
