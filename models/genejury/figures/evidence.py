@@ -23,7 +23,7 @@ def evidence_figure(evidence: Evidence) -> Figure:
         levels.scatter(usual, rows, s=55, marker="o", color=BLUE, zorder=2),
         levels.scatter(other, rows, s=50, marker="s", color=ORANGE, zorder=2),
     ]
-    levels.set_yticks(rows, [shown(gene.name) for gene in genes], fontsize=9)
+    levels.set_yticks(rows, [shown(gene.name, keep_end=0) for gene in genes], fontsize=9)
     levels.set_ylim(max(len(genes), 1) - 0.4, -0.6)
     levels.set_xlabel("Expression, normalised (low to high)", fontsize=9)
 

@@ -28,11 +28,11 @@ def class_style(label: int) -> dict[str, Any]:
     return {"color": COLOURS[label % len(COLOURS)], "marker": _MARKERS[label % len(_MARKERS)]}
 
 
-def shown(name: str) -> str:
+def shown(name: str, *, keep_end: int = 8) -> str:
     """A user's text for a figure: on one line, short enough to leave room for the data, and never read as mathtext."""
     text = "".join(_legible(character) if character.isprintable() else " " for character in name)
     if len(text) > _LONGEST_NAME:
-        text = f"{text[: _LONGEST_NAME - 9]}…{text[-8:]}"
+        text = f"{text[: _LONGEST_NAME - 1 - keep_end]}…{text[len(text) - keep_end :]}"
     return text.replace("$", r"\$")
 
 

@@ -295,9 +295,14 @@ def _with_gene_names(reading: Reading, given: "GeneNames | None") -> Reading:
     return replace(reading, gene_names=tuple(map(names.get, reading.genes, own)))
 
 
+def _shortened(name: str) -> str:
+    name = " ".join(name.split())
+    return name if len(name) <= _LONGEST_GENE_NAME else f"{name[: _LONGEST_GENE_NAME - 3].rsplit(' ', 1)[0]}..."
+
+
 def _display_names(reading: Reading) -> dict[str, str]:
     named = zip(reading.genes, reading.gene_names or (), strict=False)
-    return {gene: " ".join(name.split())[:_LONGEST_GENE_NAME] for gene, name in named if name.strip() not in {"", gene}}
+    return {gene: _shortened(name) for gene, name in named if name.strip() not in {"", gene}}
 
 
 def _choose_recipe(recipe: str | Path | Recipe, sureness: float | None) -> Recipe:
