@@ -62,7 +62,7 @@ def upload_the_wrong_file_and_then_a_run(ada, lab):
     ada.go("/classify")
     ada.drop("ensembl.tsv", lab.expression("S1").rename(columns=lambda gene: f"ENSG0000000{gene[1:]}"))
     ada.press("Classify")
-    expect(ada.page.get_by_role("alert")).to_contain_text("the genes 'ENSG00000000000'")
+    expect(ada.page.get_by_role("alert")).to_contain_text("the input has Ensembl gene IDs")
     assert lab.items("predictions") == lab.items("runs") == []
     ada.go("/classify")
     ada.page.get_by_label("Name of the run").fill("Monday")

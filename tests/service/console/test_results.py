@@ -48,6 +48,23 @@ def test_a_bad_upload_is_refused_in_words_and_stores_nothing(visitor, database, 
     assert count_rows(database, predictions) == 0
 
 
+@on_sqlite_only
+def test_a_file_in_which_no_sample_can_be_judged_is_refused_with_the_cause(visitor, database, active, samples):
+    expression, sheet = samples[0], "sample,lane,reads\nS1,1,3000000\nS2,2,2500000\nS3,1,2000000\n"
+    ensembl = expression.rename(columns=lambda gene: f"ENSG0000000{gene[1:]}")
+    visitor.become("predict")
+    for fields, cause in [
+        ({"files": dropped(ensembl)}, "the input has Ensembl gene IDs"),
+        ({"files": {"file": ("sheet.csv", sheet)}}, "in the place of genes: 'lane'"),
+        ({"files": dropped(expression), "orientation": "samples-in-rows"}, "seem to be swapped"),
+        ({"files": dropped(expression * 0)}, "Every gene has the same value"),
+    ]:
+        response = visitor.attempt("/classify", model="tumours", **fields)
+        assert response.status_code == 422
+        assert cause in text_of(response.text)
+    assert count_rows(database, predictions) == 0
+
+
 def test_a_result_is_signed_corrected_and_withdrawn(visitor, lab):
     first = lab.result("S1")
     assert "S1 ✓ Called A TUM" in visitor.become("read", "approve", account="ada").read("/worklist")
@@ -85,6 +102,8 @@ def test_the_list_is_searched_and_paged(visitor, lab):
         return re.findall(r"\b(first|second|third) [✓✕]", visitor.read(f"/results{query}"))
 
     assert listed("?sample=+second+&model=&outcome=") == ["second"]
+    assert listed("?search=IR&since=2020-01-01&until=") == ["third", "first"]
+    assert listed("?until=2020-01-01") == []
     assert "No result matches" in visitor.read("/results?outcome=unfamiliar")
     assert listed("?outcome=called&limit=1") == ["third"]
     following = re.search(r'rel="next" href="([^"]+)"', visitor.client.get("/results?outcome=called&limit=1").text)[1]

@@ -19,7 +19,7 @@ from genejury_app.predictions.inputs import align_all, read_files
 from genejury_app.predictions.runs import Run, RunNaming
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.predictions.service import judge, store
-from genejury_app.registry.service import Served, find_versions, get_served, get_version
+from genejury_app.registry.service import find_versions, get_served, get_version
 from genejury_app.registry.tables import versions
 from genejury_app.runtime.errors import ConflictError
 from genejury_app.web.bodies import named_files, size_of, validated
@@ -64,7 +64,7 @@ def classify_files(
     with context.memory.reading(read, file_bytes=size_of(file), max_values=settings.max_values) as (reading, profiles):
         new_run = Run.of_readings([reading], by=caller.account, name=run_name, source="upload")
         judged = judge(served, profiles, by=caller.account, runs=[new_run] * len(profiles.samples))
-        _refuse_the_wrong_file([each.prediction for each in judged], reading, served)
+        _refuse_the_wrong_file([each.prediction for each in judged], reading)
         with context.database.write() as connection:
             # Reading a large file takes long enough for the version to be replaced meanwhile.
             if get_version(connection, name, served.version.version).state != served.version.state:
@@ -75,17 +75,13 @@ def classify_files(
     return redirect(request, f"/runs/{new_run.id}")
 
 
-def _refuse_the_wrong_file(results: Sequence[Prediction], reading: Reading, served: Served) -> None:
+def _refuse_the_wrong_file(results: Sequence[Prediction], reading: Reading) -> None:
     """Where no sample can be judged, the file or the choice of model is at fault, and no patient has a result."""
     if any(result.outcome != "qc_failed" for result in results):
         return
     [(commonest, _)] = Counter(result.reasons[0].code for result in results).most_common(1)
     example = next(result for result in results if result.reasons[0].code == commonest)
     causes = [example.reasons[0].message, *example.input.notes]
-    if example.input.genes_missing > example.input.genes_matched:
-        causes.append(
-            f"The file was read as the samples {listed(reading.samples, most=3)} and the genes "
-            f"{listed(reading.genes, most=3)}. The model's genes include {listed(served.model.genes[:3])}. "
-            "Check that it is an expression file for this model, and which way round it is."
-        )
+    if not example.input.genes_matched:
+        causes.append(f"Is it an expression file? What it has in the place of genes: {listed(reading.genes, most=3)}.")
     raise InputError(f"No sample in the upload can be judged, so nothing was stored. {' '.join(causes)}")

@@ -1,5 +1,7 @@
 """Stored results: the list, one result with its evidence and its case, and the decisions about it."""
 
+from contextlib import suppress
+from datetime import date, datetime, time
 from typing import Annotated
 
 from fastapi import Depends, Request, Response
@@ -29,8 +31,12 @@ router = console_router()
 
 
 async def _filters(request: Request) -> Filters:
-    """A form sends its empty fields too."""
-    return validated(Filters, {name: text.strip() for name, text in request.query_params.items() if text.strip()})
+    """A form sends its empty fields too. Its days are in the server's time zone, like the times that pages show."""
+    fields = {name: text.strip() for name, text in request.query_params.items() if text.strip()}
+    for name, moment in {"since": time.min, "until": time.max}.items():
+        with suppress(KeyError, ValueError, OverflowError):
+            fields[name] = datetime.combine(date.fromisoformat(fields[name]), moment).astimezone().isoformat()
+    return validated(Filters, fields)
 
 
 _Filtered = Annotated[Filters, Depends(_filters)]
