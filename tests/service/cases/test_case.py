@@ -172,11 +172,11 @@ def test_a_result_of_a_version_that_was_rolled_back_is_classified_again(lab, sec
 
 @on_sqlite_only
 def test_an_upload_stores_nothing_if_its_version_is_retired_meanwhile(lab, visitor, monkeypatch):
-    def retire_first(*arguments, align=classify.align):
+    def retire_first(*arguments, judge=classify.judge, **options):
         lab.post("models/tumours/versions/1/retire")
-        return align(*arguments)
+        return judge(*arguments, **options)
 
-    monkeypatch.setattr(classify, "align", retire_first)
+    monkeypatch.setattr(classify, "judge", retire_first)
     response = visitor.become("predict").attempt("/classify", model="tumours", files=dropped(lab.expression("S1")))
     assert (response.status_code, lab.items("predictions")) == (409, [])
 
