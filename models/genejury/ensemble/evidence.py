@@ -75,18 +75,12 @@ def find_evidence(
 
 def _strongest(effects: Floats) -> Ints:
     """Samples x places: those of the highest and the lowest effects, in falling order."""
-    if effects.shape[1] <= _GENES_FOR + _GENES_AGAINST:
-        return np.argsort(-effects, axis=1, kind="stable")
-    rows = np.arange(len(effects))
-    places: list[Ints] = []
-    # For so few, repeated passes are quicker than partitioning.
-    for remaining, count in ((effects.copy(), _GENES_FOR), (-effects, _GENES_AGAINST)):
-        for taken in places:
-            remaining[rows, taken] = -np.inf
-        for _ in range(count):
-            places.append(remaining.argmax(axis=1))
-            remaining[rows, places[-1]] = -np.inf
-    return np.column_stack(places[:_GENES_FOR] + places[: _GENES_FOR - 1 : -1])
+    rows, places = np.arange(len(effects))[:, None], np.broadcast_to(np.arange(effects.shape[1]), effects.shape)
+    if effects.shape[1] > _GENES_FOR + _GENES_AGAINST:
+        highest = np.argpartition(effects, -_GENES_FOR, axis=1)[:, -_GENES_FOR:]
+        places = np.hstack([highest, np.argpartition(effects, _GENES_AGAINST, axis=1)[:, :_GENES_AGAINST]])
+    ordered: Ints = places[rows, np.argsort(-effects[rows, places], axis=1, kind="stable")]
+    return ordered
 
 
 def unusual_genes(classifier: Classifier, scores: Scores, row: int, genes: GeneLabels) -> list[UnusualGene]:

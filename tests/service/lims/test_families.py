@@ -7,6 +7,8 @@ import pytest
 
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import get_served
+from genejury_app.training.service import get_training
+from tests.service.console.visitor import Visitor
 from tests.service.helpers import body_of
 from tests.service.laboratory import Laboratory, work_in_process
 from tests.service.lims.validators import check_hl7
@@ -59,3 +61,14 @@ def test_a_family_reaches_the_lims_with_its_own_code_and_changes_no_other(lab, w
     request = {"inputs": [tensor, genes], "outputs": [{"name": "family"}]}
     reply = lab.client.post("/v2/models/tumours/infer", json=request, headers=lab.headers).json()
     assert reply["outputs"][0]["data"] == ["AB"]
+
+
+def test_the_training_form_takes_families_background_and_gene_names(lab, database):
+    cohort = Laboratory(lab.client, lab.headers).upload(*related_cohort())
+    fields = {"model": "new", "recipe": "jury", "families": "A = AB\r\nB = AB\r\n", "background": ["D"]}
+    names = {"gene_names": ("names.csv", "gene,symbol\nG0000,Alpha\n")}
+    visitor = Visitor(lab.client, database).become("train")
+    assert visitor.attempt(f"/train/cohorts/{cohort}/trainings", files=names, **fields).status_code == 303
+    with database.read() as connection:
+        plan = get_training(connection, lab.items("trainings")[0]["id"]).plan
+    assert (plan.families, plan.background, plan.gene_names) == ({"A": "AB", "B": "AB"}, ["D"], {"G0000": "Alpha"})
