@@ -167,8 +167,8 @@ def read_gene_names(path: str | PathLike[str]) -> dict[str, str]:
     Parameters
     ----------
     path : path
-        A table with a header, and the genes' IDs in its first column. The names are taken from a column of symbols,
-        or else of descriptions, or else from the second column.
+        A table with a header. The names are taken from its column of symbols, or else of descriptions, and the IDs
+        from the first other column. Without such headings, the IDs come first and the names second.
 
     Returns
     -------
@@ -186,8 +186,13 @@ def read_gene_names(path: str | PathLike[str]) -> dict[str, str]:
         rows = [row for row in table.rows() if filled(row.cells) > 1]
         if len(rows) < 2:
             raise InputError("This is not a table of gene names: it needs a column of IDs and one of names.")
-        columns = [column for column in name_columns(dict(enumerate(rows[0].cells))) if column] or [1]
-        names = {row.cell(0): next(filterfalse(is_missing, map(row.cell, columns)), "") for row in rows[1:]}
+        headings = {
+            column: heading for column, heading in enumerate(rows[0].cells) if any(r.cell(column) for r in rows)
+        }
+        named = name_columns(headings)
+        ids = next((column for column in headings if column not in named), min(headings))
+        columns = [column for column in named or headings if column != ids]
+        names = {row.cell(ids): next(filterfalse(is_missing, map(row.cell, columns)), "") for row in rows[1:]}
     return {gene: name for gene, name in names.items() if name}
 
 

@@ -84,5 +84,5 @@ def test_genes_are_shown_by_their_names_and_keep_their_ids():
 
 
 def test_a_table_of_names_gives_symbols_before_descriptions(tmp_path):
-    (table := tmp_path / "genes.csv").write_text("probe,description,symbol\np1,Zyxin,ZYX\np2,Cystatin C,NA\np3,,\n")
+    (table := tmp_path / "genes.csv").write_text("description,probe,symbol\nZyxin,p1,ZYX\nCystatin C,p2,NA\n,p3,\n")
     assert genejury.read_gene_names(table) == {"p1": "ZYX", "p2": "Cystatin C"}
