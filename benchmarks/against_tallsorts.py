@@ -22,17 +22,14 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 import genejury
 
-COHORTS = ["breast_tcga_readcounts", "colorectal_tcga_cms", "pancancer_tcga_11types"]
+COHORTS = ["breast_tcga_readcounts", "colorectal_tcga_cms"]
 SMALLEST_CLASS = 9
 
 
 def load_counts(folder: Path, genes: int | None) -> PublicCohort:
-    """Some cohorts are stored as log2(normalised count + 1)."""
     cohort = PublicCohort.load(folder).without_foreign()
     cohort = cohort[(cohort.labels.map(cohort.labels.value_counts()) >= SMALLEST_CLASS).to_numpy()]
-    values = cohort.expression.dropna(axis=1)
-    counts = np.exp2(values) - 1 if values.max(axis=None) < 30 else values
-    counts = counts.clip(lower=0).round().astype(int)
+    counts = cohort.expression.dropna(axis=1).round().astype(int)
     if genes:  # The labels play no part in this choice, and both tools get the same genes.
         counts = counts[np.log2(counts + 10).var().nlargest(genes).index]
     return PublicCohort(counts, cohort.sheet)
