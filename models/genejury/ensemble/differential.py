@@ -57,7 +57,7 @@ class FamilyFinder:
     def __init__(self, label_set: LabelSet, statistics: ClassStatistics) -> None:
         self._membership = label_set.membership
         self._names = [*label_set.family_names, None]
-        # A family of all the classes has nothing to be told from, and so has no markers.
+        # A family of all the classes has nothing to be told from, so it has no markers, and comes only with a call.
         self._universal = self._membership.all(axis=1)
         centroids = statistics.centroids[: len(label_set.classes)]
         lowest, leads = np.zeros((2, len(self._membership), centroids.shape[1]))
@@ -70,12 +70,12 @@ class FamilyFinder:
 
     def supported(self, levels: Floats, novelty: Floats, *, atypical: float) -> Bools:
         """Samples x families: whether the sample shows the family's markers."""
-        typical = novelty <= atypical
         if_unfamiliar = _SHORTFALL_IF_UNFAMILIAR if self._markers.shape[1] >= _FEWEST_MARKERS_IF_UNFAMILIAR else -np.inf
         if_unusual = np.where(novelty <= UNFAMILIAR, _SHORTFALL_IF_ATYPICAL, if_unfamiliar)
-        limits = np.where(typical, _SHORTFALL_IF_TYPICAL, if_unusual)
+        limits = np.where(novelty <= atypical, _SHORTFALL_IF_TYPICAL, if_unusual)
         shortfall = ((self._marker_levels - levels[:, self._markers]) * self._weights).sum(axis=2)
-        return np.where(self._universal, typical[:, None], shortfall <= limits[:, None])
+        supported: Bools = (shortfall <= limits[:, None]) & ~self._universal
+        return supported
 
     def narrowest(self, probabilities: Floats, required: Bools, allowed: Bools, *, sureness: float) -> list[str | None]:
         """Each sample's narrowest `allowed` family that is probable enough and holds all of its `required` classes."""

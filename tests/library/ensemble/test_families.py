@@ -101,3 +101,11 @@ def test_families_and_gene_names_outlast_an_adaptation_and_an_update():
     for model in adapted, updated:
         assert ("A", "AB") in answers(model, expression[:15])
         assert model.gene_names == {"G0000": "Alpha"}
+
+
+def test_a_family_of_all_the_classes_comes_only_with_a_call():
+    model = genejury.train(*related_cohort(), families=dict.fromkeys("ABCD", "all"), sureness=0.99, validate=False)
+    assert {(call is None, family) for call, family in answers(model, related_cohort(seed=1)[0])} <= {
+        (False, "all"),
+        (True, None),
+    }
