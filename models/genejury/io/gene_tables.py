@@ -15,7 +15,7 @@ from genejury.errors import InputError
 from genejury.io.folders import NamedFile
 from genejury.io.headings import bare, names_genes, names_transcripts
 from genejury.io.matrix import name_columns
-from genejury.io.numbers import is_missing
+from genejury.io.numbers import infer_notation, is_missing
 from genejury.io.tables import naming_file, open_table
 from genejury.io.tables.base import Row, filled
 
@@ -149,13 +149,15 @@ def read_gene_lengths(path: str | PathLike[str]) -> GeneLengths:
                 break
         else:
             raise InputError("This is not a table of gene lengths: it needs the columns 'gene' and 'length'.")
+        given = [row for row in rows if not is_missing(row.cell(length_at[0]))]
+        notation = infer_notation([row.cell(length_at[0]) for row in given], usual=table.usual_decimal)
         lengths: dict[str, float] = {}
-        for row in rows:
-            if not is_missing(cell := row.cell(length_at[0])):
-                if not re.fullmatch(r"\d{1,9}(\.\d+)?", cell):
-                    raise InputError(f"Line {row.line} has the length {cell[:20]!r}. Give a number of bases.")
-                for gene in filter(None, map(row.cell, genes_at)):
-                    lengths[gene] = max(float(cell), lengths.get(gene, 0.0))
+        for row in given:
+            length = notation.parse(cell := row.cell(length_at[0]))
+            if length is None or not 0 <= length < np.inf:
+                raise InputError(f"Line {row.line} has the length {cell[:20]!r}. Give a number of bases.")
+            for gene in filter(None, map(row.cell, genes_at)):
+                lengths[gene] = max(length, lengths.get(gene, 0.0))
         if not lengths:
             raise InputError("The table has a header, but no lengths.")
     return GeneLengths(genes=tuple(lengths), gene_lengths=np.array(list(lengths.values())))

@@ -79,6 +79,12 @@ def test_a_table_gives_each_gene_under_its_id_and_symbol(tmp_path):
     assert dict(zip(table.genes, table.gene_lengths, strict=True)) == {"E1": 50, "A": 50}
 
 
+@pytest.mark.parametrize("text", ["gene;length\nA;2512,5\n", "Lengths\n\nGene,Length\nA,2.5125E+03\n"])
+def test_lengths_may_be_written_as_a_spreadsheet_does(tmp_path, text):
+    (tmp_path / "genes.csv").write_text(text)
+    assert genejury.read_gene_lengths(tmp_path / "genes.csv").gene_lengths.tolist() == [2512.5]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [("gene,count\nA,4\n", "needs the columns"), ("gene,length\nA,long\n", "Line 2"), ("gene,length\n", "no lengths")],

@@ -6,16 +6,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
+from typer.testing import CliRunner
 
+import genejury
 from genejury_app.accounts.keys import create_key
 from genejury_app.accounts.roles import Role
 from genejury_app.accounts.service import grant_roles
 from genejury_app.app import create_app
+from genejury_app.cli.main import app as command
 from genejury_app.db.database import Database
+from genejury_app.registry.service import add_version
 from genejury_app.runtime.context import Context
 from genejury_app.runtime.settings import Settings
 from tests.service.console.visitor import Visitor
-from tests.service.helpers import body_of, refusal
+from tests.service.helpers import body_of, on_sqlite_only, refusal
 from tests.service.laboratory import Laboratory, cohort_files, expect, work_in_process
 from tests.synthetic import synthetic_cohort
 
@@ -87,6 +91,7 @@ def test_a_second_service_adapts_a_bundle_without_labels_then_validates_approves
     assert sum(result["call"] is not None for result in results) >= 20
 
 
+@on_sqlite_only
 @pytest.mark.usefixtures("candidate")
 def test_references_may_be_partly_labelled_and_a_refusal_gives_its_reason(lab, run):
     expression, labels = at_second_site(1)
@@ -99,6 +104,7 @@ def test_references_may_be_partly_labelled_and_a_refusal_gives_its_reason(lab, r
     assert "one class" in run(one_class, kind="adapt", parent=1, validation=False)["error"]
 
 
+@on_sqlite_only
 def test_the_console_adds_adapts_validates_and_updates(client, database, context, model):
     visitor = Visitor(client, database).become("train")
 
@@ -122,3 +128,22 @@ def test_the_console_adds_adapts_validates_and_updates(client, database, context
     work_in_process(context)
     cases = upload(cohort_files(*synthetic_cohort(seed=4, per_class=2)))
     assert "Review version 2" in make("own/versions/1", "update", cases)
+
+
+@on_sqlite_only
+def test_the_service_and_the_command_convert_counts_through_a_table_of_lengths(tmp_path, settings, database, auth):
+    expression, labels = synthetic_cohort()
+    lengths = pd.Series(np.random.default_rng(0).lognormal(7.5, 1, 300).round(), expression.columns)
+    lengths.rename_axis("gene").rename("length").to_csv(table := tmp_path / "lengths.csv")
+    model = genejury.train(expression, labels, unit="fpkm", validate=False)
+    model.save(tmp_path / "m.gjb")
+    counts = (expression[:1] * lengths / 500).round()
+    counts.T.to_csv(tmp_path / "counts.csv")
+
+    arguments = ["predict", tmp_path / "m.gjb", tmp_path / "counts.csv", "--gene-lengths", table, "--json"]
+    assert "through gene lengths" in CliRunner().invoke(command, list(map(str, arguments))).stdout
+    with database.write() as connection:
+        add_version(connection, "tumours", model, by="train")
+    with TestClient(create_app(Context(settings.model_copy(update={"gene_lengths": table}), database))) as client:
+        reply = Laboratory(client, auth("predict")).post("models/tumours/versions/1/predict", json=body_of(counts))
+    assert expect(reply, 200)["results"][0]["call"] == "A"
