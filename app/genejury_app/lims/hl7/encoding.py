@@ -108,9 +108,18 @@ class Segment:
         return self._decode(raw, field)
 
     def copy(self, field: int) -> str:
-        """The field's first repetition with all its parts, in our own delimiters, to be sent back."""
-        texts = [[escape(self._decode(raw, field)) for raw in parts] for parts in self._components(field)]
+        """The field's first repetition with all its parts, in our own delimiters, to be sent back.
+
+        A part that cannot be decoded is left empty. A name in an undeclared character set must not stop an order.
+        """
+        texts = [[self._copy_part(raw, field) for raw in parts] for parts in self._components(field)]
         return "^".join("&".join(parts).rstrip("&") for parts in texts).rstrip("^")
+
+    def _copy_part(self, raw: bytes, field: int) -> str:
+        try:
+            return escape(self._decode(raw, field))
+        except InputError:
+            return ""
 
     def _components(self, field: int) -> list[list[bytes]]:
         _, component, repetition, _, subcomponent = (bytes([mark]) for mark in self.delimiters)

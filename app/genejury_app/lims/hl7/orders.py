@@ -142,7 +142,7 @@ def _check_header(msh: Segment, settings: Settings) -> None:
         )
     if not msh.get(12).startswith("2."):
         raise RefusalError(Fault.VERSION, "MSH-12 must be a version 2, such as 2.5.1.")
-    if msh.get(11) != settings.hl7_processing_id:
+    if msh.get(11) not in {settings.hl7_processing_id, ""}:  # Oracle Health can leave it empty.
         raise RefusalError(Fault.PROCESSING_ID, f"MSH-11 must be {settings.hl7_processing_id} on this system.")
     if not msh.get(10):
         raise RefusalError(Fault.MISSING, "MSH-10, the message's ID, is empty.")
