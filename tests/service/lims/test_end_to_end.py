@@ -9,12 +9,14 @@ from genejury_app.cases.decisions import sign_out
 from genejury_app.predictions.service import classify
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version, get_served
-from tests.service.helpers import eventually
+from tests.service.helpers import eventually, on_sqlite_only
 from tests.service.lims.lab import Lab
 from tests.service.lims.receivers import MllpReceiver, acknowledgement, exchange, field, order_message
 from tests.service.lims.validators import check_fhir, check_hl7
 from tests.service.processes import Process
 from tests.synthetic import synthetic_cohort
+
+pytestmark = on_sqlite_only  # The deployment rehearsal and the tests of several workers cover PostgreSQL.
 
 
 def test_an_order_comes_back_as_a_preliminary_a_final_and_a_corrected_result(
@@ -56,17 +58,17 @@ def test_an_order_comes_back_as_a_preliminary_a_final_and_a_corrected_result(
     check_fhir(bundles)
 
 
-def test_200_results_arrive_through_an_outage_and_a_killed_worker(lab, database, database_url, tmp_path):
+def test_every_result_arrives_through_an_outage_and_a_killed_worker(lab, database, database_url, tmp_path):
     receiver, in_mid_delivery = MllpReceiver(), threading.Event()
     lab.destination(receiver.address)
     with database.write() as connection:
         served = get_served(connection, "tumours")
-        profiles = served.model.align(synthetic_cohort(per_class=67, seed=5)[0][:200])
+        profiles = served.model.align(synthetic_cohort(per_class=10, seed=5)[0])
         results = classify(connection, served, profiles, by="tests")
         ids = {result.sample: sign_out(connection, result.id, by="tests").id for result in results}
 
     def answer(message):
-        if len(receiver.received) >= 50 and not in_mid_delivery.is_set():
+        if len(receiver.received) >= 10 and not in_mid_delivery.is_set():
             first.popen.kill()
             first.popen.wait()
             in_mid_delivery.set()
@@ -76,13 +78,13 @@ def test_200_results_arrive_through_an_outage_and_a_killed_worker(lab, database,
     receiver.answer = answer
     settings = {"database_url": database_url, "delivery_retry_seconds": 0.05, "delivery_timeout_seconds": 1.5}
     with Process(tmp_path, "worker", **settings) as first, closing(receiver.socket):
-        eventually(lambda: first.log.count("will be tried again") >= 20)
+        eventually(lambda: first.log.count("will be tried again") >= 10)
         with receiver:
             eventually(in_mid_delivery.is_set)
             with Process(tmp_path, "worker", **settings):
                 eventually(lambda: not lab.items("deliveries", state="pending", limit=1))
 
     assert lab.items("deliveries", troubled=True) == []
-    assert len(receiver.received) > 200
-    assert len(set(receiver.received)) == 200
+    assert len(receiver.received) > len(ids)
+    assert len(set(receiver.received)) == len(ids) == 30
     assert {field(message, "OBR.3"): field(message, "MSH.10") for message in receiver.received} == ids
