@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from genejury.errors import InputError, listed
 from genejury_app.audit import service as audit
-from genejury_app.cases.catalogue import find_test
+from genejury_app.cases.catalogue import default_test_code, find_test
 from genejury_app.db.database import Database
 from genejury_app.db.paging import Page, Paging, fetch_page
-from genejury_app.lims.formats.table import Format, get_format
+from genejury_app.lims.formats.table import Format, get_format, reads_status
 from genejury_app.lims.formats.transport import DeliveryFailure, within_timeout
 from genejury_app.lims.schemas import (
     ConnectionTest,
@@ -64,6 +64,10 @@ def check_connection(database: Database, settings: Settings, name: str) -> Conne
     """Reach the destination, and check what can be checked without sending it a result."""
     with database.read() as connection:
         destination = load_destination(connection, name, settings)
+        try:
+            _check_test_codes(connection, destination.test_codes)
+        except InputError as error:
+            return ConnectionTest(ok=False, detail=str(error))
     check = get_format(destination.format).check_connection(destination, settings)
     try:
         return ConnectionTest(ok=True, detail=asyncio.run(within_timeout(check, settings)))
@@ -139,7 +143,7 @@ def _check_settings(destination: NewDestination) -> None:
     if unused := sorted(set(_options_of(destination)) - format_.options):
         raise InputError(f"A destination of the format {destination.format} takes no {listed(unused)}.")
     format_.check_settings(destination)
-    if destination.preliminary and (destination.preset or not format_.has_status):
+    if destination.preliminary and not reads_status(destination):
         raise InputError("This receiver reads no status, so a preliminary result would pass for a signed one.")
 
 
@@ -161,7 +165,8 @@ def _check_address(format_: Format, address: str | None) -> None:
 
 
 def _check_test_codes(connection: sa.Connection, codes: list[str]) -> None:
-    """A model's name counts too: until the model has a test code, its results go out under that name."""
-    models = set(connection.scalars(sa.select(versions.c.name).where(versions.c.name.in_(codes))))
-    if unknown := [code for code in codes if code not in models and not find_test(connection, code)]:
+    """A model's name counts only until the model has a test code, as its results go out under that name."""
+    models = connection.scalars(sa.select(versions.c.name).where(versions.c.name.in_(codes)).distinct()).all()
+    defaults = {default_test_code(connection, model) for model in models}
+    if unknown := [code for code in codes if code not in defaults and not find_test(connection, code)]:
         raise InputError(f"There is no test code {listed(unknown)}, so this destination would get nothing for it.")

@@ -10,12 +10,13 @@ import sqlalchemy as sa
 
 from genejury_app.audit import service as audit
 from genejury_app.cases.releases import find_releases, get_release
+from genejury_app.cases.schemas import SIGNED
 from genejury_app.cases.tables import releases
 from genejury_app.db.columns import now
-from genejury_app.lims.destinations import change_destination, load_destination
-from genejury_app.lims.formats.table import get_format
+from genejury_app.lims.destinations import change_destination, get_destination, load_destination
+from genejury_app.lims.formats.table import get_format, reads_status
 from genejury_app.lims.formats.transport import DeliveryFailure, OutboundMessage, within_timeout
-from genejury_app.lims.outbox import IS_NEXT_IN_LINE, get_delivery, mark_failed, update_delivery
+from genejury_app.lims.outbox import IS_NEXT_IN_LINE, get_delivery, mark_dropped, mark_failed, update_delivery
 from genejury_app.lims.schemas import Delivery, DestinationChange
 from genejury_app.lims.tables import deliveries, destinations
 from genejury_app.runtime.context import Context
@@ -70,11 +71,27 @@ def _send_all_due(context: Context, destination: str) -> None:
 
 def _lease_next(connection: sa.Connection, destination: str, settings: Settings) -> Delivery | None:
     """If this worker dies, another can take the message when the lease ends."""
-    if not (due := connection.scalar(_NEXT_DUE.where(destinations.c.name == destination), {"now": now()})):
-        return None
-    delivery = get_delivery(connection, due)
-    lease_end = now() + timedelta(seconds=2 * settings.delivery_timeout_seconds)
-    return update_delivery(connection, delivery, attempts=delivery.attempts + 1, leased_until=lease_end)
+    while due := connection.scalar(_NEXT_DUE.where(destinations.c.name == destination), {"now": now()}):
+        delivery = get_delivery(connection, due)
+        if reason := _reason_not_to_send(connection, delivery):
+            mark_dropped(connection, delivery, reason, by=_ACCOUNT)
+        else:
+            lease_end = now() + timedelta(seconds=2 * settings.delivery_timeout_seconds)
+            return update_delivery(
+                connection, delivery, attempts=delivery.attempts + 1, tried_at=now(), leased_until=lease_end
+            )
+    return None
+
+
+def _reason_not_to_send(connection: sa.Connection, delivery: Delivery) -> str | None:
+    """What has changed while the message waited, so that it would now mislead its receiver."""
+    destination = get_destination(connection, delivery.destination)
+    if delivery.status == "preliminary" and not destination.preliminary:
+        return "The destination no longer takes preliminary results."
+    is_outdated = delivery.status in SIGNED and get_release(connection, delivery.release).superseded_by
+    if is_outdated and not reads_status(destination):
+        return "It was corrected or withdrawn while it waited, and this receiver would have taken it for valid."
+    return None
 
 
 def _try_to_send(context: Context, delivery: Delivery) -> DeliveryFailure | None:
@@ -98,7 +115,7 @@ def _load_message(connection: sa.Connection, delivery: Delivery, settings: Setti
         deliveries.c.accession == delivery.accession,
         deliveries.c.destination == delivery.destination,
         deliveries.c.release != release.id,
-        deliveries.c.attempts > 0,
+        deliveries.c.tried_at.is_not(None),
     )
     earlier = find_releases(connection, releases.c.series == release.series, releases.c.id.in_(sent_earlier))
     return OutboundMessage(release, earlier, load_destination(connection, delivery.destination, settings), settings)

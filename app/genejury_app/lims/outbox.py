@@ -1,6 +1,7 @@
 """The messages that are owed to destinations, and what a person can do about those that do not arrive."""
 
 from collections.abc import Collection
+from datetime import timedelta
 
 import sqlalchemy as sa
 
@@ -9,7 +10,7 @@ from genejury_app.audit import service as audit
 from genejury_app.cases.releases import on_release
 from genejury_app.cases.schemas import Release
 from genejury_app.cases.tables import releases
-from genejury_app.db.columns import new_id, now
+from genejury_app.db.columns import Timestamp, new_id, now
 from genejury_app.db.paging import Page, Paging, fetch_page, matching, screening
 from genejury_app.lims.destinations import get_destination
 from genejury_app.lims.schemas import OWED, Delivery, DeliveryState, Resent
@@ -29,10 +30,15 @@ IS_NEXT_IN_LINE = ~_OWED_EARLIER
 
 _DESTINATION_STATE = sa.select(destinations.c.state).where(destinations.c.name == deliveries.c.destination)
 _destination_state = _DESTINATION_STATE.correlate(deliveries).scalar_subquery()
+_OVERDUE_MINUTES = 10
+_OVERDUE_BEFORE = sa.bindparam(None, type_=Timestamp, callable_=lambda: now() - timedelta(minutes=_OVERDUE_MINUTES))
+_IS_OVERDUE = sa.func.coalesce(deliveries.c.leased_until, deliveries.c.due_at) < _OVERDUE_BEFORE
 _WAITS_FOR = sa.case(
     (deliveries.c.state != "pending", None),
     (_destination_state != "active", "Its destination is " + _destination_state + "."),
     (_OWED_EARLIER.where(_earlier.c.problem.is_not(None)), "An earlier message for this accession has not arrived."),
+    (deliveries.c.problem.is_not(None), None),
+    (_IS_OVERDUE, f"No worker has taken it for {_OVERDUE_MINUTES} minutes. They may be stopped, or behind."),
 )
 _IS_STUCK = deliveries.c.problem.is_not(None) | _WAITS_FOR.is_not(None)
 
@@ -81,7 +87,7 @@ def list_deliveries(
     destination: str | None = None,
     accession: str | None = None,
 ) -> Page[Delivery]:
-    """The `troubled` ones have failed, are being tried again, or wait for a destination or an earlier message."""
+    """The `troubled` ones have failed, are being tried again, or wait for something that `waits_for` names."""
     query, filters = _DELIVERIES, {"accession": accession, "destination": destination, "state": state}
     if troubled:
         query, filters = query.where(IS_OWED, _IS_STUCK, *screening(deliveries, **filters)), {}
@@ -152,6 +158,10 @@ def drop(
         raise InputError(f"Without this message {delivery.destination} keeps an outdated result. Give a reason.")
     if delivery.replaces_a_result and find_deliveries(connection, deliveries.c.id == delivery.id, _OWED_EARLIER):
         raise ConflictError("The outdated result would still be sent. First give up this accession's earlier messages.")
+    return mark_dropped(connection, delivery, reason, by=by)
+
+
+def mark_dropped(connection: sa.Connection, delivery: Delivery, reason: str | None, *, by: str) -> Delivery:
     audit.record(connection, "delivery.dropped", delivery.subject, by=by, reason=reason)
     dropped = {"state": "dropped", "due_at": None, "leased_until": None, "dropped_by": by, "reason": reason}
     return update_delivery(connection, delivery, **dropped)

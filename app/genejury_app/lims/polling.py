@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Collection
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import TypeVar
@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from genejury.errors import InputError
 from genejury_app.cases.decisions import cancel_order
-from genejury_app.cases.orders import find_orders, get_order, place_order
-from genejury_app.cases.schemas import NewOrder, Order
+from genejury_app.cases.orders import find_orders, place_order
+from genejury_app.cases.schemas import SIGNED, NewOrder, Order
 from genejury_app.cases.tables import IS_LIVE, orders, releases
 from genejury_app.db.columns import now
 from genejury_app.lims.destinations import load_destination
@@ -28,7 +28,10 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_UNSIGNED_STATES = ("waiting", "resulted")
+# A rerun takes a signed order back to these states, but then it is our own result that closed the analysis.
+_IS_UNANSWERED = orders.c.state.in_(["waiting", "resulted"]) & ~sa.exists().where(
+    releases.c.accession == orders.c.accession, releases.c.order_id == orders.c.id, releases.c.status.in_(SIGNED)
+)
 _REOPENED = (
     "SENAITE has opened this analysis again, so it no longer holds this result. Send it again, or give this message up."
 )
@@ -87,7 +90,8 @@ class _Poll:
                 listed = await self._ask(senaite.find("analysis", getKeyword=code, review_state=OPEN_STATES))
                 analyses = {each["getRequestID"]: each for each in listed if _is_open(each, code)}
                 problems += self._take(code, analyses)
-                for order in self._unsigned_orders(code):
+                self._notice_reopened(code, analyses.keys())
+                for order in self._unanswered_orders(code):
                     if order.accession not in analyses:
                         problems += await self._ask(self._cancel_if_closed(senaite, order))
             await self._ask(senaite.check_services(self.destination.test_codes))
@@ -110,28 +114,29 @@ class _Poll:
                     place_order(connection, validated(NewOrder, fields), by=self.account)
             except InputError as error:
                 problems.append(f"An open analysis could not be taken as an order. {error}")
-        for order in live:
-            if order.state == "signed":
-                self._notice_reopening(order)
         return problems
 
-    def _notice_reopening(self, order: Order) -> None:
+    def _notice_reopened(self, code: str, sample_ids: Collection[str]) -> None:
         """An analysis that is open after we delivered its result was retracted, or sent for a retest."""
-        of_test = sa.select(releases.c.id).where(
-            releases.c.accession == order.accession, releases.c.test_code == order.test_code
+        standing = sa.select(releases.c.id).where(
+            releases.c.accession.in_(sample_ids),
+            releases.c.test_code == code,
+            releases.c.status.in_(SIGNED),
+            releases.c.superseded_by.is_(None),
         )
         with self.context.database.write() as connection:
-            sent = find_deliveries(
-                connection, deliveries.c.destination == self.destination.name, deliveries.c.release.in_(of_test)
-            )
-            last = sent[-1] if sent else None
-            if last and last.status != "withdrawn" and last.delivered_at and last.delivered_at < self.started_at:
-                mark_failed(connection, last, _REOPENED, by=self.account)
+            for delivery in find_deliveries(
+                connection,
+                deliveries.c.destination == self.destination.name,
+                deliveries.c.release.in_(standing),
+                deliveries.c.delivered_at < self.started_at,
+            ):
+                mark_failed(connection, delivery, _REOPENED, by=self.account)
 
-    def _unsigned_orders(self, code: str) -> list[Order]:
+    def _unanswered_orders(self, code: str) -> list[Order]:
         with self.context.database.read() as connection:
             ours = (orders.c.created_by == self.account, orders.c.test_code == code)
-            return find_orders(connection, orders.c.state.in_(_UNSIGNED_STATES), *ours)
+            return find_orders(connection, _IS_UNANSWERED, *ours)
 
     async def _cancel_if_closed(self, senaite: Senaite, order: Order) -> list[str]:
         """An analysis can be missed as pages shift, so its absence from the list is checked first."""
@@ -142,7 +147,7 @@ class _Poll:
             return ["SENAITE no longer shows the sample of an order that it placed. Cancel that order here."]
         state = analyses[-1]["review_state"].replace("_", " ") if analyses else "removed"
         with self.context.database.write() as connection:
-            if get_order(connection, order.id).state in _UNSIGNED_STATES:
+            if find_orders(connection, orders.c.id == order.id, _IS_UNANSWERED):
                 cancel_order(connection, order.id, by=self.account, reason=f"In SENAITE its analysis is {state}.")
         return []
 

@@ -40,7 +40,7 @@ class FormatOptions(BaseModel):
     result_options: dict[Identifier, Identifier] = Field(
         default={},
         max_length=1000,
-        description="SENAITE: the text of the result option for a class or an outcome, where the names differ.",
+        description="SENAITE: the text of the result option for a class, a family or an outcome.",
         examples=[{"B-ALL": "ALL"}],
     )
 

@@ -40,6 +40,7 @@ deliveries = sa.Table(
     sa.Column("problem", Text),
     sa.Column("created_at", Timestamp, nullable=False),
     sa.Column("delivered_at", Timestamp),
+    sa.Column("tried_at", Timestamp),  # Once it is set the receiver may have the message, whatever its state.
     sa.Column("leased_until", Timestamp),  # Set while a worker is sending it.
     sa.Column("dropped_by", Text),
     sa.Column("reason", Text),

@@ -5,7 +5,7 @@ import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 from standardwebhooks import Webhook
@@ -224,6 +224,7 @@ def test_a_destination_that_could_not_work_or_would_mislead_is_refused(lab, http
         ({"format": "fhir", "address": address, "preset": "openelis", "preliminary": True}, "no status"),
         ({"format": "astm", "address": address}, "no format 'astm'"),
         ({"format": "csv", "test_codes": ["TUM", "tum"]}, "no test code 'tum'"),
+        ({"format": "csv", "test_codes": ["tumours"]}, "no test code 'tumours'"),
         ({"format": "csv", "username": "lab"}, "takes no 'username'"),
         ({"format": "fhir", "address": address, "username": "lab"}, "password"),
         ({"format": "fhir", "address": address, "patient_system": "our MRNs"}, "patient_system"),
@@ -391,6 +392,7 @@ def test_openelis_gets_a_value_for_every_finding_of_a_withdrawal(lab, receiver, 
     lab.destination(receiver.address, preset="openelis")
     lab.destination(http_receiver.address, "fhir", "fhir", preset="openelis", username="lab", secret="pass word")
     lab.sign(prediction := lab.result("S1", collected_at="2027-01-01", hl7_fields={"ORC-3": "S1^LAB"}))
+    lab.work()
     lab.post(f"predictions/{prediction}/withdraw", {"reason": "Swapped."})
     lab.work()
     final, withdrawal = ([line.split("|") for line in each.splitlines()] for each in receiver.received)
@@ -411,6 +413,40 @@ def test_openelis_gets_a_value_for_every_finding_of_a_withdrawal(lab, receiver, 
 
 
 @on_sqlite_only
+def test_a_preliminary_result_that_waited_is_not_sent_to_a_receiver_that_no_longer_takes_it(lab, receiver):
+    lab.destination(receiver.address, preliminary=True, state="paused")
+    lab.sign(lab.result("S1"))
+    lab.post("destinations/lims", {"preset": "openelis", "preliminary": False, "state": "active"}, method="PATCH")
+    lab.work()
+    assert receiver.statuses() == [("S1", "F")]
+    assert "no longer takes" in lab.items("deliveries", state="dropped")[0]["reason"]
+
+
+@on_sqlite_only
+def test_a_receiver_that_reads_no_status_never_gets_a_class_that_is_known_to_be_wrong(lab, receiver, tmp_path):
+    lab.destination(receiver.address, preset="openelis")
+    lab.destination(format_="senaite", name="files")
+    lab.sign(lab.predict("S1", "A"))
+    lab.post(f"predictions/{lab.predict('S1', 'B')}/correct", {"reason": "Rerun."})
+    lab.work()
+    assert [field(message, "OBX.5") for message in receiver.received] == ["B"]
+    [only] = (tmp_path / "files").iterdir()
+    assert only.read_text().splitlines()[1].startswith("S1,102,")
+    assert lab.items("deliveries", troubled=True) == []
+
+
+def test_a_message_that_no_worker_takes_is_listed(lab, receiver):
+    lab.destination(receiver.address)
+    lab.sign(lab.predict("S1"))
+    assert lab.items("deliveries", troubled=True) == []
+    with lab.context.database.write() as connection:
+        connection.execute(deliveries.update().values(due_at=now() - timedelta(minutes=11)))
+    assert "No worker" in lab.items("deliveries", troubled=True)[0]["waits_for"]
+    lab.work()
+    assert lab.items("deliveries", troubled=True) == []
+
+
+@on_sqlite_only
 def test_a_webhook_is_tried_again_after_any_refusal_but_gone(lab, http_receiver):
     lab.destination(http_receiver.address, "webhook", secret=WEBHOOK_SECRET)
     lab.sign(lab.predict("S1"))
@@ -424,6 +460,7 @@ def test_a_webhook_is_tried_again_after_any_refusal_but_gone(lab, http_receiver)
 def test_a_correction_that_senaites_file_import_would_ignore_goes_to_a_person(lab, tmp_path):
     lab.destination(format_="senaite")
     lab.sign(lab.predict("S1", "A"))
+    lab.work()
     lab.post(f"predictions/{lab.predict('S1', 'B')}/correct", {"reason": "Rerun."})
     assert "by hand" in retry(lab)["problem"]
     [only] = (tmp_path / "lims").iterdir()
@@ -440,6 +477,9 @@ def test_an_admin_can_test_a_connection_without_sending_a_result(lab, receiver, 
     lab.destination(http_receiver.address, "senaite-api", "other", username="lab", secret="word", test_codes=["TUM"])
     assert [lab.post(f"destinations/{name}/test")["ok"] for name in ("hl7", "csv", "other")] == [True, True, False]
     assert receiver.received == http_receiver.received == []
+    with lab.context.database.write() as connection:
+        connection.execute(destinations.update().values(test_codes=["TYPO"]))  # Version 0.2.0 accepted any.
+    assert "no test code 'TYPO'" in lab.post("destinations/csv/test")["detail"]
 
 
 @on_sqlite_only

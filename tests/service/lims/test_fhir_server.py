@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from genejury_app.cases.schemas import Release
+from genejury_app.db.columns import now
 from genejury_app.lims.formats.fhir import write_fhir
 from genejury_app.lims.tables import deliveries
 from tests.service.helpers import on_sqlite_only
@@ -29,6 +30,13 @@ class Medplum(httpx.Client):
     def add_order(self, patient_id, number):
         patient = self.add("Patient", SYSTEMS["patient_system"], patient_id)
         return patient, self.add("ServiceRequest", SYSTEMS["order_system"], number, subject={"reference": patient})
+
+    def file_as_before_the_upgrade(self, release):
+        """In 0.2.0 each entry's fullUrl was its identifier, which Medplum rewrites. So each try made a report."""
+        text = write_fhir(Release.model_validate(release))
+        for entry in json.loads(text)["entry"]:
+            text = text.replace(entry["fullUrl"], entry["resource"]["identifier"][0]["value"])
+        self.post("", content=text).raise_for_status()
 
 
 @pytest.fixture(params=["strict", "lenient"])
@@ -87,14 +95,10 @@ def test_a_final_a_retry_a_correction_and_a_withdrawal_leave_one_report(lab, med
 @pytest.mark.parametrize("medplum", ["lenient"], indirect=True)
 def test_what_was_filed_before_the_upgrade_is_corrected_in_place(lab, medplum):
     lab.destination(str(medplum.base_url), "fhir", **ACCOUNT)
-    for accession, tries in [("S1", 2), ("S2", 1)]:
-        # In 0.2.0 each entry's fullUrl was its identifier, which Medplum rewrites. So each try made a report.
-        text = write_fhir(Release.model_validate(lab.sign(lab.predict(accession, "A"))))
-        for entry in json.loads(text)["entry"]:
-            text = text.replace(entry["fullUrl"], entry["resource"]["identifier"][0]["value"])
-        for _ in range(tries):
-            medplum.post("", content=text).raise_for_status()
-    set_deliveries(lab, state="delivered", attempts=1)
+    first, second = (lab.sign(lab.predict(accession, "A")) for accession in ("S1", "S2"))
+    for release in [first, first, second]:
+        medplum.file_as_before_the_upgrade(release)
+    set_deliveries(lab, state="delivered", tried_at=now())
     before = medplum.search("DiagnosticReport")
     assert [report["status"] for report in before] == ["final"] * 3
 
@@ -103,6 +107,12 @@ def test_what_was_filed_before_the_upgrade_is_corrected_in_place(lab, medplum):
     after = {report["id"]: report["status"] for report in medplum.search("DiagnosticReport")}
     assert after == dict(zip([each["id"] for each in before], ["corrected", "entered-in-error", "final"], strict=True))
     assert classes(medplum) == [("corrected", "B"), ("entered-in-error", "A"), ("final", "A")]
+
+    # A correction from before the upgrade is sent again, and must find its own first report too.
+    correction = lab.post(f"predictions/{lab.predict('S2', 'C')}/correct", {"reason": "Rerun."})
+    medplum.file_as_before_the_upgrade(correction)
+    assert last_message(lab)["state"] == "delivered"
+    assert classes(medplum) == [("corrected", "B"), ("corrected", "C"), *[("entered-in-error", "A")] * 2]
 
 
 @pytest.mark.parametrize("medplum", ["lenient"], indirect=True)

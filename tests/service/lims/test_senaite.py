@@ -1,12 +1,17 @@
 """Against a real SENAITE 2.6.0, which the first run installs."""
 
+import asyncio
 import html
 import os
 from pathlib import Path
 
 import pytest
 
+from genejury_app.cases.schemas import Release
+from genejury_app.lims.formats.senaite import send
+from genejury_app.lims.formats.transport import OutboundMessage
 from genejury_app.lims.polling import poll_senaite
+from genejury_app.lims.schemas import NewDestination
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version
 from tests.service.helpers import eventually, on_sqlite_only, refusal
@@ -182,6 +187,46 @@ def test_a_result_that_senaite_retracts_is_no_longer_shown_as_delivered(lab, sen
     senaite.change_analysis(sample, Result="4", transition="submit")
     assert "not this case's" in send_again(lab, sample)["problem"]
     assert senaite.results(sample) == [("retracted", "AML"), ("to_be_verified", "CML")]
+
+
+def test_a_rerun_of_a_submitted_result_waits_to_be_signed_and_is_not_taken_for_a_cancellation(lab, senaite):
+    signed_result(lab, sample := senaite.register())
+    assert last_message(lab, sample)["state"] == "delivered"
+    lab.post(f"profiles/{lab.profile(sample, 'B')['id']}/use")
+    lab.work()
+    assert order_of(lab, sample)["state"] == "resulted"
+    assert lab.items("destinations")[0]["poll_problem"] is None
+
+    senaite.change_analysis(sample, transition="retract")
+    rerun = order_of(lab, sample)["prediction"]
+    assert "opened this analysis again" in last_message(lab, sample)["problem"]
+    lab.post(f"predictions/{rerun}/correct", {"reason": "Rerun."})
+    lab.post("destinations/lims/resend")
+    assert last_message(lab, sample)["state"] == "delivered"
+    assert senaite.results(sample) == [("retracted", "AML"), ("to_be_verified", "CLL")]
+
+
+def test_a_withdrawal_is_not_called_delivered_while_a_retest_has_left_the_result_verified(lab, senaite):
+    prediction = signed_result(lab, sample := senaite.register())
+    assert last_message(lab, sample)["state"] == "delivered"
+    senaite.change_analysis(sample, transition="retest")
+    order_of(lab, sample)
+    lab.post(f"predictions/{prediction}/withdraw", {"reason": "Swapped."})
+    lab.post("destinations/lims/resend")
+    assert "has the earlier result verified" in last_message(lab, sample)["problem"]
+    assert senaite.results(sample) == [("verified", "AML"), ("unassigned", None)]
+
+
+def test_a_family_is_filed_as_no_call_unless_the_destination_names_its_option(lab, senaite):
+    family_only = {"test_code": "LEUK", "outcome": "indeterminate", "call": None, "code": 91, "family": "ALL"}
+    for options, shown in [({}, "No call"), ({"ALL": "ALL"}, "ALL")]:
+        release = Release.model_validate(lab.sign(lab.predict(sample := senaite.register())) | family_only)
+        destination = NewDestination(
+            name="lims", format="senaite-api", address=senaite.address, **ACCOUNT, result_options=options
+        )
+        asyncio.run(send(OutboundMessage(release, [], destination, lab.context.settings)))
+        assert senaite.results(sample) == [("to_be_verified", shown)]
+        assert "FAMILY: ALL" in senaite.analyses(sample)[0]["Remarks"]
 
 
 def test_a_result_waits_for_its_sample_and_needs_a_result_option(lab, senaite):

@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 import httpx
 
-from genejury_app.cases.schemas import OrderReference, Release
+from genejury_app.cases.schemas import VOID, OrderReference, Release
 from genejury_app.lims.formats.fhir import TEST_SYSTEM, Element, build_bundle, issued
 from genejury_app.lims.formats.transport import DeliveryFailure, HttpClient, OutboundMessage, check_port, failure_of
 from genejury_app.lims.schemas import NewDestination
@@ -69,7 +69,7 @@ async def send(message: OutboundMessage) -> None:
         links = await _find_links(server, message.release, message.destination)
         bundle = build_bundle(message.release, message.destination, links)
         if message.earlier and not message.destination.preset:  # OpenELIS's route cannot be searched.
-            await _restore_identifiers(server, message.earlier, bundle)
+            await _restore_identifiers(server, [message.release, *message.earlier], bundle)
         reply = await server.call("POST", server.address, bundle)
     # A server that runs the entries one by one answers 200 even if some of them fail.
     for entry in reply.get("entry", []):
@@ -84,6 +84,7 @@ async def _find_links(server: _Server, release: Release, destination: NewDestina
     An ID is looked up only in the system that the destination names. In another, it could be another patient's.
     """
     order, found = release.order or OrderReference(id=""), {}
+    takes_back = release.status in VOID  # That must wait for nothing.
     for kind, system, value in [
         ("Patient", destination.patient_system, order.patient_id),
         ("ServiceRequest", destination.order_system, order.placer_order),
@@ -94,14 +95,14 @@ async def _find_links(server: _Server, release: Release, destination: NewDestina
         matches = [each for each in await server.search(kind, identifier=token) if _is_known_as(each, system, value)]
         if len(matches) == 1:
             found[kind] = matches[0]
-        elif release.status not in {"withdrawn", "cancelled"}:  # Taking a result back must wait for nothing.
+        elif not takes_back:
             raise DeliveryFailure(
                 f"The server has {len(matches) or 'no'} {kind} resources with this order's identifier."
             )
     links = {kind: _path_of(resource) for kind, resource in found.items()}
     ordered_for = found.get("ServiceRequest", {}).get("subject", {}).get("reference", "").split("/_history/")[0]
     if "Patient" in links and "Patient/" in ordered_for and not ordered_for.endswith(links["Patient"]):
-        if release.status in {"withdrawn", "cancelled"}:
+        if takes_back:
             return {}
         raise DeliveryFailure("On the server, the order with this number is for another patient.", permanent=True)
     return links
@@ -112,14 +113,14 @@ def _is_known_as(resource: Element, system: str, value: str) -> bool:
     return any((each.get("system"), each.get("value")) == (system, value) for each in resource.get("identifier", []))
 
 
-async def _restore_identifiers(server: _Server, earlier: list[Release], bundle: Element) -> None:
+async def _restore_identifiers(server: _Server, releases: list[Release], bundle: Element) -> None:
     """Let the bundle find what GeneJury 0.2.0 filed on a server that rewrote its identifiers, as Medplum does.
 
     There, every try of every release made a new report. The newest gets the identifiers back, to be updated in place,
     and the others are marked as entered in error. Each report is changed last, so that this can be interrupted.
     """
     ours = {_role_of(entry["resource"]): entry["resource"]["identifier"] for entry in bundle["entry"]}
-    for report, specimen in await _reports_without_identifier(server, earlier):
+    for report, specimen in await _reports_without_identifier(server, releases):
         resources = [specimen, *[await server.read(result) for result in report.get("result", [])], report]
         for resource in resources:
             identifier = ours.get(_role_of(resource))
@@ -129,10 +130,10 @@ async def _restore_identifiers(server: _Server, earlier: list[Release], bundle: 
                 await server.update({**resource, "status": "entered-in-error"})
 
 
-async def _reports_without_identifier(server: _Server, earlier: list[Release]) -> list[tuple[Element, Element]]:
+async def _reports_without_identifier(server: _Server, releases: list[Release]) -> list[tuple[Element, Element]]:
     """The reports of those releases that still stand, each with its specimen. They are known by their time of issue."""
     found = []
-    for release in earlier:
+    for release in releases:
         # Medplum finds no instant equal to another, so the search is for a short span.
         end = (release.issued_at + timedelta(milliseconds=1)).isoformat(timespec="milliseconds")
         span = [f"ge{issued(release)}", f"le{end}"]

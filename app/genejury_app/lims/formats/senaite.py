@@ -149,7 +149,10 @@ class _Filing:
             if self.release.is_signed:
                 raise DeliveryFailure(f"In SENAITE, sample {self.sample_id} has not been received yet.")
         elif self._submitted_release(analysis) != self.release.id:
-            raise self._needs_person("has a result that is not this case's. Retract it there, then send this again.")
+            raise self._needs_person(
+                "has a result that is not this case's. If that one is wrong, retract it there and send this again. "
+                "If it is right, give this message up."
+            )
 
     async def _current_analysis(self) -> Item | None:
         analyses = await self.senaite.find_analyses(self.sample_id, self.release.test_code)
@@ -202,8 +205,9 @@ class _Filing:
         if not options:
             is_text = analysis.get("ResultType") in {"string", "text"} or analysis.get("StringResult")
             return headline(release) if is_text else str(release.code)
-        name = release.call or str(release.outcome)
-        name = self.message.destination.result_options.get(name, name)
+        texts = self.message.destination.result_options
+        name = release.call or (release.family if release.family in texts else str(release.outcome))
+        name = texts.get(name, name)
         for field, wanted in [
             *([("ResultValue", str(release.family_code))] if release.family and release.call is None else []),
             ("ResultText", name),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from genejury.errors import InputError
 from genejury_app.lims.formats import fhir_server, files, oru, senaite, webhook
 from genejury_app.lims.formats.transport import OutboundMessage, check_port
-from genejury_app.lims.schemas import NewDestination
+from genejury_app.lims.schemas import Destination, NewDestination
 from genejury_app.runtime.settings import Settings
 
 
@@ -89,6 +89,11 @@ FORMATS = {
         title="CSV files for SENAITE", send=files.send_senaite, check_connection=files.check_folder, has_status=False
     ),
 }
+
+
+def reads_status(destination: Destination | NewDestination) -> bool:
+    """A receiver that does not takes whatever it is sent for a signed result that still stands."""
+    return get_format(destination.format).has_status and not destination.preset
 
 
 def get_format(name: str) -> Format:
