@@ -1,12 +1,12 @@
 """A client for a GeneJury server."""
 
 import json
+import logging
 import os
 import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any, Self, TypeGuard
 from urllib.parse import quote
 
@@ -15,10 +15,12 @@ import httpx
 from genejury import io
 from genejury.data.profiles import Reading
 from genejury.errors import InputError, LimitError, ServerError
-from genejury.io.folders import files_in
+from genejury.io.folders import find_files, naming_file
 from genejury.io.options import ReadOptions
 from genejury.io.tensors import JSON_LENGTH_HEADER, decode_texts, encode_texts
 from genejury.results import StoredResult
+
+logger = logging.getLogger(__name__)
 
 FilePath = str | os.PathLike[str]
 
@@ -86,6 +88,10 @@ class Client:
         """The classes that a version of a model can call."""
         return list(self._request("GET", f"/v1/{_path_of(model, version)}").json()["classes"])
 
+    def notes(self, run: str) -> list[str]:
+        """How the server read the files of a result's `run`, such as which columns it left out."""
+        return list(self._request("GET", f"/v1/runs/{quote(run, safe='')}").json()["notes"])
+
     def predict(
         self,
         model: str,
@@ -104,7 +110,8 @@ class Client:
             The model's name on the server.
         data : DataFrame of shape (samples, genes), AnnData, Reading, path or list of paths
             Data in memory is sent as binary tensors, in several requests if it is large. Files and folders are
-            uploaded as they are, in one request, and the server reads them.
+            uploaded as they are, in one request, and the server reads them. A folder's files that are passed over
+            are named in a logged warning.
         version : int, optional
             The version to use. By default it is the active one, whose results are for clinical use.
         run : str, optional
@@ -128,10 +135,8 @@ class Client:
         """
         path, stated = _path_of(model, version), ReadOptions.of(**options)
         key = idempotency_key or str(uuid.uuid4())
-        if isinstance(data, str | os.PathLike):
-            return self._send_files(path, [data], stated, run, key)
-        if _are_paths(data):
-            return self._send_files(path, data, stated, run, key)
+        if _are_paths(paths := [data] if isinstance(data, str | os.PathLike) else data):
+            return self._send_files(path, paths, stated, run, key)
         if stated != ReadOptions(unit=stated.unit):
             raise InputError("Only `unit` applies to data in memory. The other reading options are for files.")
         parts = _split(io.as_reading(data, unit=stated.unit))  # type: ignore[arg-type]
@@ -141,8 +146,14 @@ class Client:
         self, path: str, sources: Sequence[FilePath], options: ReadOptions, run: str | None, key: str
     ) -> list[StoredResult]:
         fields = options.model_dump(mode="json", exclude_defaults=True) | ({"run": run} if run else {})
+        found, notes = find_files(sources)
+        for note in notes:
+            logger.warning(note)
         with ExitStack() as opened:
-            files = [("file", (name, opened.enter_context(file.open("rb")))) for name, file in _named_files(sources)]
+            files = []
+            for file in found:
+                with naming_file(file.short_name):
+                    files.append(("file", (file.short_name, opened.enter_context(file.open()))))
             reply = self._request(
                 "POST", f"/v1/{path}/predict", headers={"Idempotency-Key": key}, data=fields, files=files
             )
@@ -203,17 +214,6 @@ def _path_of(model: str, version: int | None) -> str:
 
 def _are_paths(data: object) -> TypeGuard[Sequence[FilePath]]:
     return isinstance(data, list | tuple) and bool(data) and all(isinstance(each, str | os.PathLike) for each in data)
-
-
-def _named_files(sources: Sequence[FilePath]) -> Iterator[tuple[str, Path]]:
-    """Each file with the name to send it under, which includes the folders that can give its sample an ID."""
-    for source in sources:
-        path = io.NamedFile.at(source)
-        if Path(source).is_dir():
-            for file in files_in(Path(source))[0]:
-                yield f"{path.path.name}/{file.relative_to(source).as_posix()}", file
-        else:
-            yield path.short_name, Path(source)
 
 
 def _split(reading: Reading) -> Iterator[Reading]:

@@ -90,6 +90,20 @@ def test_files_and_folders_are_read_as_they_are_locally(remote, model, samples, 
     assert_same(remote.predict("tumours", sorted(tmp_path.glob("salmon/*/quant.sf")), unit="tpm"), expected)
 
 
+def test_what_is_passed_over_or_left_out_on_the_way_to_a_server_is_named(site, samples, tmp_path, caplog):
+    samples[0].assign(age=50).to_csv(tmp_path / "run.csv")
+    (tmp_path / "S9.dat").write_text("TP53,4")
+    arguments = ["predict", "tumours", str(tmp_path), "--server", site[0]]
+    done = CliRunner().invoke(app, arguments, env={"GENEJURY_API_KEY": site[1]})
+    assert "Left out the columns 'age'" in done.stderr
+    assert "Passed over these files in the folder: 'S9.dat'" in caplog.text
+
+
+def test_a_file_that_does_not_exist_is_bad_input(remote, tmp_path):
+    with pytest.raises(genejury.InputError, match=r"S1\.csv: There is no such file"):
+        remote.predict("tumours", tmp_path / "S1.csv")
+
+
 def test_a_frame_whose_file_had_nearly_no_assigned_reads_fails_on_the_server_too(remote, samples, tmp_path):
     counts = samples[0].iloc[0].round().astype(int).to_csv(sep="\t", header=False)
     (tmp_path / "S1.txt").write_text(f"{counts}__no_feature\t9000000000\n")

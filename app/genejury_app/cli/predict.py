@@ -82,8 +82,7 @@ def _here(bundle: Path, inputs: Inputs) -> _Classified:
     model = genejury.load(bundle)
     reading = inputs.read(model)
     results = model.predict(reading, hgnc=inputs.hgnc, gene_lengths=inputs.gene_lengths)
-    own_notes = {text for result in results for text in result.input.notes}
-    note(text for text in reading.notes if text not in own_notes)
+    _show_file_notes(reading.notes, results)
     provenance: Row = {"bundle_digest": model.digest, "genejury_version": genejury.__version__}
     return _Classified(results, model.classes, provenance)
 
@@ -105,11 +104,18 @@ def _on_server(url: str, model: str, inputs: Inputs, run: str | None, idempotenc
             idempotency_key=idempotency_key,
             **inputs.options.model_dump(),
         )
+        if run_id := results[0].run:
+            _show_file_notes(client.notes(run_id), results)
         used = results[0].model
         classes, server_version = client.classes(used.name, used.version), client.server_version()
     if results[0].research_use:
         note([f"Version {used.version} of {used.name} is not the active one, so these results are for research use."])
     return _Classified(results, classes, {"bundle_digest": used.digest, "genejury_version": server_version})
+
+
+def _show_file_notes(notes: Sequence[str], results: Sequence[Result]) -> None:
+    in_results = {text for result in results for text in result.input.notes}
+    note(text for text in notes if text not in in_results)
 
 
 def _choose_form(out: Path | None, *, as_json: bool, as_csv: bool) -> str | None:

@@ -101,18 +101,9 @@ class Job:
 
     def _retrain(self, cases: Contents) -> Trained:
         """A case that the parent could not even judge, for its unit or its gaps, is not one to learn from."""
-        profiles = self._parent.align(cases.reading, hgnc=self._hgnc)
-        for sample, profile in zip(profiles.samples, profiles.values, strict=True):
-            self._parent.quality.require_sound(sample, profile, profiles.unit)
+        self._parent.quality.require_sound(self._parent.align(cases.reading, hgnc=self._hgnc))
         cohort_ids = [*self._plan.earlier_cohorts, self._training.cohort]
-        trained = self._train(self._merge(cohort_ids))
-        validation = trained.model.validation
-        if not validation or all("patient" in self._read(each).sheet for each in cohort_ids):
-            return trained
-        # Merging took each sample whose patient is unknown for a patient of its own.
-        return replace(
-            trained, model=replace(trained.model, validation=validation.model_copy(update={"patients": None}))
-        )
+        return self._train(self._merge(cohort_ids))
 
     def _update(self, cases: Contents) -> Trained:
         self._progress("Updating", 0)

@@ -62,9 +62,9 @@ def _merge_calls(readings: list[Reading], index: GeneIndex) -> Bools | None:
 
 
 def _merge_sheets(cohorts: list[Contents]) -> pd.DataFrame:
-    """A sample of a cohort that names no patients is a patient of its own. Each upload counts as a batch."""
+    """Each upload counts as a batch."""
     sheets = [each.sheet.loc[list(each.reading.samples)] for each in cohorts]
     return pd.concat(
-        sheet.assign(patient=sheet.get("patient", sheet.index), **{_UPLOAD_COLUMN: str(number)})
+        sheet.assign(patient=sheet.get("patient", ""), **{_UPLOAD_COLUMN: str(number)})
         for number, sheet in enumerate(sheets, start=1)
     )

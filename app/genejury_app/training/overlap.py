@@ -26,7 +26,9 @@ def _overlap(found: str, *, or_rename: bool) -> InputError:
 
 
 def _patients(contents: Contents) -> set[str]:
-    return set(contents.sheet.loc[list(contents.reading.samples), "patient"]) if "patient" in contents.sheet else set()
+    if "patient" not in contents.sheet:
+        return set()
+    return set(contents.sheet.loc[list(contents.reading.samples), "patient"]) - {""}
 
 
 def _copies(external: Contents, learned: Contents, hgnc: Hgnc | None) -> list[str]:

@@ -66,6 +66,7 @@ _WHOLE_AMONG_ESTIMATES = 0.15
 _SAMPLES_TO_POLL = 5
 _GENES_TO_POLL = 500
 _FEWEST_GENES_TO_TELL = 6
+_CENTRED = 0.002
 _LOG_ROUNDING = 0.004  # what a log2 written to two decimals can be off by, once undone
 
 
@@ -95,8 +96,8 @@ def infer_unit(values: Floats) -> Unit:
 def are_zscores(values: Floats, *, exactly: bool) -> bool:
     """Whether each gene (column) has mean 0 and standard deviation 1 across the samples.
 
-    Unless `exactly`, also whether these could be some of the samples of a cohort that has. Log ratios differ from
-    those in that some genes vary much more than others.
+    The median and the median absolute deviation count too. Unless `exactly`, so do values that could be some of the
+    samples of a standardised cohort. Log ratios differ from those in that some genes vary much more than others.
     """
     polled = values[:, :: max(1, values.shape[1] // _GENES_TO_POLL)].astype(np.float64)
     polled = polled[:, np.fmax.reduce(polled) > np.fmin.reduce(polled)]
@@ -104,9 +105,14 @@ def are_zscores(values: Floats, *, exactly: bool) -> bool:
     if genes < _FEWEST_GENES_TO_TELL:
         return False
     offset = np.median(np.abs(np.nanmean(polled, axis=0)))
+    median_offset = np.median(np.abs(np.nanmedian(polled, axis=0)))
     low, middle, high = np.log(np.quantile(np.nanstd(polled, axis=0), [0.25, 0.5, 0.75]))
     if offset < 0.02 and high - low < 0.02 and abs(middle) < 0.02 + 1 / samples:
         return True
+    # Genes that were centred on these very samples would have been scaled on them too.
+    if min(offset, median_offset) < _CENTRED:
+        least, most = np.quantile(np.nanmedian(np.abs(polled), axis=0), [0.25, 0.75])
+        return bool(least > 0.98 * most > 0.5)
     chance = 1.2 / np.sqrt(samples)
     return not exactly and bool(offset < 0.3 + chance and abs(middle) < 0.16 and high - low < 0.15 + chance)
 

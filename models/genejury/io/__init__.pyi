@@ -9,6 +9,7 @@ from .gene_tables import read_tx2gene as read_tx2gene
 from .joining import drop_unlabelled as drop_unlabelled
 from .joining import join_column as join_column
 from .joining import join_labels as join_labels
+from .joining import join_patients as join_patients
 from .joining import join_some_labels as join_some_labels
 from .joining import label_notes as label_notes
 from .joining import missing_labels as missing_labels

@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BytesIO
+from io import BytesIO, IOBase
 from pathlib import Path, PurePath, PurePosixPath
 from typing import BinaryIO, Self, TypeVar
 
-from genejury.errors import InputError
+from genejury.errors import InputError, LimitError, listed
 from genejury.io.limits import MAX_SAMPLES, check_limit
 
 File = TypeVar("File")
@@ -18,13 +19,16 @@ File = TypeVar("File")
 _QUANTIFIER_ENDINGS = (
     "quant.genes.sf",
     "genes.results",
+    "genes.fpkm_tracking",
     "star_gene_counts.tsv",
     "quant.sf",
     "abundance.tsv",
     "isoforms.results",
+    "isoforms.fpkm_tracking",
     "ReadsPerGene.out.tab",
 )
-_EXTENSION = r"\.(csv|tsv|txt|tab|xlsx?|parquet|gct|res|rcc|h5ad|sf|results|counts?|htseq)"
+_EXTENSION_WORD = r"csv|tsv|txt|tab|xlsx?|parquet|gct|res|rcc|h5ad|sf|results|counts?|htseq|fpkm_tracking"
+_EXTENSION = rf"\.({_EXTENSION_WORD})"
 _DATA_FILE = re.compile(rf".+{_EXTENSION}(\.gz)?", re.IGNORECASE)
 _TOOL_WORD = r"quant|abund(ance)?|rna_seq|(augmented_)?star_gene_counts|htseq|(feature)?counts?|genes?|isoforms"
 _ALIGNER_WORD = r"Aligned|sortedByCoord|toTranscriptome|out|sorted|sort|markdup|dedup|umi_dedup|accepted_hits"
@@ -37,15 +41,18 @@ _ALIGNMENT = re.compile(r"\.(bam|cram|sam)$", re.IGNORECASE)
 # What pipelines and people leave beside the samples.
 _SIDE_FILE = re.compile(
     r"(readme|manifest|annotations|metadata|md5sums?|streaming_log\w*|gdc_sample_sheet|gdc_manifest)\b.*|samples\.\w+|~\$.*"
-    r"|(.*[._-])?(labels|sample_?sheet|tx2gene|metrics|summary|stats|versions|fastq_list|SJ\.out)\.\w+(\.gz)?",
+    r"|(.*[._-])?(labels|sample_?sheet|tx2gene|metrics|summary|stats|usage|versions|fastq_list|SJ\.out)\.\w+(\.gz)?",
     re.IGNORECASE,
 )
 _SIDE_FOLDERS = frozenset({"aux_info", "libParams", "log", "logs", "multiqc", "pipeline_info", "__MACOSX"})
-# A file in one of these is not named after it, as any number of patients' files pass through them.
-_COMMON_FOLDER = re.compile(
-    r"uploads?|inbox|fakepath|downloads?|desktop|documents|te?mp|data|results?|out(put)?|(star_)?salmon|star|kallisto",
+# A name made of these words alone is no sample's: any number of patients' files and folders have it.
+_COMMON_WORD = re.compile(
+    rf"{_TOOL_WORD}|{_EXTENSION_WORD}|salmon|kallisto|star|rsem|stringtie|cufflinks|dragen|bam"
+    r"|raw|reads?|expression|tpm|fpkm|rna|seq|copy"
+    r"|uploads?|inbox|fakepath|downloads?|desktop|documents|te?mp|data|results?|out(put)?|quants|\(\d+\)",
     re.IGNORECASE,
 )
+_NAMES_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -83,7 +90,8 @@ class NamedFile:
     @property
     def short_name(self) -> str:
         """The name for a message: with its folder, where a tool gives every sample's file the same name."""
-        return self.path.name if sample_id_of(self.path) in self.path.name else self.name_with_folder
+        by_folder = sample_id_of(self.path) != sample_id_of(self.path.name)
+        return self.name_with_folder if by_folder else self.path.name
 
     @property
     def name_with_folder(self) -> str:
@@ -104,11 +112,18 @@ class NamedFile:
             yield self.content
 
 
+Source = str | os.PathLike[str] | NamedFile | Iterable[str | os.PathLike[str] | NamedFile]
+
+
 def sample_id_of(name: str | PurePath) -> str:
     """A file's name without its extension and the tool's ending; else its folder's name; or empty if neither tells."""
     path = _as_path(str(name))
-    folder = path.parent.name.strip(". ")
-    return _ENDING.sub("", path.name, count=1).strip() or ("" if _COMMON_FOLDER.fullmatch(folder) else folder)
+    names = (_ENDING.sub("", path.name, count=1).strip(), path.parent.name.strip(". "))
+    return next((name for name in names if not all(map(_COMMON_WORD.fullmatch, re.findall(r"[^\s._-]+", name)))), "")
+
+
+def is_file_name(name: str) -> bool:
+    return bool(_DATA_FILE.fullmatch(name)) or is_alignment(name)
 
 
 def is_alignment(name: str) -> bool:
@@ -141,7 +156,54 @@ def files_in(folder: Path, *, on_closed: Callable[[OSError], None] = _refuse_clo
     return _partition(paths, taken)
 
 
-def choose_files(files: Sequence[NamedFile]) -> tuple[list[NamedFile], list[NamedFile]]:
+def find_files(source: Source) -> tuple[list[NamedFile], tuple[str, ...]]:
+    """The files to read, and a note on those that were passed over."""
+    entries = list(source) if isinstance(source, Iterable) and not isinstance(source, str | IOBase) else [source]
+    if not entries or not all(isinstance(entry, str | os.PathLike | NamedFile) for entry in entries):
+        raise InputError("Give the path of an expression file or of a folder, or a list of such paths.")
+    files: list[NamedFile] = []
+    passed: list[NamedFile] = []
+    for entry in entries:
+        if isinstance(entry, NamedFile) or not Path(entry).is_dir():
+            files.append(entry if isinstance(entry, NamedFile) else NamedFile.at(entry))
+            continue
+        with naming_file(Path(entry).name or str(entry)):
+            taken, others = files_in(Path(entry))
+        files += (NamedFile.at(path.absolute()) for path in taken)
+        passed += (NamedFile(str(path), path) for path in others)
+    check_limit(len(files), MAX_SAMPLES, "files")
+    paths = Counter(file.content.absolute() for file in files if isinstance(file.content, Path))
+    if repeated := [path.name for path, count in paths.items() if count > 1]:
+        raise InputError(f"{repeated[0]}: The file was given twice, which makes duplicate sample IDs.")
+    files, side_files = _choose_files(files)
+    return files, _note_on_passed([*passed, *side_files], read=files)
+
+
+@contextmanager
+def naming_file(name: str) -> Iterator[None]:
+    """Put the file's name before whatever goes wrong with reading it."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{name}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{name}: The file cannot be read ({error.strerror or error}).") from None
+    except MemoryError:
+        raise LimitError(f"{name}: The input is too large for the memory available. Split it.") from None
+
+
+def _note_on_passed(passed: Sequence[NamedFile], *, read: Sequence[NamedFile]) -> tuple[str, ...]:
+    """The tables that could be further samples come first, so that logs and reports do not crowd them out."""
+    known = {sample_id_of(file.path) for file in read}
+
+    def order(path: PurePath) -> tuple[bool, bool, str]:
+        return not _is_data(path) or _rank(path) is not None, path.name.partition(".")[0] in known, path.name
+
+    names = dict.fromkeys(path.name for path in sorted((file.path for file in passed), key=order))
+    return (f"Passed over these files in the folder: {listed(names, most=_NAMES_LISTED)}.",) if names else ()
+
+
+def _choose_files(files: Sequence[NamedFile]) -> tuple[list[NamedFile], list[NamedFile]]:
     """Of files that were given one by one, those to read and those to pass over.
 
     All are read, unless they are a folder that was uploaded, or some are a quantifier's output with its side files.
@@ -183,8 +245,10 @@ def _choose_beside_quantifiers(paths: dict[int, PurePath]) -> set[int]:
     known = {sample for _, sample in best} - {""}
 
     def is_other_sample(path: PurePath) -> bool:
-        prefixes = (path.name[: mark.start()] for mark in re.finditer(r"[._]", path.name))
-        return _is_data(path) and ".merged." not in path.name and known.isdisjoint([path.parent.name, *prefixes])
+        # Tools write `S1.insert_sizes.txt` beside `S1.quant.sf`, whereas `S1_relapse.txt` is another sample.
+        prefixes = (path.name[: mark.start()] for mark in re.finditer(r"\.", path.name))
+        names = [sample_id_of(path), path.parent.name, *prefixes]
+        return _is_data(path) and ".merged." not in path.name and known.isdisjoint(names)
 
     return {at for at, path in paths.items() if (ranks[at] == best[keys[at]] if at in ranks else is_other_sample(path))}
 

@@ -21,7 +21,7 @@ from genejury.io.options import ReadOptions, Trained
 if TYPE_CHECKING:
     import pandas as pd
 
-    from genejury.io.reading import Source
+    from genejury.io.folders import Source
 
 
 class AnnData(Protocol):

@@ -12,11 +12,11 @@ from genejury.data.genes import Hgnc, Tx2Gene
 from genejury.data.genes.ids import is_transcripts, kind_of, stable_id
 from genejury.data.profiles import GeneLengths
 from genejury.errors import InputError
-from genejury.io.folders import NamedFile
+from genejury.io.folders import NamedFile, naming_file
 from genejury.io.headings import bare, names_genes, names_transcripts
 from genejury.io.matrix import name_columns
 from genejury.io.numbers import infer_notation, is_missing
-from genejury.io.tables import naming_file, open_table
+from genejury.io.tables import open_table
 from genejury.io.tables.base import Row, filled
 
 # As the complete set, the custom downloads and BioMart spell them, in lower case and without punctuation.

@@ -58,6 +58,8 @@ _SAMPLE_AND_MEASURE = (
     re.compile(rf"(?P<sample>.+?)[\W_]+(?P<measure>{_IN_HEADING})", re.IGNORECASE),
     re.compile(rf"(?P<measure>{_IN_HEADING})[\W_]+(?P<sample>.+)", re.IGNORECASE),
 )
+_VERSION_WORD = re.compile(rf"{_RESCALED}|raw|zscores?")
+_SPECIMEN_WORDS = {"norm", "ln"}  # `P1_norm` may be normal tissue, and `P1_LN` a lymph node.
 _PUNCTUATION = re.compile(r"[\W_]+")
 _COMMENT = re.compile(r"#[#\s]|!")
 
@@ -132,6 +134,18 @@ def is_measure(name: str) -> bool:
 def unfit_for_a_sample(name: str) -> bool:
     """Whether the name could be a gene's, but as a sample's suggests that a column was misunderstood."""
     return is_measure(name) or bool(_DOUBTFUL_SAMPLE.fullmatch(name.strip()))
+
+
+def versions_of_one_sample(names: Sequence[str]) -> list[str]:
+    """Two names that differ only in how the values were scaled, such as `S1` and `S1_log2`, if there are any."""
+    seen: dict[tuple[str, ...], tuple[str, set[str]]] = {}
+    for name in names:
+        words = _PUNCTUATION.split(name.casefold())
+        scalings = set(filter(_VERSION_WORD.fullmatch, words))
+        other, theirs = seen.setdefault(tuple(word for word in words if word not in scalings), (name, scalings))
+        if (scalings ^ theirs) - _SPECIMEN_WORDS:
+            return [other, name]
+    return []
 
 
 def mentions_a_measure(text: str) -> bool:

@@ -6,11 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
+import numpy as np
 import pandas as pd
 
+from genejury.data.arrays import Ints
 from genejury.data.profiles import Reading, check_sample_ids
 from genejury.errors import InputError, listed
-from genejury.io.folders import sample_id_of
+from genejury.io.folders import is_file_name, sample_id_of
 from genejury.io.frames import Expression, as_reading
 from genejury.io.headings import as_text, bare
 from genejury.io.reading import POOLED
@@ -26,6 +28,7 @@ _MISSING = re.compile(
     r"|na|nan|nd|null|nil|none|blank|empty|missing(data|value)?|unk|unknown|tbd|pending"
     r"|un(labell?ed|determined|defined|specified|available|assigned|reported)|no(data|label|value)"
     r"|not(available|applicable|known|reported|evaluated|determined|specified|provided|collected|recorded|done)"
+    r"|not(given|stated|tested|assessed)"
 )
 _IDS_LISTED = 200  # Each one must be corrected, so all should be seen.
 _NO_VALUE = re.compile(r"#[A-Z/0]+[!?]|NaT")  # Excel's errors, and pandas' missing date. NAT is a tissue.
@@ -109,14 +112,22 @@ def join_some_labels(samples: Samples, labels: Column) -> pd.Series:
 
 def join_column(samples: Samples, column: Column, *, what: str) -> pd.Series:
     """Each sample's entry, such as its patient or batch, as text and in the samples' order. All must have one."""
-    ids = _ids(samples)
-    entries = _by_sample(samples, column, what)
-    if absent := [sample for sample in ids if sample not in entries]:
-        wanted = set(ids)
-        raise InputError(_mismatch(absent, [sample for sample in entries if sample not in wanted], what))
-    if empty := [sample for sample in ids if not entries[sample]]:
+    joined = _joined(samples, column, what)
+    if empty := joined.index[joined == ""].tolist():
         raise InputError(f"Samples with an empty {what}: {listed(empty)}. Fill it in, or leave those samples out.")
-    return pd.Series([entries[sample] for sample in ids], index=pd.Index(ids, name="sample"), name=what, dtype=str)
+    return joined
+
+
+def join_patients(samples: Samples, patients: Column) -> tuple[Ints, int | None]:
+    """A number for each sample's patient, and how many patients there are, if every sample's is stated.
+
+    A sample whose patient is missing counts as a patient of its own.
+    """
+    stated = _joined(samples, patients, "patient")
+    numbers = pd.factorize(stated.mask(stated.isin(missing_labels(stated))))[0]
+    known, unknown = int(numbers.max()) + 1, np.flatnonzero(numbers < 0)
+    numbers[unknown] = known + np.arange(len(unknown))
+    return numbers, None if len(unknown) else known
 
 
 def label_notes(samples: Samples, labels: Column) -> tuple[str, ...]:
@@ -133,7 +144,7 @@ def folded(label: str) -> str:
 
 def count_joined(samples: Samples, ids: Sequence[str]) -> int:
     """How many of the samples these IDs name."""
-    return len(set(_ids(samples)).intersection(_as_the_samples_are_called(samples, ids)))
+    return len(set(_ids(samples)).intersection(respell_ids(samples, ids)))
 
 
 def ids_by_position(samples: Samples, count: int) -> Sequence[str]:
@@ -150,6 +161,15 @@ def ids_by_position(samples: Samples, count: int) -> Sequence[str]:
             "It joins by position, so it must be the one made for this expression file."
         )
     return ids
+
+
+def _joined(samples: Samples, column: Column, what: str) -> pd.Series:
+    ids = _ids(samples)
+    entries = _by_sample(samples, column, what)
+    if absent := [sample for sample in ids if sample not in entries]:
+        wanted = set(ids)
+        raise InputError(_mismatch(absent, [sample for sample in entries if sample not in wanted], what))
+    return pd.Series([entries[sample] for sample in ids], index=pd.Index(ids, name="sample"), name=what, dtype=str)
 
 
 def _unlabelled(samples: Samples, labels: Mapping[str, str]) -> dict[str, str]:
@@ -169,13 +189,13 @@ def _by_sample(samples: Samples, column: Column, what: str) -> dict[str, str]:
         )
     series = pd.Series(column)
     ids = ids_by_position(samples, len(series)) if series.index.name == BY_POSITION else as_text(series.index)
-    ids = _as_the_samples_are_called(samples, ids)
+    ids = respell_ids(samples, ids)
     check_sample_ids(ids)
     return dict(zip(ids, map(_composed, as_text(series)), strict=True))
 
 
-def _as_the_samples_are_called(samples: Samples, ids: Sequence[str]) -> list[str]:
-    """Respell IDs that name a sample in another way: as its file spells it, or by the name or path of its file."""
+def respell_ids(samples: Samples, ids: Sequence[str]) -> list[str]:
+    """Put a sample's own ID for one that names it in another way: as its file spells it, or by that file's name."""
     own = _ids(samples)
     # macOS spells an accented letter in a file's name with two code points, where a table has one.
     spelling = {_composed(sample): sample for sample in own}
@@ -186,15 +206,15 @@ def _as_the_samples_are_called(samples: Samples, ids: Sequence[str]) -> list[str
     for keys, key_of in ((written, str), (map(_stem, own), _stem)):
         given, taken = set(ids), set(own)
         ours = _sole((key, sample) for key, sample in zip(keys, own, strict=True) if key and sample not in given)
-        theirs = _sole((key_of(name), name) for name in ids if name not in taken) if ours else {}
+        theirs = _sole((key_of(name), name) for name in given - taken) if ours else {}
         respelled = {theirs[key]: sample for key, sample in ours.items() if key in theirs}
         ids = [respelled.get(name, name) for name in ids]
     return ids
 
 
 def _stem(name: str) -> str:
-    """The ID that a file of this name would give. An ID such as `12/26` is no path."""
-    return name if "/" in name and "." not in name else sample_id_of(name)
+    """The ID that a file of this name would give. An accession such as `2026/0412.A` is no path."""
+    return name if "/" in name and not is_file_name(name) else sample_id_of(name)
 
 
 def _sole(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:

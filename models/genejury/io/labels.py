@@ -9,16 +9,15 @@ import pandas as pd
 
 from genejury.data.profiles import check_sample_ids
 from genejury.errors import InputError, listed
-from genejury.io.folders import NamedFile, sample_id_of
+from genejury.io.folders import NamedFile, naming_file, sample_id_of
 from genejury.io.formats.genepattern import is_cls, read_cls
 from genejury.io.headings import bare, heads_ids, names_genes, names_patients, names_samples, resembles
-from genejury.io.joining import BY_POSITION, Samples, count_joined, folded, ids_by_position, missing_labels
-from genejury.io.tables import naming_file, open_table
+from genejury.io.joining import BY_POSITION, Samples, count_joined, folded, ids_by_position, missing_labels, respell_ids
+from genejury.io.tables import open_table
 from genejury.io.tables.base import Row, check_decoded, filled
 
 _CLASS = re.compile(r"(class)?labels?|class(name)?|(tumou?r|cancer)?(sub)?type|diagnosis|group|condition|phenotype")
 _OPTIONAL_COLUMNS: dict[str, Callable[[str], bool]] = {
-    "patient": names_patients,
     "family": lambda name: bare(name) == "parent",
     "background": lambda _name: False,
     "site": lambda name: bare(name) == "study",
@@ -90,8 +89,9 @@ def _read_table(rows: list[Row], samples: Samples | None, column: str | None) ->
     label = _label_column(others, column)
     others[label] = ""
     kept = {label: "label"}
-    for own, fits in _OPTIONAL_COLUMNS.items():
-        if (found := _find(others, own, fits, table)) is not None:
+    optional = {own: _find(others, own, fits) for own, fits in _OPTIONAL_COLUMNS.items()}
+    for own, found in {"patient": _patient_column(others, table), **optional}.items():
+        if found is not None:
             table[found] = table[found].mask(table[found].isin(missing_labels(table[found])), "")
             if table[found].any():
                 kept[found] = own
@@ -116,7 +116,10 @@ def _sample_ids(table: pd.DataFrame, names: Sequence[str], samples: Samples | No
     for at, name in enumerate(names):
         if at != own and _FILE.fullmatch(bare(name)):
             choices.insert(0 if _is_from_gdc(names) else 1, (at, list(map(sample_id_of, table[at]))))
-    return choices[0] if samples is None else max(choices, key=lambda choice: count_joined(samples, choice[1]))
+    if samples is None:
+        return choices[0]
+    column, ids = max(choices, key=lambda choice: count_joined(samples, choice[1]))
+    return column, respell_ids(samples, ids)
 
 
 def _is_from_gdc(names: Sequence[str]) -> bool:
@@ -208,15 +211,25 @@ def _label_column(names: Sequence[str], column: str | None) -> int:
     return names.index(named[0])
 
 
-def _find(names: Sequence[str], own: str, fits: Callable[[str], bool], table: pd.DataFrame | None = None) -> int | None:
-    """The column that has this very name or, failing that, the only one with a name that fits.
+def _patient_column(names: Sequence[str], table: pd.DataFrame) -> int | None:
+    """The column headed `patient` or, of several such as `Patient ID` and `MRN`, the one that links most samples.
 
-    With the `table`, several may fit if they group the samples alike, as a patient's ID and record number do.
+    One with gaps, or a patient who has two record numbers, would let a patient into both training and testing.
     """
+
+    def merit(column: int) -> tuple[bool, int, int]:
+        stated = table[column][~table[column].isin(missing_labels(table[column]))]
+        return bare(names[column]) == "patient", int(stated.duplicated().sum()), len(stated)
+
+    return max((at for at, name in enumerate(names) if names_patients(name)), key=merit, default=None)
+
+
+def _find(names: Sequence[str], own: str, fits: Callable[[str], bool]) -> int | None:
+    """The column that has this very name or, failing that, the only one with a name that fits."""
     found = [at for at, name in enumerate(names) if bare(name) == own] or [
         at for at, name in enumerate(names) if fits(name)
     ]
-    if len(found) > 1 and (table is None or len({tuple(table[at].factorize()[0]) for at in found}) > 1):
+    if len(found) > 1:
         rivals = listed([names[at] for at in found])
         raise InputError(
             f"It is unclear which column gives the {own}: {rivals}. Head one of them, and only one, {own!r}."

@@ -2,13 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from io import IOBase
-from os import PathLike, cpu_count
-from pathlib import Path
+from os import cpu_count
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -19,25 +17,22 @@ from genejury.data.genes.ids import kind_of, look_like_genes, remembered, stable
 from genejury.data.profiles import Reading, check_reading
 from genejury.data.units import Unit, infer_unit
 from genejury.errors import InputError, listed
-from genejury.io.folders import NamedFile, choose_files, files_in, is_alignment, sample_id_of
+from genejury.io.folders import NamedFile, Source, find_files, is_alignment, naming_file, sample_id_of
 from genejury.io.formats import READERS
-from genejury.io.headings import names_genes
-from genejury.io.limits import MAX_SAMPLES, MAX_VALUES, check_limit, check_size
+from genejury.io.headings import names_genes, unit_in, unit_of
+from genejury.io.limits import MAX_VALUES, check_limit, check_size
 from genejury.io.matrix import Context
 from genejury.io.numbers import is_numberish
 from genejury.io.options import ReadOptions, Trained
-from genejury.io.tables import naming_file, open_table
+from genejury.io.tables import open_table
 from genejury.io.tables.base import Row, check_decoded
-
-Source = str | PathLike[str] | NamedFile | Iterable[str | PathLike[str] | NamedFile]
 
 POOLED = "several files"
 """The format of a reading that was made of several."""
 
 _THREADS = min(4, cpu_count() or 1)
 _MOST_REPEATED = 0.9
-# nf-core/rnaseq says what a merged table holds in its name alone.
-_MERGED_TABLE = re.compile(r"\.merged\.(?:gene|transcript)_(counts|tpm)(?:_length_scaled)?\.")
+_MERGED_TABLE = re.compile(r"\.merged\.(?:gene|transcript)_(counts|tpm)(?:(?:_length)?_scaled)?\.tsv(\.gz)?$")
 
 
 def read(
@@ -88,44 +83,19 @@ def read(
     context = Context(
         options=options or ReadOptions(), model=model, hgnc=hgnc, tx2gene=tx2gene, max_values=max_values, dtype=dtype
     )
-    files, passed = _find_files(source)
+    files, notes = find_files(source)
     reading = _read_file(files[0], context) if len(files) == 1 else _pool(files, _read_files(files, context), context)
-    if passed:
-        reading = reading.with_notes(f"Passed over these files in the folder: {listed(sorted(passed))}.")
     if sample_id := context.options.sample_id:
         if len(reading.samples) > 1:
             raise InputError(f"A sample ID was stated, but there are {len(reading.samples):,} samples. Leave it out.")
         reading = replace(reading, samples=(sample_id,), details=(replace(reading.details[0], written_id=""),))
-    return replace(reading, genes=_plain(reading.genes))
+    return replace(reading, genes=_plain(reading.genes)).with_notes(*notes)
 
 
 @remembered
 def _plain(genes: Sequence[str]) -> tuple[str, ...]:
     """Without what was remembered about them, which must not end up in a model."""
     return tuple(genes)
-
-
-def _find_files(source: Source) -> tuple[list[NamedFile], set[str]]:
-    """The files to read, and the names of those passed over."""
-    entries = list(source) if isinstance(source, Iterable) and not isinstance(source, str | IOBase) else [source]
-    if not entries or not all(isinstance(entry, str | PathLike | NamedFile) for entry in entries):
-        raise InputError("Give the path of an expression file or of a folder, or a list of such paths.")
-    files: list[NamedFile] = []
-    passed: set[str] = set()
-    for entry in entries:
-        if isinstance(entry, NamedFile) or not Path(entry).is_dir():
-            files.append(entry if isinstance(entry, NamedFile) else NamedFile.at(entry))
-            continue
-        with naming_file(Path(entry).name or str(entry)):
-            taken, others = files_in(Path(entry))
-        files += (NamedFile.at(path.absolute()) for path in taken)
-        passed.update(path.name for path in others)
-    check_limit(len(files), MAX_SAMPLES, "files")
-    paths = Counter(file.content.absolute() for file in files if isinstance(file.content, Path))
-    if repeated := [path.name for path, count in paths.items() if count > 1]:
-        raise InputError(f"{repeated[0]}: The file was given twice, which makes duplicate sample IDs.")
-    files, side_files = choose_files(files)
-    return files, passed | {file.path.name for file in side_files}
 
 
 def _read_files(files: Sequence[NamedFile], context: Context) -> list[Reading]:
@@ -148,11 +118,18 @@ def _read_file(file: NamedFile, context: Context) -> Reading:
         check_size(samples=len(reading.samples), genes=len(reading.genes))
         check_decoded(reading.samples)
         _check_genes(reading.genes, len(reading.samples) == 1)
+        unnamed = reading.samples == ("",)
         reading = _name_samples(reading, file, context.options)
         check_reading(reading)
-    if reading.unit is None and (merged := _MERGED_TABLE.search(file.path.name)):
-        return replace(reading, unit="counts" if merged[1] == "counts" else "tpm")
-    return reading
+    return replace(reading, unit=reading.unit or _unit_in_name(file.path.name, names_the_sample=unnamed))
+
+
+def _unit_in_name(name: str, *, names_the_sample: bool) -> Unit | None:
+    """nf-core's merged tables say what they hold in their names alone, as does a file such as `S1.FPKM.txt`."""
+    if merged := _MERGED_TABLE.search(name):
+        return unit_of(merged[1])
+    # Any file of expression values may be called `counts`.
+    return unit if names_the_sample and (unit := unit_in(name)) in {"tpm", "fpkm"} else None
 
 
 def _score_sheet(top: list[Row]) -> int:

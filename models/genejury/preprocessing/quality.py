@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from genejury.data.arrays import Floats, Ints
-from genejury.data.profiles import Reading, SampleDetails
+from genejury.data.profiles import Profiles, Reading, SampleDetails
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
 from genejury.preprocessing.normaliser import Normaliser
@@ -68,12 +68,15 @@ class QualityControl:
             summary.notes.append(f"Missing genes filled in from the training cohort: {len(missing):,}.")
         return admitted.values, [], summary
 
-    def require_sound(self, sample: str, profile: Floats, unit: Unit | None) -> Floats:
-        """The profile on the model's scale, for learning from. One that fails is an error."""
-        values, faults, _ = self.examine(profile, unit)
-        if faults:
-            raise InputError(f"Sample {sample!r} fails quality control. {faults[0].message}")
-        return values
+    def require_sound(self, profiles: Profiles) -> list[Floats]:
+        """The profiles on the model's scale, for learning from. One that fails is an error."""
+        sound = []
+        for sample, profile, details in zip(profiles.samples, profiles.values, profiles.details, strict=True):
+            values, faults, _ = self.examine(profile, profiles.unit, details)
+            if faults:
+                raise InputError(f"Sample {sample!r} fails quality control. {faults[0].message}")
+            sound.append(values)
+        return sound
 
     def _gaps(self, profile: Floats, missing: Ints) -> Iterator[Reason]:
         share = float(np.isnan(profile[self._normaliser.columns]).mean())

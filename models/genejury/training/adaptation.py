@@ -11,7 +11,7 @@ from genejury.data.annotations import Annotation, by_sample
 from genejury.data.arrays import Floats, Ints
 from genejury.data.cohort import Cohort
 from genejury.data.genes import Hgnc
-from genejury.data.profiles import Reading
+from genejury.data.profiles import Profiles, Reading
 from genejury.data.units import Unit, infer_unit
 from genejury.errors import InputError, listed
 from genejury.io import Expression, as_reading, join_some_labels
@@ -157,8 +157,9 @@ def _on_site_scale(model: Model, reading: Reading, values: Floats, unit: Unit) -
     model = replace(model, scale=scale, normaliser=model.normaliser.on_scale(scale, model.recipe.preprocessing))
     if model.normaliser.method != "ranks":
         refuse_mixed_scales(reading.samples, values)
-    for sample, profile in zip(reading.samples, values, strict=True):
-        model.quality.require_sound(sample, profile, reading.unit)
+    model.quality.require_sound(
+        Profiles(samples=reading.samples, values=values, unit=reading.unit, details=reading.details)
+    )
     return model
 
 

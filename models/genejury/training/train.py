@@ -17,7 +17,7 @@ from genejury.data.labels import LabelSet, collect_families
 from genejury.data.profiles import Reading
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
-from genejury.io import Expression, as_reading, join_column, join_labels, label_notes
+from genejury.io import Expression, as_reading, join_column, join_labels, join_patients, label_notes
 from genejury.model import Model
 from genejury.preprocessing.quality import refuse_unassigned_reads
 from genejury.recipes import Recipe, load_recipe
@@ -228,7 +228,9 @@ def _checked_cohort(
     reading = tidy_genes(_with_gene_names(as_reading(expression, unit=unit), gene_names), hgnc)
     given = by_sample(reading, labels, "label")
     truth = join_labels(reading, given)
-    patient_numbers = None if patients is None else _numbered(reading, patients, "patient")[0]
+    patient_numbers, patient_count = np.arange(len(truth)), None
+    if patients is not None:
+        patient_numbers, patient_count = join_patients(reading, by_sample(reading, patients, "patient"))
     site_numbers, site_names = (None, ()) if sites is None else _numbered(reading, sites, "site")
     label_set = LabelSet.of(
         sorted(set(truth)), families=_by_class(families, truth), background=() if background is None else background
@@ -239,8 +241,8 @@ def _checked_cohort(
         values=np.ascontiguousarray(reading.values, dtype=np.float32),
         label_set=label_set,
         labels=pd.Index(label_set.labels).get_indexer(pd.Index(truth)),
-        patients=np.arange(len(truth)) if patient_numbers is None else patient_numbers,
-        patient_count=None if patient_numbers is None else len(np.unique(patient_numbers)),
+        patients=patient_numbers,
+        patient_count=patient_count,
         sites=site_numbers,
         site_names=site_names,
         gene_names=_display_names(reading),

@@ -72,7 +72,7 @@ def update(
     profiles = model.align(reading, hgnc=hgnc)
     values = profiles.values
     _refuse_small_new_classes(values, truth, model.classes)
-    sound = [model.quality.require_sound(*each, profiles.unit) for each in zip(reading.samples, values, strict=True)]
+    sound = model.quality.require_sound(profiles)
     levels, _ = ensemble.complete(model.normaliser.apply(sound))
     rng = np.random.default_rng(model.seed)
     network = update_efunn(network, levels.take(ensemble.selected, axis=1), codes, settings, rng=rng, recoded=recoded)

@@ -15,7 +15,7 @@ from genejury.data.labels import LabelSet
 from genejury.data.profiles import GeneLengths, Reading
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
-from genejury.io import Expression, as_reading, join_column, join_labels
+from genejury.io import Expression, as_reading, join_labels, join_patients
 from genejury.model import Model
 from genejury.results import Outcome, Result
 from genejury.validation.analytical import MOST_SAMPLES, run_trials, summarise_studies
@@ -137,7 +137,7 @@ def run_validation(
     if studies:
         owners = None
         if patients is not None:
-            owners = list(join_column(reading, by_sample(reading, patients, "patient"), what="patient"))
+            owners = join_patients(reading, by_sample(reading, patients, "patient"))[0].tolist()
         trials = run_trials(model, profiles, truth, most=MOST_SAMPLES, seed=model.seed)
         added["studies"] = summarise_studies([trials], results, truth, owners)
     validation = score(results, truth, model.label_set).model_copy(update=added)

@@ -151,11 +151,19 @@ def test_a_patient_column_is_known_under_a_hospitals_names(write, heading):
     assert read_labels(write(f"sample,label,{heading}\nS1,A,007\n"))["patient"].tolist() == ["007"]
 
 
-def test_two_patient_columns_must_agree(write):
-    text = "sample,label,Patient ID,MRN\nS1,A,P1,007\nS2,A,P1,007\n"
-    assert read_labels(write(text))["patient"].tolist() == ["P1", "P1"]
-    with pytest.raises(InputError, match="which column gives the patient"):
-        read_labels(write(text + "S3,B,P2,007\n"))
+def test_of_two_patient_columns_the_one_that_links_more_samples_is_taken(write):
+    text = "sample,label,MRN,Patient ID\nS1,A,007,P1\nS2,A,,P1\nS3,B,NA,P2\nS4,B,NA,P3\n"
+    assert read_labels(write(text))["patient"].tolist() == ["P1", "P1", "P2", "P3"]
+
+
+def test_an_accession_of_another_year_does_not_label_a_sample():
+    with pytest.raises(InputError, match="Samples with no label"):
+        join_labels(["2026/0412.A"], {"2025/0412.A": "AML"})
+
+
+def test_a_labels_table_is_indexed_by_the_ids_of_the_samples_that_it_is_read_for(write):
+    text = "sample,label\n/run/S1.bam,A\n/run/S1.bam,A\nS2,B\n"
+    assert read_labels(write(text), samples=["S1", "S2"])["label"].to_dict() == {"S1": "A", "S2": "B"}
 
 
 def test_families_background_and_sites_come_under_their_own_names(write):

@@ -7,8 +7,9 @@ import pytest
 
 import genejury
 from genejury import InputError, NamedFile, ReadOptions, read, read_expression, read_labels, read_tx2gene
-from genejury.data.units import infer_unit
+from genejury.data.units import are_zscores, infer_unit
 from genejury.io import join_labels
+from genejury.training.train import assemble_cohort
 from tests import pipelines
 from tests.library.io.helpers import cells, model_of, notes
 from tests.library.io.test_formats import FEATURECOUNTS, GCT, GDC, HTSEQ, RCC, SALMON
@@ -64,6 +65,40 @@ def test_a_dragen_folder_gives_its_samples_on_disk_and_uploaded(save, model):
 
 def test_a_table_of_another_sample_is_read_beside_a_quantifiers_files(save):
     assert read(save({"S1/quant.sf": SALMON, "S2.csv": "gene,TPM\nTP53,4\n"})).samples == ("S1", "S2")
+
+
+def test_a_sample_whose_id_starts_with_anothers_is_not_taken_for_its_side_file(save):
+    assert read(save({"S1.quant.sf": SALMON, "S1_relapse.csv": "gene,TPM\nTP53,4\n"})).samples == ("S1", "S1_relapse")
+
+
+def test_a_table_that_is_passed_over_is_named_however_many_reports_there_are(save):
+    reports = {f"S1/S1.report{number}.{ending}": "" for number in range(30) for ending in ("txt", "json")}
+    assert "'S9.csv'" in notes(read(save({"S1/quant.sf": SALMON, "older/tables/S9.csv": "TP53,4\n"} | reports)))
+
+
+@pytest.mark.parametrize("headings", ["S1,S1_normalized", "raw.S1,norm.S1", "S1_log2,S1_zscore"])
+def test_one_sample_on_two_scales_does_not_become_two_samples(write, headings):
+    with pytest.raises(InputError, match="one sample on two scales"):
+        read(write(f"gene,{headings}\nTP53,1,2\n"))
+
+
+def test_a_patients_normal_tissue_and_lymph_node_are_samples(write):
+    assert len(read(write("gene,P1,P1_norm,P1_LN\nTP53,1,2,3\n")).samples) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "unit"),
+    [("S1.FPKM.txt", "fpkm"), ("salmon.merged.gene_tpm.tsv", "tpm"), ("salmon.merged.gene_counts.vst.tsv", None)],
+)
+def test_a_files_name_can_state_the_unit(write, name, unit):
+    assert read(write("TP53,4.5\nMYC,6\n", name)).unit == unit
+
+
+def test_cufflinks_samples_go_by_their_folders_and_its_isoforms_are_summed(save):
+    header = "tracking_id,gene_short_name,FPKM,FPKM_conf_lo,FPKM_conf_hi\n"
+    genes, isoforms = "XLOC_1,TP53,40,1,99\n", "TCONS_1,TP53,10,1,99\nTCONS_2,TP53,30,1,99\n"
+    folder = save({"S1/genes.fpkm_tracking": header + genes, "S2/isoforms.fpkm_tracking": header + isoforms})
+    assert cells(read(folder, model=model_of("TP53", unit="fpkm"))) == {"S1": {"TP53": 40}, "S2": {"TP53": 40}}
 
 
 def test_illuminas_sample_sheet_gives_labels(write):
@@ -179,6 +214,29 @@ def test_a_sample_with_nearly_no_assigned_reads_fails_alone_by_every_route(write
     assert [result.outcome for result in model.predict(read(path))] == ["qc_failed", "called"]
     with pytest.raises(InputError, match=r"'N1' fails quality control\. Only 1\.0% of the reads"):
         genejury.train(read(path), ["A", "B"])
+
+
+def test_a_sample_with_nearly_no_assigned_reads_is_not_learned_from_later_either(write, model):
+    table = COUNTS.T.round()
+    table.loc["__no_feature"] = 100 * table.sum() * (table.columns == table.columns[3])
+    reading, updatable = read(write(table.to_csv())), genejury.train(COUNTS, LABELS, recipe="efunn", validate=False)
+    for learn in (lambda: genejury.adapt(model, reading), lambda: genejury.update(updatable, reading, LABELS)):
+        with pytest.raises(InputError, match=r"Only 1\.0% of the reads"):
+            learn()
+
+
+def test_samples_with_no_patient_are_each_a_patient_of_their_own():
+    cohort = assemble_cohort(COUNTS, LABELS, patients=["P1", "P1", "", "", "NA", "NA", None, *"abcdefghi"])
+    assert (len(set(cohort.patients)), cohort.patients[1], cohort.patient_count) == (15, cohort.patients[0], None)
+
+
+@pytest.mark.parametrize("centre", [np.mean, np.median])
+def test_log_ratios_that_were_centred_are_not_taken_for_z_scores(centre):
+    rng = np.random.default_rng(0)
+    logs = rng.normal(8, rng.lognormal(0, 0.15, 400), (30, 400))
+    centred = logs - centre(logs, axis=0)
+    assert not are_zscores(centred, exactly=False)
+    assert are_zscores(centred / (1.4826 * np.median(np.abs(centred), axis=0)), exactly=False)
 
 
 def test_an_anndata_trains_and_is_classified_as_its_frame_is(model):

@@ -138,7 +138,20 @@ def test_what_is_remembered_of_one_files_genes_is_not_taken_for_anothers(write):
             assert reading.values.tolist() == [list(range(600 + kept))]
 
 
-@pytest.mark.parametrize("name", ["counts.txt", "quant.sf", "C:\\fakepath\\counts.txt", "Downloads/counts.txt"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "counts.txt",
+        "quant.sf",
+        "C:\\fakepath\\counts.txt",
+        "Downloads/counts.txt",
+        "raw_counts.txt",
+        "counts (1).txt",
+        "quant.sf.txt",
+        "salmon_out/quant.sf",
+        "genes.fpkm_tracking",
+    ],
+)
 def test_a_lone_file_that_names_no_sample_needs_its_id(name):
     file = NamedFile(name, HTSEQ.encode())
     with pytest.raises(InputError, match="State the sample's ID"):

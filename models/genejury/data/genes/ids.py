@@ -13,6 +13,7 @@ Kind = Literal[
     "Ensembl gene IDs",
     "Ensembl transcript IDs",
     "RefSeq IDs",
+    "transcript IDs",
     "array probe IDs",
     "numbers (Entrez or probe IDs)",
     "gene symbols",
@@ -21,6 +22,8 @@ Kind = Literal[
 
 PAR_Y = "_PAR_Y"
 NO_ID = ("", "NA", "#N/A", "---", "?")
+OTHER_TRANSCRIPT = r"uc\d{3}[a-z]{3}(\.\d+)?|TCONS_\d+|(CUFF|M?STRG)\.\d+\.\d+"
+"""The IDs of UCSC, Cufflinks and StringTie."""
 
 # GENCODE's GRCh37 releases add a second version, as in ENSG00000223972.5_2.
 _VERSIONED = re.compile(rf"(ENS[A-Z]*\d{{11}}|[NX][MR]_\d+)(?:\.\d+(?:_\d+)?)?(?:{PAR_Y})?")
@@ -29,6 +32,7 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
     "Ensembl transcript IDs": re.compile(r"ENS[A-Z]*T\d{11}.*"),
     "array probe IDs": re.compile(r".*_(at|st)|ILMN_\d+|A_\d\d_P\d+"),
     "RefSeq IDs": re.compile(r"[NX][MR]_\d+.*"),
+    "transcript IDs": re.compile(OTHER_TRANSCRIPT),
     "numbers (Entrez or probe IDs)": re.compile(r"\d+"),
     "gene symbols": re.compile(r"[A-Za-z][A-Za-z0-9.@-]{1,14}"),
 }
@@ -115,6 +119,12 @@ def look_like_genes(names: Sequence[str]) -> bool:
     )
 
 
+@remembered
+def mostly_match(names: Sequence[str], pattern: re.Pattern[str]) -> bool:
+    some = polled(names)
+    return 2 * sum(bool(pattern.fullmatch(name)) for name in some) > len(some)
+
+
 def is_summary(name: str) -> bool:
     """Whether this is one of the rows in which STAR and HTSeq count the reads that belong to no gene."""
     return bool(_SUMMARY.fullmatch(name))
@@ -126,7 +136,7 @@ def summaries_among(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def is_transcripts(names: Sequence[str]) -> bool:
-    return kind_of(names) in {"Ensembl transcript IDs", "RefSeq IDs"}
+    return kind_of(names) in {"Ensembl transcript IDs", "RefSeq IDs", "transcript IDs"}
 
 
 @remembered

@@ -7,7 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from genejury.data.arrays import Ints
-from genejury.data.genes.ids import GeneSet, IdList, count_among, is_transcripts, kind_of, polled, remembered, stable_id
+from genejury.data.genes.ids import (
+    OTHER_TRANSCRIPT,
+    GeneSet,
+    IdList,
+    count_among,
+    is_transcripts,
+    kind_of,
+    mostly_match,
+    remembered,
+    stable_id,
+)
 from genejury.data.profiles import Reading
 from genejury.data.units import infer_unit
 from genejury.errors import InputError, listed
@@ -18,7 +28,7 @@ EXONS = (
 )
 
 _EXON = re.compile(r"ENS[A-Z]*E\d{11}.*|\S+:E?\d{3}")  # Ensembl's IDs, and DEXSeq's bins
-_TRANSCRIPT = re.compile(r"ENS[A-Z]*T\d|[NX][MR]_\d")
+_TRANSCRIPT = re.compile(rf"ENS[A-Z]*T\d|[NX][MR]_\d|{OTHER_TRANSCRIPT}")
 _GENCODE_NAME = re.compile(r"[^|]+\|(?P<gene>ENS[A-Z]*G[^|]+)(?:(?:\|[^|]*){3}\|(?P<symbol>[^|]*))?.*")
 _ADDITIVE_UNITS = frozenset({"counts", "cpm", "tpm", "fpkm", "linear"})
 _MOST_UNKNOWN = 0.2
@@ -32,7 +42,7 @@ class Tx2Gene:
 
 def to_genes(reading: Reading, table: Tx2Gene | None, model_genes: GeneSet | None) -> Reading:
     """Sum a reading's transcripts to genes, unless it has none or they are what the model was trained on."""
-    if model_genes and _are_exons(reading.genes) and not count_among(reading.genes, model_genes):
+    if model_genes and mostly_match(reading.genes, _EXON) and not count_among(reading.genes, model_genes):
         raise InputError(EXONS)
     if not is_transcripts(reading.genes) or (model_genes and model_genes.are_transcripts):
         return reading
@@ -68,12 +78,6 @@ def sum_rows(reading: Reading, genes: Sequence[str]) -> Reading:
     names = reading.gene_names and tuple(reading.gene_names[row] for row in firsts.tolist())
     summed = replace(reading, genes=distinct, values=values, present=None, gene_names=names, gene_lengths=None)
     return summed.with_sample_notes(f"Summed {np.count_nonzero(places):,} transcripts to {len(distinct):,} genes.")
-
-
-@remembered
-def _are_exons(names: Sequence[str]) -> bool:
-    some = polled(names)
-    return 2 * sum(bool(_EXON.fullmatch(name)) for name in some) > len(some)
 
 
 @remembered

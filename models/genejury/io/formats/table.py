@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from genejury.data.genes.ids import look_like_genes, polled, summaries_among
+from genejury.data.genes import Hgnc
+from genejury.data.genes.ids import look_like_genes, mostly_match, polled, summaries_among
 from genejury.data.genes.transcripts import EXONS
 from genejury.data.profiles import Reading
 from genejury.data.units import Unit
@@ -26,6 +27,7 @@ from genejury.io.headings import (
     unfit_for_a_sample,
     unit_in,
     unit_of,
+    versions_of_one_sample,
 )
 from genejury.io.layout import Columns, Header, find_header, id_columns, named_columns, sort_columns
 from genejury.io.limits import check_size
@@ -155,16 +157,19 @@ def _find_orientation(matrix: Matrix, context: Context) -> Orientation:
 
 
 def _gene_signs(ids: Sequence[str], across: Sequence[str], context: Context) -> int:
-    some = polled(ids)
     # Numbered samples can equal a few numbered genes by chance, so much of one list must be in the other.
     fits_model = context.model and 2 * context.count_model_genes(ids) > min(len(ids), len(context.model.genes))
-    symbols = [name for name in some if context.hgnc and not name.isdigit() and context.hgnc.candidates(name)]
     return (
         10 * bool(fits_model)
-        + 3 * (look_like_genes(ids) or 2 * len(symbols) > len(some))
-        - 2 * (2 * sum(bool(_SAMPLE.fullmatch(name)) for name in some) > len(some))
+        + 3 * (look_like_genes(ids) or _are_symbols(ids, context.hgnc))
+        - 2 * mostly_match(ids, _SAMPLE)
         + 2 * (len(ids) >= max(_MANY_GENES, 4 * len(across)))
     )
+
+
+def _are_symbols(ids: Sequence[str], hgnc: Hgnc | None) -> bool:
+    some = polled(ids)
+    return hgnc is not None and 2 * sum(not name.isdigit() and bool(hgnc.candidates(name)) for name in some) > len(some)
 
 
 def _unit_in(samples: Sequence[str], header: Header, context: Context) -> Unit | None:
@@ -188,6 +193,10 @@ def _check_samples(samples: Sequence[str], header: Header) -> None:
     """Refuse columns of numbers that could as well be samples as not."""
     if unfit := list(filter(unfit_for_a_sample, samples)):
         raise InputError(f"{listed(unfit)} would be read as samples. Name the columns that hold values (--columns).")
+    if versions := versions_of_one_sample(samples):
+        raise InputError(
+            f"The columns {listed(versions)} seem to be one sample on two scales. Name the columns to read (--columns)."
+        )
     facts = (at for at, name in enumerate(header.names) if describes_samples(name) and at not in header.text_columns)
     if doubtful := [header.names[column] for column in facts if any(map(is_numberish, header.column(column)))]:
         raise InputError(

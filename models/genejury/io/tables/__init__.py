@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, cast
 
-from genejury.errors import InputError, LimitError
+from genejury.errors import InputError
+from genejury.errors import LimitError as LimitError
 from genejury.io.folders import NamedFile
 from genejury.io.tables.base import Row, Table
 from genejury.io.tables.delimited import open_delimited
@@ -67,19 +68,6 @@ def open_table(
                     yield table
             except (EOFError, zlib.error, gzip.BadGzipFile) as error:
                 raise InputError(f"The gzip file is damaged or cut short ({error}). Copy it again.") from None
-
-
-@contextmanager
-def naming_file(name: str) -> Iterator[None]:
-    """Put the file's name before whatever goes wrong with reading it."""
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{name}: {error}") from None
-    except OSError as error:
-        raise InputError(f"{name}: The file cannot be read ({error.strerror or error}).") from None
-    except MemoryError:
-        raise LimitError(f"{name}: The input is too large for the memory available. Split it.") from None
 
 
 def _first_bytes(stream: BinaryIO) -> bytes:
