@@ -228,9 +228,8 @@ def _checked_cohort(
     reading = tidy_genes(_with_gene_names(as_reading(expression, unit=unit), gene_names), hgnc)
     given = by_sample(reading, labels, "label")
     truth = join_labels(reading, given)
-    patient_numbers, patient_count = np.arange(len(truth)), None
-    if patients is not None:
-        patient_numbers, patient_count = join_patients(reading, by_sample(reading, patients, "patient"))
+    owners = by_sample(reading, [""] * len(truth) if patients is None else patients, "patient")
+    patient_numbers, patient_count = join_patients(reading, owners)
     site_numbers, site_names = (None, ()) if sites is None else _numbered(reading, sites, "site")
     label_set = LabelSet.of(
         sorted(set(truth)), families=_by_class(families, truth), background=() if background is None else background
