@@ -147,7 +147,7 @@ def main() -> None:
     for name in arguments.trial:
         if rows := dict(trials[name](Shelf(arguments.folder, arguments.cohort))):
             print(f"\n## {name}\n\n{trials[name].__doc__}\n")
-            print_table(pd.DataFrame(rows).T)
+            print_table(pd.DataFrame(rows.values(), list(rows)))
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ class MixtureDetector:
 
         each = min(max(_SHARE_GENES // len(centroids), _MARKERS), levels.shape[1] - 1)
         genes = np.unique(np.argpartition(-statistics.contrasts(), each, axis=1)[:, :each])
-        amounts = linear.amounts(levels[:, genes])
+        amounts = linear.amounts(levels.take(genes, axis=1))
         scales = _LINEAR_UP_TO * ClassStatistics.of(amounts, labels).centroids.max(axis=0) + np.float32(1e-12)
         inputs = np.log1p(amounts / scales)
         deviations = inputs.std(axis=0)
@@ -90,7 +90,9 @@ class MixtureDetector:
         rows = np.arange(len(levels))
         found = levels[rows[:, None, None], self.markers[likeliest]]
         markers = ((found - self.marker_means[likeliest]) / self.marker_spreads[likeliest]).mean(axis=2, dtype=float)
-        shares = self.shares.predict(np.log1p(linear.amounts(levels[:, self.share_genes]) / self.share_scales)).scores
+        shares = self.shares.predict(
+            np.log1p(linear.amounts(levels.take(self.share_genes, axis=1)) / self.share_scales)
+        ).scores
         first_share = shares[rows, likeliest]
         markers[rows, likeliest] = shares[rows, likeliest] = -np.inf
         # Related classes have markers in common, so the shares choose among all that exceed the limit.

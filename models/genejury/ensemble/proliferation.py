@@ -1,12 +1,12 @@
-"""A guard against normal tissue, for a model that was trained on tumours alone.
+"""A guard against normal tissue of a kind that the model was not trained on.
 
 Normal tissue has the markers of its organ, so it passes for that organ's tumour. But its cells seldom divide, and it
 lies far out along the axes on which the tumours differ, one of which is their own content of normal tissue.
 """
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -30,7 +30,8 @@ _FEWEST_GENES = 8
 _WEIGHT_OF_AXES = 0.5
 
 
-def cell_cycle_columns(genes: Sequence[str]) -> Ints | None:
+@lru_cache(maxsize=1)  # every fold asks
+def cell_cycle_columns(genes: tuple[str, ...]) -> Ints | None:
     """Where the cell-cycle genes are, if there are enough of them to measure proliferation."""
     columns = [column for column, gene in enumerate(genes) if gene.partition(".")[0].upper() in _CELL_CYCLE]
     return np.array(columns) if len(columns) >= _FEWEST_GENES else None

@@ -52,7 +52,7 @@ class SpecimenModel:
         levels, labels = classes.values, classes.labels
         # A lone tumour class is mixed with nothing but background.
         can_mix = levels.shape[1] >= FEWEST_GENES and not classes.in_background.any()
-        cell_cycle = None if blends else cell_cycle_columns(cohort.genes)
+        cell_cycle = cell_cycle_columns(cohort.genes)
         return cls(
             linear=linear,
             background=Background.fit(cohort, blends) if blends else None,

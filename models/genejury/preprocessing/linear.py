@@ -10,7 +10,8 @@ from genejury.data.arrays import Floats, Ints
 from genejury.data.cohort import Cohort
 from genejury.data.units import Unit, is_logged, pseudocount, quantity_of
 
-_SCORES = np.linspace(-4, 4, 161)
+_LOWEST, _HIGHEST = -4, 4
+_SCORES = np.linspace(_LOWEST, _HIGHEST, 161)
 _SAMPLES_TO_POLL = 30
 _LARGEST_LOG = 60.0  # its power is finite in float32
 
@@ -44,11 +45,11 @@ class LinearScale:
         )
 
     def amounts(self, levels: Floats, labels: Ints | None = None) -> Floats:
+        """Samples x genes on the linear scale, from complete levels. `labels` are the samples', if they are known."""
         if labels is not None and self.label_quantiles is not None:
-            tables = zip(levels, self.label_quantiles[labels], strict=True)
-            return np.array([np.interp(profile, _SCORES, table) for profile, table in tables], np.float32)
+            return _interpolate(self.label_quantiles, labels[:, None], levels)
         if self.quantiles is not None:
-            return np.interp(levels, _SCORES, self.quantiles).astype(np.float32)
+            return _interpolate(self.quantiles[None], 0, levels)
         amounts: Floats = np.exp2(levels.clip(-_LARGEST_LOG, _LARGEST_LOG)) if self.logged else levels.clip(0)
         return amounts
 
@@ -69,3 +70,14 @@ def _typical_quantiles(values: Floats, unit: Unit) -> Floats:
             quantiles.append(np.interp(shares, places, measured) / (measured.mean() or 1))
     typical: Floats = np.mean(quantiles, axis=0)
     return typical
+
+
+def _interpolate(tables: Floats, rows: Ints | int, scores: Floats) -> Floats:
+    """`np.interp` in these rows of `tables`. `_SCORES` are evenly spaced, so it needs no search, and is far faster."""
+    steps = len(_SCORES) - 1
+    places = ((scores - _LOWEST) * (steps / (_HIGHEST - _LOWEST))).clip(0, steps)
+    below = np.minimum(np.floor(places), steps - 1)
+    cells, tables = below.astype(np.intp) + rows * len(_SCORES), tables.astype(np.float32)
+    low, high = tables.take(cells), tables.take(cells + 1)
+    amounts: Floats = low + (places - below) * (high - low)
+    return amounts

@@ -142,8 +142,8 @@ def test_a_sample_whose_cells_do_not_divide_may_be_normal_tissue():
 
 
 def test_cell_cycle_genes_are_found_by_symbol_or_ensembl_id():
-    assert cell_cycle_columns(["X", *map(str.lower, CELL_CYCLE[1:]), "ENSG00000148773.14"]).tolist() == [*range(1, 11)]
-    assert cell_cycle_columns(CELL_CYCLE[:3]) is None
+    assert cell_cycle_columns(("X", *map(str.lower, CELL_CYCLE[1:]), "ENSG00000148773.14")).tolist() == [*range(1, 11)]
+    assert cell_cycle_columns(tuple(CELL_CYCLE[:3])) is None
 
 
 def test_training_points_out_normal_tissue_by_its_name_or_by_its_patients_other_samples():
