@@ -77,13 +77,12 @@ def draw_blends(cohort: Cohort, linear: LinearScale, rng: np.random.Generator, c
 
 
 def with_blends(classes: Cohort, cohort: Cohort, blends: Blends) -> Cohort:
-    """What the members learn from: `classes`, and as many blends of `cohort`, each labelled as its tumour."""
-    count = max(len(classes.samples), _FEWEST_BLENDS // 2)
-    diluted = cohort.take(blends.tumours[:count])
+    """What the members learn from: `classes`, and the blends of `cohort`, each labelled as its tumour."""
+    diluted = cohort.take(blends.tumours)
     return replace(
         classes,
         samples=classes.samples + diluted.samples,
-        values=np.vstack([classes.values, blends.levels[:count]]),
+        values=np.vstack([classes.values, blends.levels]),
         labels=np.concatenate([classes.labels, diluted.labels]),
         patients=np.concatenate([classes.patients, diluted.patients]),
         sites=None

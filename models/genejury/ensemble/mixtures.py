@@ -18,7 +18,7 @@ from genejury.preprocessing.selection import ClassStatistics
 FEWEST_GENES = 50
 """A smaller panel has no genes to spare for the markers of a second class."""
 
-LEAD_NEEDED = 0.17
+LEAD_NEEDED = 0.12
 """By how much the likeliest class's share must exceed that of a class whose markers are raised."""
 
 _MARKERS = 20

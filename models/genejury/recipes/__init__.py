@@ -23,7 +23,7 @@ class DecisionSettings(Settings):
 
     folds: int = Field(5, ge=2, le=20, description="Of the inner validation, whose held-out scores set every limit.")
     unfamiliar_share: float = Field(0.03, ge=0, lt=0.5, description="Of the cohort's own samples, refused as such.")
-    atypical_share: float = Field(0.07, ge=0, lt=0.5, description="Of them, too unusual to call, with the unfamiliar.")
+    atypical_share: float = Field(0.08, ge=0, lt=0.5, description="Of them, too unusual to call, with the unfamiliar.")
     coverage: float = Field(0.97, ge=0.5, lt=1, description="The share of differentials that should hold the truth.")
 
 
