@@ -179,11 +179,12 @@ def _mixture(block: Block) -> Refusals:
     limit, classes = block.classifier.specimen_limits.markers, block.label_set.classes
     # A sample that merely lies between two classes is `not_sure`, and no more need be said.
     sure = block.scores.probabilities.max(axis=1) >= block.sureness
-    for row in _rows((found.evident(limit) | (found.contested & sure)) & ~block.lacks_levels):
+    contested, limits = found.contested, found.marker_limits(limit)
+    for row in _rows((found.evident(limit) | (contested & sure)) & ~block.lacks_levels):
         first, second = named = [classes[block.scores.likeliest[row]], classes[found.second[row]]]
-        if found.markers[row] > limit:
+        if found.markers[row] > limit or not contested[row]:
             message = f"The sample has the markers of both {first} and {second}. It may be a mixture of the two."
-            value, threshold = found.markers[row], limit
+            value, threshold = found.markers[row], limits[row]
         else:
             message = f"{second} explains about as much of the RNA as {first}, or more. It may be a mixture of the two."
             value, threshold = found.first_share[row] - found.second_share[row], LEAD_NEEDED

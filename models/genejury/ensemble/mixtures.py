@@ -44,7 +44,12 @@ class Mixtures(NamedTuple):
 
     def evident(self, marker_limit: float) -> Bools:
         """Where the markers show that the second class is present, and the sample does not merely lie between two."""
-        return self.markers > np.where(self.contested, marker_limit / 4, marker_limit)
+        return self.markers > self.marker_limits(marker_limit)
+
+    def marker_limits(self, marker_limit: float) -> Floats:
+        """The nearer the second class's share is to the first's, the less its markers need be raised."""
+        close = self.first_share - self.second_share < 2 * LEAD_NEEDED
+        return marker_limit * np.where(self.contested, 0.25, np.where(close, 0.75, 1.0))
 
 
 @dataclass(frozen=True, kw_only=True)
