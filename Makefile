@@ -9,7 +9,7 @@ demo: $(UV)
 	$(RUN) --no-dev --extra demo genejury demo $(ARGS)
 
 install: $(UV)
-	$(UV) sync --locked --all-extras
+	$(UV) sync --locked --all-extras --compile-bytecode
 
 test: install
 	$(RUN) pytest -n auto --maxprocesses 4 $(ARGS)
