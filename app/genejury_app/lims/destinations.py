@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from genejury.errors import InputError, listed
 from genejury_app.audit import service as audit
-from genejury_app.cases.catalogue import default_test_code, find_test
+from genejury_app.cases.catalogue import find_test
 from genejury_app.db.database import Database
 from genejury_app.db.paging import Page, Paging, fetch_page
 from genejury_app.lims.formats.table import Format, get_format, reads_status
@@ -165,8 +165,7 @@ def _check_address(format_: Format, address: str | None) -> None:
 
 
 def _check_test_codes(connection: sa.Connection, codes: list[str]) -> None:
-    """A model's name counts only until the model has a test code, as its results go out under that name."""
+    """A model's name counts too: it stands for the model's first test code, or for all its results if it has none."""
     models = connection.scalars(sa.select(versions.c.name).where(versions.c.name.in_(codes)).distinct()).all()
-    defaults = {default_test_code(connection, model) for model in models}
-    if unknown := [code for code in codes if code not in defaults and not find_test(connection, code)]:
+    if unknown := [code for code in codes if code not in models and not find_test(connection, code)]:
         raise InputError(f"There is no test code {listed(unknown)}, so this destination would get nothing for it.")

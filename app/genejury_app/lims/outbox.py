@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from genejury.errors import InputError
 from genejury_app.audit import service as audit
+from genejury_app.cases.catalogue import default_test_code, find_test
 from genejury_app.cases.releases import on_release
 from genejury_app.cases.schemas import Release
 from genejury_app.cases.tables import releases
@@ -63,11 +64,12 @@ def _recipients(connection: sa.Connection, release: Release) -> list[str]:
     """Whoever was sent any release of the series is owed what became of it, even if it is disabled now."""
     sent = sa.select(deliveries.c.destination).join(releases).where(releases.c.series == release.series)
     told = set(connection.scalars(sent))
+    codes = _codes_of(connection, release)
     names = []
     for destination in connection.execute(destinations.select()):
         has_earlier = destination.name in told
         subscribes = destination.state != "disabled" and (
-            not destination.test_codes or release.test_code in destination.test_codes
+            not destination.test_codes or not codes.isdisjoint(destination.test_codes)
         )
         if release.status == "preliminary":
             wanted = destination.preliminary and (subscribes or has_earlier)
@@ -76,6 +78,14 @@ def _recipients(connection: sa.Connection, release: Release) -> list[str]:
         if wanted:
             names.append(destination.name)
     return names
+
+
+def _codes_of(connection: sa.Connection, release: Release) -> set[str]:
+    """The codes by which a destination can ask for the release. A model's name stands for its first test code."""
+    model = release.model.name
+    if release.test_code == default_test_code(connection, model) and not find_test(connection, model):
+        return {release.test_code, model}
+    return {release.test_code}
 
 
 def list_deliveries(

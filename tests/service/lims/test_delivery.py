@@ -38,6 +38,14 @@ def seconds_until(delivery):
     return (datetime.fromisoformat(delivery["due_at"]) - now()).total_seconds()
 
 
+def test_a_destination_that_names_a_model_gets_the_results_of_its_first_test_code(lab):
+    lab.post("test-codes/OTHER", {"model": "tumours"}, method="PUT")
+    lab.destination(format_="csv", test_codes=["tumours"])
+    lab.sign(lab.predict("S1"))
+    lab.sign(lab.result("S2", test_code="OTHER"))
+    assert [delivery["accession"] for delivery in lab.items("deliveries")] == ["S1"]
+
+
 def test_each_destination_gets_what_it_has_asked_for(lab, tmp_path):
     lab.post("test-codes/OTHER", {"model": "tumours"}, method="PUT")
     for name, settings in [
@@ -224,7 +232,6 @@ def test_a_destination_that_could_not_work_or_would_mislead_is_refused(lab, http
         ({"format": "fhir", "address": address, "preset": "openelis", "preliminary": True}, "no status"),
         ({"format": "astm", "address": address}, "no format 'astm'"),
         ({"format": "csv", "test_codes": ["TUM", "tum"]}, "no test code 'tum'"),
-        ({"format": "csv", "test_codes": ["tumours"]}, "no test code 'tumours'"),
         ({"format": "csv", "username": "lab"}, "takes no 'username'"),
         ({"format": "fhir", "address": address, "username": "lab"}, "password"),
         ({"format": "fhir", "address": address, "patient_system": "our MRNs"}, "patient_system"),
