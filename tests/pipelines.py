@@ -39,6 +39,7 @@ def nf_core_results():
         "samplesheet.csv": "sample,fastq_1,strandedness,condition\n" + "".join(lanes),
         "star_salmon/salmon.merged.gene_counts.tsv": merged.to_csv(sep="\t"),
         "star_salmon/deseq2_qc/deseq2.pca.vals.txt": "sample\tPC1\tPC2\nN1\t1\t2\n",
+        "samplesheet.valid.csv": "sample,fastq_1\n",
         "multiqc/multiqc_data/general.txt": "Sample\treads\nN1\t9\n",
     }
     for sample, counts in NEW.iterrows():

@@ -40,8 +40,9 @@ _ENDING = re.compile(
 _ALIGNMENT = re.compile(r"\.(bam|cram|sam)$", re.IGNORECASE)
 # What pipelines and people leave beside the samples.
 _SIDE_FILE = re.compile(
-    r"(readme|manifest|annotations|metadata|md5sums?|streaming_log\w*|gdc_sample_sheet|gdc_manifest)\b.*|samples\.\w+|~\$.*"
-    r"|(.*[._-])?(labels|sample_?sheet|tx2gene|metrics|summary|stats|usage|versions|fastq_list|SJ\.out)\.\w+(\.gz)?",
+    r"(readme|manifest|annotations|metadata|md5sums?|streaming_log\w*|gdc_manifest)\b.*|samples\.\w+|~\$.*"
+    r"|(.*[._-])?sample[ _-]?sheet.*"
+    r"|(.*[._-])?(labels|tx2gene|metrics|summary|stats|usage|versions|fastq_list|SJ\.out)\.\w+(\.gz)?",
     re.IGNORECASE,
 )
 _SIDE_FOLDERS = frozenset({"aux_info", "libParams", "log", "logs", "multiqc", "pipeline_info", "__MACOSX"})

@@ -12,7 +12,16 @@ from numpy.typing import DTypeLike
 
 from genejury.data.arrays import Bools, Floats
 from genejury.data.genes import Hgnc, Tx2Gene
-from genejury.data.genes.ids import GeneSet, IdList, count_among, gene_set, is_transcripts, remembered, summaries_among
+from genejury.data.genes.ids import (
+    GeneSet,
+    IdList,
+    count_among,
+    gene_set,
+    is_transcripts,
+    kind_of,
+    remembered,
+    summaries_among,
+)
 from genejury.data.genes.transcripts import EXONS, sum_rows, to_genes
 from genejury.data.profiles import Reading, SampleDetails
 from genejury.data.units import Unit
@@ -228,7 +237,10 @@ def _are_transcripts_of(chosen: int, candidates: Mapping[int, Sequence[str]], he
     finest = max(candidates, key=lambda column: _count_distinct(candidates[column]))
     if bare(header.names[finest]).startswith("exon"):
         raise InputError(EXONS)
-    return finest != chosen and (names_transcripts(header.names[finest]) or is_transcripts(candidates[finest]))
+    # An array's export gives each probe's RefSeq accession after its gene, and probes do not add up.
+    annotates_probes = finest > chosen and kind_of(candidates[finest]) == "RefSeq IDs"
+    by_ids = is_transcripts(candidates[finest]) and not annotates_probes
+    return finest != chosen and (by_ids or names_transcripts(header.names[finest]))
 
 
 def _assigned_shares(counts: Floats, rows: Sequence[str], summaries: Sequence[str]) -> list[float | None]:

@@ -173,6 +173,11 @@ def test_transcripts_are_summed_by_gencodes_names_by_a_table_or_by_a_column(writ
         assert "Summed 3 transcripts to 2 genes." in reading.details[0].notes
 
 
+def test_an_arrays_probes_are_not_summed_for_having_refseq_accessions(write):
+    path = write("Symbol,Accession,S1\nTP53,NM_1,700.5\nTP53,NM_2,600.5\nMYC,NM_3,100.5\n")
+    assert read(path, model=model_of("TP53", "MYC")).values.tolist() == [[700.5, 600.5, 100.5]]
+
+
 def test_a_model_of_transcripts_gets_them_unsummed(write):
     table = read_tx2gene(write("".join(f"{tx},{TP53}\n" for tx in TRANSCRIPTS), "tx2gene.csv"))
     reading = read(write(quantified(TRANSCRIPTS)), model=model_of(*TRANSCRIPTS), tx2gene=table)
