@@ -49,10 +49,9 @@ _TAKE_TURN = (
     f"SELECT pg_advisory_xact_lock({int.from_bytes(b'genejury')}), "
     "set_config('idle_in_transaction_session_timeout', '30s', true)"
 )
-# The query's own snapshot counts too, and it is as old as the oldest writer in any of the server's databases.
-_ANY_OLDER_TRANSACTION = sa.text(
-    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend' "
-    "AND age(backend_xmin) >= age(CAST(:marker AS xid))"
+# VACUUM FULL sets a table's `relfrozenxid` to the oldest transaction whose deletions it had to keep.
+_KEEPS_DELETED_ROWS = sa.text(
+    "SELECT age(relfrozenxid) > age(CAST(:marker AS xid)) FROM pg_class WHERE oid = CAST(:table AS regclass)"
 )
 
 write_probe = sa.Table("write_probe", metadata, sa.Column("filler", sa.LargeBinary, nullable=False))
@@ -243,11 +242,7 @@ class Database:
                 connection.exec_driver_sql("VACUUM")
                 return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
             connection.execution_options(isolation_level="AUTOCOMMIT")
-            if not _outlast_older_transactions(connection):
-                return False
-            for name in metadata.tables:
-                connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {name}")  # Its statistics quote values too.
-            return True
+            return _compact_postgresql(connection)
 
     def migrate(self) -> None:
         """Bring the tables up to date. Several processes may do so at once."""
@@ -272,15 +267,25 @@ class Database:
             yield connection
 
 
-def _outlast_older_transactions(connection: sa.Connection) -> bool:
-    """Wait until PostgreSQL's transactions that began before now have ended, and return whether they did in time."""
+def _compact_postgresql(connection: sa.Connection) -> bool:
+    """Deleted rows are kept for an older reader or standby, and for an older writer in any of the server's databases.
+
+    So an empty table is rewritten until PostgreSQL shows that they have gone, and only then are the others locked.
+    """
+    connection.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")  # The planner's statistics quote values.
     marker = connection.exec_driver_sql("SELECT pg_current_xact_id()::xid::text").scalar_one()
+
+    def rewrite(table: str, options: str = "FULL") -> bool:
+        connection.exec_driver_sql(f"VACUUM ({options}) {table}")
+        return not connection.scalar(_KEEPS_DELETED_ROWS, {"marker": marker, "table": table})
+
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    while connection.scalar(_ANY_OLDER_TRANSACTION, {"marker": marker}):
+    while not rewrite(write_probe.name, "FULL, SKIP_LOCKED"):
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.05)
-    return True
+        time.sleep(0.2)
+    rewrite("pg_statistic")  # PostgreSQL skips this unless the service's role owns the database.
+    return all(map(rewrite, metadata.tables))
 
 
 @contextmanager
