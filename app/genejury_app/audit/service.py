@@ -9,7 +9,8 @@ import json
 import secrets
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import Any
+from itertools import takewhile
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from pydantic_core import to_jsonable_python
@@ -24,9 +25,11 @@ ERASED = "[erased]"
 REASONS_ERASED = "reasons.erased"
 RESULTS = "predictions"
 """The subject of an entry about many results at once."""
+ListedKind = Literal["orders", "profiles", "deliveries"]
 
 _ONE_READ_FOR = timedelta(minutes=10)
-_RESULTS_NAMED = 1000
+_READS_REMEMBERED = 100
+_RECORDS_NAMED = 1000
 
 
 def record(
@@ -56,21 +59,32 @@ def record_read(database: Database, action: str, subject: str, *, by: str, **det
 
     The same read by the same account is recorded once in ten minutes, or a LIMS that polls would flood the trail.
     """
-    filters = {"subject": subject, "account": by, "action": action}
+    filters, same = {"subject": subject, "account": by, "action": action}, to_jsonable_python(details)
     with database.read() as connection:
         query = sa.select(*audit_entries.c["at", "details"])
         newest_first = along_index(connection, query, audit_entries.c.number, filters, descending=True)
-        last = connection.execute(newest_first.limit(1)).first()
-    if not last or last.at < now() - _ONE_READ_FOR or last.details != to_jsonable_python(details):
+        with connection.execute(newest_first.limit(_READS_REMEMBERED)) as entries:
+            recent = takewhile(lambda entry: entry.at >= now() - _ONE_READ_FOR, entries)
+            is_recorded = any(entry.details == same for entry in recent)
+    if not is_recorded:
         with database.write() as connection:
             record(connection, action, subject, by=by, reason=None, **details)
 
 
 def record_results_read(database: Database, action: str, result_ids: Sequence[str], *, by: str) -> None:
     """Like `record_read`, for a list or an export. A long export is recorded by its length alone."""
-    if result_ids:
-        named = list(result_ids) if len(result_ids) <= _RESULTS_NAMED else None
-        record_read(database, action, RESULTS, by=by, count=len(result_ids), results=named)
+    _record_list_read(database, action, RESULTS, "results", result_ids, by=by)
+
+
+def record_listed(database: Database, kind: ListedKind, ids: Sequence[str], *, by: str) -> None:
+    """Like `record_results_read`, for the other records that name a specimen or a patient."""
+    _record_list_read(database, f"{kind}.listed", kind, "records", ids, by=by)
+
+
+def _record_list_read(database: Database, action: str, subject: str, key: str, ids: Sequence[str], *, by: str) -> None:
+    if ids:
+        named = list(ids) if len(ids) <= _RECORDS_NAMED else None
+        record_read(database, action, subject, by=by, count=len(ids), **{key: named})
 
 
 def list_entries(

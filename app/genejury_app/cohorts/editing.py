@@ -27,19 +27,25 @@ if TYPE_CHECKING:
 
 Redact = Callable[[str], str]
 
+_CLASS_COLUMNS = ["label", "family", "background"]
+
 
 @dataclass(frozen=True)
 class CohortEdit:
+    """What an erasure would do to a cohort."""
+
     cohort: CohortDetail
     removed: frozenset[str]
-    """It is empty if the cohort only mentions an identifier, as in a column of its labels table."""
-    redact: Redact
+    kept: frozenset[str]
+    """The IDs of the samples that stay, and of their patients."""
+    texts: list[str]
+    """Its files' names and its labels table, which can mention an identifier even if no sample is removed."""
 
 
 def plan_edits(
-    context: Context, samples: Collection[str], patient_id: str | None, *, redact: Redact
+    context: Context, samples: Collection[str], patient_id: str | None
 ) -> tuple[list[CohortEdit], list[str]]:
-    """Return an edit for each cohort that holds the samples or the patient, and the IDs of the unreadable ones."""
+    """Return an edit for each cohort, without the samples or the patient, and the IDs of the unreadable cohorts."""
     with context.database.read() as connection:
         stored = [get_cohort(connection, each) for each in connection.scalars(sa.select(cohorts.c.id)).all()]
     edits, unreadable = [], []
@@ -55,8 +61,8 @@ def plan_edits(
         theirs = sheet.index.isin(list(samples))
         if patient_id and "patient" in sheet:
             theirs |= sheet["patient"] == patient_id
-        if theirs.any() or _mentions(context, cohort, sheet, redact):
-            edits.append(CohortEdit(cohort, frozenset(sheet.index[theirs]), redact))
+        kept = frozenset([*sheet.index[~theirs], *sheet[~theirs].get("patient", ())])
+        edits.append(CohortEdit(cohort, frozenset(sheet.index[theirs]), kept, _texts_of(context, cohort, sheet)))
     return edits, unreadable
 
 
@@ -64,23 +70,23 @@ def _sheet_of(contents: Contents) -> "pd.DataFrame":
     return contents.sheet.loc[list(contents.reading.samples)]
 
 
-def _mentions(context: Context, cohort: CohortDetail, sheet: "pd.DataFrame", redact: Redact) -> bool:
+def _texts_of(context: Context, cohort: CohortDetail, sheet: "pd.DataFrame") -> list[str]:
     """Rows that were passed over are only in the labels file itself."""
     texts = [f"{file.folder}/{file.name}" for file in cohort.files] + [sheet.to_csv(index=False)]
     if cohort.files[-1].role == "labels":
         content = b"".join(read_file(context.database, cohort, len(cohort.files) - 1))
         texts.append(content.decode(errors="replace"))
-    return any(redact(text) != text for text in texts)
+    return texts
 
 
-def apply_edit(context: Context, edit: CohortEdit, *, by: str) -> None:
+def apply_edit(context: Context, edit: CohortEdit, redact: Redact, *, by: str) -> None:
     """Replace the cohort's files with a Parquet table and a labels table of the samples that stay."""
     database, cohort, draft_id = context.database, edit.cohort, new_id()
     try:
         with context.memory.reserve(cohort.samples * cohort.genes * BYTES_PER_VALUE), scratch_folder() as scratch:
             contents = read_stored(database, cohort, context.settings)
             sheet = _sheet_of(contents).drop(index=list(edit.removed))
-            written = _write_files(contents, sheet, edit, scratch / "upload") if len(sheet) else []
+            written = _write_files(contents, sheet, cohort, redact, scratch / "upload") if len(sheet) else []
             files = [store_file(database, draft_id, number, *each) for number, each in enumerate(written)]
         changes = {
             "samples": len(sheet),
@@ -104,7 +110,7 @@ def apply_edit(context: Context, edit: CohortEdit, *, by: str) -> None:
 
 
 def _write_files(
-    contents: Contents, sheet: "pd.DataFrame", edit: CohortEdit, folder: Path
+    contents: Contents, sheet: "pd.DataFrame", cohort: CohortDetail, redact: Redact, folder: Path
 ) -> list[tuple[Path, FileRole]]:
     import pandas as pd  # It is slow to import.
 
@@ -112,8 +118,8 @@ def _write_files(
     folder.mkdir()
     table = pd.DataFrame(reading.values.T, pd.Index(reading.genes, name="gene"), list(reading.samples))
     table[list(sheet.index)].reset_index().to_parquet(expression)
-    if edit.cohort.files[-1].role != "labels":
+    if cohort.files[-1].role != "labels":
         return [(expression, "expression")]
-    annotations = sheet.drop(columns="label").map(edit.redact)
-    annotations.assign(label=sheet["label"]).to_csv(labels, sep="\t", index_label="sample")
+    annotations = sheet.drop(columns=_CLASS_COLUMNS, errors="ignore").map(redact)
+    annotations.join(sheet.filter(_CLASS_COLUMNS)).to_csv(labels, sep="\t", index_label="sample")
     return [(expression, "expression"), (labels, "labels")]

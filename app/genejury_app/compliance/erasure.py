@@ -7,6 +7,7 @@ repeated, so an erasure that was cut short is finished by asking for it again.
 import json
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Self
 
 import sqlalchemy as sa
@@ -15,6 +16,7 @@ from pydantic import BaseModel, Field, StringConstraints, model_validator
 from genejury.errors import listed
 from genejury_app.audit import service as audit
 from genejury_app.audit.tables import audit_entries
+from genejury_app.cases.controls import controls_in_use
 from genejury_app.cases.inbox import forget_file_name
 from genejury_app.cases.intake import split_file
 from genejury_app.cases.tables import (
@@ -80,7 +82,7 @@ class Erasure(BaseModel):
     cohorts: list[str] = Field(description="The IDs of the stored cohorts that are rewritten without the samples.")
     unreadable_cohorts: list[str] = Field(description="These could not be searched.")
     watched_files: list[str] = Field(description="Their files in the watched folder, which you must delete yourself.")
-    similar_samples: list[str] = Field(description="Other samples whose IDs contain these. They are not erased.")
+    similar_samples: list[str] = Field(description="IDs of other records that contain these. They are not erased.")
     compacted: bool = Field(default=False, description="If not, deleted bytes remain until `genejury compact` is run.")
     revision: str = Field(description="Send a preview's as `replaces`, to erase no more than it showed.")
 
@@ -94,6 +96,8 @@ def erase(context: Context, request: ErasureRequest, *, by: str) -> Erasure:
     check_unchanged(request.replaces, erasure.revision, what="What would be erased")
     with context.database.read() as connection:
         _check_erasable(connection, records, edits)
+        if in_use := sorted(identifiers.names & control_ids(connection)):
+            raise ConflictError(f"A control in use has the ID {listed(in_use)}. Retire the control, and then erase.")
     erase_records(context, records, identifiers, edits, by=by, reason=request.reason)
     if request.compact:
         with suppress(DatabaseUnavailableError):  # The erasure is done, and the reply says that this part is not.
@@ -104,11 +108,12 @@ def erase(context: Context, request: ErasureRequest, *, by: str) -> Erasure:
 def _plan(context: Context, target: ErasureTarget) -> tuple[Erasure, Records, list[CohortEdit], Identifiers]:
     with context.database.read() as connection:
         records = _find_target(connection, target)
-        named = identifiers_of(connection, records) | {target.accession or target.patient_id or ""}
-    in_text = Identifiers(named)
-    edits, unreadable = plan_edits(context, records.accessions, target.patient_id, redact=in_text.redact)
-    identifiers = Identifiers(named.union(*(edit.removed for edit in edits)))
+    planned, unreadable = plan_edits(context, records.accessions, target.patient_id)
+    removed = {sample for edit in planned for sample in edit.removed}
     with context.database.read() as connection:
+        others = find_other_ids(connection, records).union(*(edit.kept for edit in planned))
+        identifiers = identifiers_of(records, others, patient_id=target.patient_id, samples=removed)
+        edits = [edit for edit in planned if edit.removed or identifiers.occur_in(edit.texts)]
         if not (records.subjects or edits or _find_reasons(connection, identifiers)):
             raise NotFoundError("Nothing is stored under that ID. It must be spelt exactly.")
         sources = sa.select(profiles.c.source).where(profiles.c.id.in_(ids_of(records.profiles)))
@@ -123,7 +128,7 @@ def _plan(context: Context, target: ErasureTarget) -> tuple[Erasure, Records, li
             cohorts=[edit.cohort.id for edit in edits],
             unreadable_cohorts=unreadable,
             watched_files=sorted({*watched, *_find_file_names(connection, identifiers)}),
-            similar_samples=_find_similar(connection, records, in_text),
+            similar_samples=sorted(identifiers.spared | (removed - identifiers.names))[:_SIMILAR_LISTED],
             revision=revision_of(records.subjects, [edit.cohort.digest for edit in edits]),
         )
     return erasure, records, edits, identifiers
@@ -141,29 +146,35 @@ def _find_target(connection: sa.Connection, target: ErasureTarget) -> Records:
     return find_records_of_patient(connection, target.patient_id, target.patient_issuer)
 
 
-def identifiers_of(connection: sa.Connection, records: Records) -> frozenset[str]:
-    """The IDs of the specimens, and of their orders and patients, less those that other records still have."""
-    mistyped = {profile.accession for profile in records.profiles} - records.accessions
-    names = {*mistyped, *(name for order in records.orders for name in (order.placer_order, order.patient_id) if name)}
-    other_order, other_profile = (
-        orders.c.id.not_in(ids_of(records.orders)),
-        profiles.c.id.not_in(ids_of(records.profiles)),
+def find_other_ids(connection: sa.Connection, records: Records) -> set[str]:
+    """The sample, order and patient IDs of everything else that is stored, cohorts apart."""
+    queries = (
+        *(
+            sa.select(column).where(orders.c.id.not_in(ids_of(records.orders)))
+            for column in orders.c["accession", "placer_order", "patient_id"]
+        ),
+        sa.select(profiles.c.accession).where(profiles.c.id.not_in(ids_of(records.profiles))),
+        sa.select(predictions.c.sample).where(predictions.c.sample.not_in(records.accessions)),
     )
-    for column, is_other in (
-        *((column, other_order) for column in orders.c["accession", "placer_order", "patient_id"]),
-        (profiles.c.accession, other_profile),
-        (predictions.c.sample, sa.true()),
-    ):
-        names -= set(connection.scalars(sa.select(column).where(column.in_(names), is_other)))
-    return records.accessions | names
+    return set(filter(None, connection.scalars(sa.union(*queries)))) | control_ids(connection)
 
 
-def _find_similar(connection: sa.Connection, records: Records, identifiers: Identifiers) -> list[str]:
-    found: set[str] = set()
-    for column in predictions.c.sample, orders.c.accession, profiles.c.accession:
-        contains = sa.or_(*(column.icontains(name, autoescape=True) for name in identifiers.names))
-        found.update(filter(identifiers.occur_in, connection.scalars(sa.select(column).where(contains).distinct())))
-    return sorted(found - records.accessions - {each.accession for each in records.profiles})[:_SIMILAR_LISTED]
+def control_ids(connection: sa.Connection) -> set[str]:
+    """Those of the controls in use. A control that lost its ID would no longer check any run."""
+    return {control.sample.removesuffix("*") for control in controls_in_use(connection)}
+
+
+def identifiers_of(
+    records: Records, others: set[str], *, patient_id: str | None = None, samples: Collection[str] = ()
+) -> Identifiers:
+    """The specimens' IDs and the patient's, with the related IDs that none of the `others` is.
+
+    Related are the specimens' mistyped IDs, their orders' numbers and patients, and the `samples` of cohorts.
+    """
+    related = {*samples, *(profile.accession for profile in records.profiles)}
+    related.update(name for order in records.orders for name in (order.placer_order, order.patient_id) if name)
+    names = records.accessions | (related - others) | ({patient_id} if patient_id else set())
+    return Identifiers(names, spared=frozenset(filter(Identifiers(names).occur_in, others - names)))
 
 
 def _find_reasons(connection: sa.Connection, identifiers: Identifiers) -> list[int]:
@@ -214,7 +225,8 @@ def erase_records(
     with database.read() as connection:
         reasons, file_names = _find_reasons(connection, identifiers), _find_file_names(connection, identifiers)
         # A stored reply may be found by a record's ID alone. A caller may have used an accession as the key.
-        in_replies = Identifiers(identifiers.names | {subject.partition("/")[2] for subject in records.subjects})
+        record_ids = {subject.partition("/")[2] for subject in records.subjects}
+        in_replies = replace(identifiers, names=identifiers.names | record_ids)
         replies = find_mentions(connection, in_replies, attempts.primary_key, attempts.c.key, attempts.c.reply)
         quoting = find_mentions(connection, identifiers, [releases.c.id], releases.c.document)
     for file in find_exports(context.settings, {release for (release,) in quoting} - set(ids_of(records.releases))):
@@ -222,7 +234,7 @@ def erase_records(
     redact_everywhere(database, identifiers, records.runs)
     for edit in edits:
         _delete_explorations(database, edit.removed)
-        apply_edit(context, edit, by=by)
+        apply_edit(context, edit, identifiers.redact, by=by)
     with database.write() as connection:
         if find_records(connection, records.accessions, ids_of(records.orders)).subjects != records.subjects:
             raise ConflictError("Something was stored for it a moment ago. Look at it, and erase again.")

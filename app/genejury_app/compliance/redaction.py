@@ -26,7 +26,7 @@ from genejury_app.lims.tables import deliveries, destinations
 from genejury_app.predictions.tables import predictions, runs
 from genejury_app.training.tables import trainings
 
-_SHORTEST_IN_PROSE = 3
+_TOO_SHORT_FOR_PROSE = re.compile(r".{1,2}|\d{3}")
 
 # The columns that can quote an identifier. Of a JSON document, only the text under the keys that are named.
 # The tests fail if a table is neither here nor known to be safe.
@@ -52,17 +52,27 @@ FREE_TEXT: dict[sa.Table, dict[str, set[str] | None]] = {
 class Identifiers:
     """Finds identifiers in text, in any letter case, where no letter or digit adjoins them.
 
-    One of a character or two would be found everywhere, so it counts only where it is quoted or stands alone.
+    One or two characters, or three digits, are common in any text. So they count only where they are quoted, stand
+    alone or name a file.
     """
 
     names: frozenset[str]
+    spared: frozenset[str] = frozenset()
+    """Other records' IDs that contain one of the names, as `A-1-2` contains `A-1`. They are left whole."""
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        names = sorted(filter(None, self.names), key=len, reverse=True)
-        long = "|".join(re.escape(name) for name in names if len(name) >= _SHORTEST_IN_PROSE) or "(?!)"
-        short = "|".join(re.escape(name) for name in names if len(name) < _SHORTEST_IN_PROSE) or "(?!)"
-        return re.compile(rf"(?<![^\W_])(?:{long})(?![^\W_])|(?<![^'\"])(?:{short})(?![^'\"])", re.IGNORECASE)
+        names = sorted(filter(None, self.names | self.spared), key=len, reverse=True)
+        long = "|".join(re.escape(name) for name in names if not _TOO_SHORT_FOR_PROSE.fullmatch(name)) or "(?!)"
+        short = "|".join(re.escape(name) for name in names if _TOO_SHORT_FOR_PROSE.fullmatch(name)) or "(?!)"
+        return re.compile(rf"(?<![^\W_])(?:{long})(?![^\W_])|(?<![^'\"])(?:{short})(?=['\"]|\.[a-z]|\Z)", re.IGNORECASE)
+
+    @cached_property
+    def _spared_in_any_case(self) -> set[str]:
+        return {name.lower() for name in self.spared} - {name.lower() for name in self.names}
+
+    def _replace(self, match: re.Match[str]) -> str:
+        return match[0] if match[0] in self.spared or match[0].lower() in self._spared_in_any_case else ERASED
 
     def occur_in(self, content: Any) -> bool:
         """`content` is text, or anything that JSON can hold."""
@@ -72,7 +82,7 @@ class Identifiers:
         """The content without the identifiers. With `keys`, only what lies under one of them is changed."""
         match content:
             case str() if keys is None:
-                return self._pattern.sub(ERASED, content)
+                return self._pattern.sub(self._replace, content)
             case list():
                 return [self.redact(each, keys) for each in content]
             case dict():

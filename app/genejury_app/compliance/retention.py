@@ -3,6 +3,7 @@
 The periods are stored as their latest entry in the audit trail, so they cannot be changed without one.
 """
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Annotated
 
@@ -14,8 +15,7 @@ from genejury_app.audit.schemas import Reason
 from genejury_app.audit.tables import audit_entries
 from genejury_app.cases.inbox import forget_file_name
 from genejury_app.cases.tables import inbox_files, orders, parcels, profiles, releases
-from genejury_app.compliance.erasure import erase_records, identifiers_of
-from genejury_app.compliance.redaction import Identifiers
+from genejury_app.compliance.erasure import control_ids, erase_records, find_other_ids, identifiers_of
 from genejury_app.compliance.specimens import find_records
 from genejury_app.db.columns import now
 from genejury_app.lims.tables import deliveries
@@ -107,8 +107,10 @@ def _expire_identifiers(context: Context, cutoff: datetime) -> bool:
     with context.database.read() as connection:
         accessions = connection.scalars(expired.having(sa.func.max(activity.c.at) < cutoff).limit(_AT_ONCE)).all()
         records, names = find_records(connection, accessions), connection.scalars(old_files.limit(_AT_ONCE)).all()
-        identifiers = Identifiers(identifiers_of(connection, records))
+        others, controls = find_other_ids(connection, records) if accessions else set(), control_ids(connection)
     if accessions:
+        identifiers = identifiers_of(records, others)
+        identifiers = replace(identifiers, spared=identifiers.spared | controls)
         erase_records(context, records, identifiers, by=_ACCOUNT, reason="The retention period has ended.")
     for name in names:
         with context.database.write() as connection:

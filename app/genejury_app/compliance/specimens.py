@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -16,6 +16,8 @@ from genejury_app.lims.tables import deliveries
 from genejury_app.predictions.tables import predictions
 
 Rows = list[sa.Row[Any]]
+
+_SOUGHT_IN_LISTS = 100  # SQLite limits the depth of an expression.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,8 +106,11 @@ def _is_about(connection: sa.Connection, case: str) -> sa.ColumnElement[bool]:
     ordered = sa.select(orders.c.accession).where((orders.c.placer_order == case) | (orders.c.patient_id == case))
     records = find_records(connection, {case, *connection.scalars(ordered)})
     details = sa.cast(audit_entries.c.details, sa.Text)
-    lists_it = sa.or_(sa.false(), *(details.contains(result) for result in ids_of(records.predictions)[-100:]))
-    return audit_entries.c.subject.in_(records.subjects) | ((audit_entries.c.subject == audit.RESULTS) & lists_it)
+    is_about_it: sa.ColumnElement[bool] = audit_entries.c.subject.in_(records.subjects)
+    for kind in audit.RESULTS, *get_args(audit.ListedKind):
+        newest = ids_of(getattr(records, kind))[-_SOUGHT_IN_LISTS:]
+        is_about_it |= (audit_entries.c.subject == kind) & sa.or_(sa.false(), *map(details.contains, newest))
+    return is_about_it
 
 
 _SPECIMEN_OF = {

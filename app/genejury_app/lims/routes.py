@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Body
 
 from genejury_app.accounts.access import Admin, Approver
+from genejury_app.audit import service as audit
 from genejury_app.audit.schemas import Because
 from genejury_app.cases.access import CaseReader
 from genejury_app.db.paging import Page
@@ -71,7 +72,7 @@ def resend_failed_deliveries(caller: Approver, database: Db, name: str, why: Bec
 
 @router.get("/deliveries")
 def list_deliveries(
-    _: CaseReader,
+    caller: CaseReader,
     database: Db,
     paging: Paged,
     *,
@@ -82,9 +83,11 @@ def list_deliveries(
 ) -> Page[Delivery]:
     """`troubled=true` gives those that failed, are being tried again, or wait for a destination or another message."""
     with database.read() as connection:
-        return outbox.list_deliveries(
+        found = outbox.list_deliveries(
             connection, paging, state=state, troubled=troubled, destination=destination, accession=accession
         )
+    audit.record_listed(database, "deliveries", [each.id for each in found.items], by=caller.account)
+    return found
 
 
 @router.post("/deliveries/{delivery_id}/resend")

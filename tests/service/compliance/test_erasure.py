@@ -3,6 +3,7 @@
 import gzip
 import logging
 import zlib
+from contextlib import closing
 from io import BytesIO
 from pathlib import Path
 
@@ -18,8 +19,10 @@ from genejury_app.cases.tables import parcels
 from genejury_app.cli.main import app
 from genejury_app.compliance.redaction import FREE_TEXT, Identifiers
 from genejury_app.db.columns import metadata
+from genejury_app.db.database import Database
 from genejury_app.runtime.context import open_context
 from genejury_app.runtime.settings import Settings
+from tests.postgres import postgres_database
 from tests.service.helpers import body_of, eventually, on_sqlite_only, refusal
 from tests.service.laboratory import Laboratory, cohort_files, expect, work_in_process
 from tests.stored.write import admin_headers
@@ -64,7 +67,8 @@ def everything_stored(lab):
         found += [zlib.decompress(each) for each in connection.scalars(sa.select(parcels.c.content)) if each]
         if connection.dialect.name == "postgresql":
             connection.exec_driver_sql("CHECKPOINT")
-            paths = "SELECT pg_relation_filepath(oid) FROM pg_class WHERE relkind IN ('r', 'i', 't') AND oid >= 16384"
+            is_wanted = "relkind IN ('r', 'i', 't') AND oid >= 16384 OR relname = 'pg_statistic'"
+            paths = f"SELECT pg_relation_filepath(oid) FROM pg_class WHERE {is_wanted}"
             found += connection.scalars(sa.text(f"SELECT pg_read_binary_file(path) FROM ({paths}) AS files (path)"))
     files = list(lab.context.settings.export_folder.glob("*/*"))
     if database.engine.dialect.name == "sqlite":
@@ -103,6 +107,7 @@ def a_patients_whole_story(lab):
     expression, labels = synthetic_cohort(classes="AB", per_class=6, genes=30)
     renamed = {"S0-000": SPECIMEN, "S0-006": RESEARCH}
     sheet = labels.to_frame().assign(MRN=[PATIENT if sample in renamed else f"P{sample}" for sample in labels.index])
+    sheet["paired_with"] = RESEARCH
     trainer = Laboratory(lab.client, lab.headers)
     files = cohort_files(expression.rename(index=renamed), sheet.rename(index=renamed))
     cohort = expect(trainer.post("cohorts", key="2", files=files), 201)["id"]
@@ -115,6 +120,8 @@ def test_a_patient_is_erased_everywhere_and_nobody_else_is(lab, caplog, capfd):
     caplog.set_level(logging.INFO, logger="genejury_app")
     other, cohort, remaining = a_patients_whole_story(lab)
     head = lab.get("audit/verification")["head"]
+    with lab.context.database.write() as connection:
+        connection.exec_driver_sql("ANALYZE orders")  # As PostgreSQL does by itself.
     assert traces(lab) == list(IDENTIFIERS)
 
     erased = lab.post("erasures", {"patient_id": PATIENT, "reason": f"{PATIENT} withdrew consent."})
@@ -143,12 +150,49 @@ def test_a_patient_is_erased_everywhere_and_nobody_else_is(lab, caplog, capfd):
 
 
 @pytest.mark.parametrize("backend", ["postgresql"])
-def test_an_erasure_says_if_a_long_transaction_kept_it_from_compacting(lab, monkeypatch):
-    monkeypatch.setattr("genejury_app.db.database.LOCK_WAIT_SECONDS", 0)
-    lab.predict("GONE")
-    with lab.context.database.read() as connection:
-        connection.exec_driver_sql("SELECT 1")
-        assert not lab.post("erasures", {"accession": "GONE", "reason": "Asked."})["compacted"]
+@pytest.mark.parametrize("holder", ["a reader here", "a writer in another database"])
+def test_an_erasure_says_if_a_long_transaction_kept_it_from_compacting(lab, monkeypatch, holder):
+    lab.predict(SECOND)
+    with postgres_database() as url, closing(Database(url)) as another, monkeypatch.context() as patch:
+        patch.setattr("genejury_app.db.database.LOCK_WAIT_SECONDS", 0)
+        database, query = (lab.context.database, "1") if "here" in holder else (another, "pg_current_xact_id()")
+        with database.read() as connection:
+            connection.exec_driver_sql(f"SELECT {query}")
+            assert not lab.post("erasures", {"accession": SECOND, "reason": "Asked."})["compacted"]
+            with lab.context.database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as own:
+                own.exec_driver_sql("VACUUM FULL predictions")
+            assert traces(lab) == [SECOND]
+    eventually(lab.context.database.compact)
+    assert traces(lab) == []
+
+
+@on_sqlite_only
+def test_a_specimen_whose_id_contains_the_erased_one_is_left_whole(lab):
+    for name in "A-1", "A-1-2":
+        table = lab.expression(name).T.to_csv(sep="\t", header=False)
+        (lab.context.settings.inbox_folder / f"{name}.txt").write_text(table)
+    scan(lab)
+    lab.sign(lab.predict("OTHER"), comment="Like A-1-2, unlike A-1.")
+    expression, labels = synthetic_cohort(classes="AB", per_class=4, genes=30)
+    renamed = {"S0-000": "A-1-old"}
+    Laboratory(lab.client, lab.headers).upload(expression.rename(index=renamed), labels.rename(renamed))
+
+    erased = lab.post("erasures", {"accession": "A-1", "reason": "Asked.", "compact": False})
+    assert (erased["watched_files"], erased["cohorts"]) == (["A-1.txt"], [])
+    assert erased["similar_samples"] == ["A-1-2", "A-1-old"]
+    assert lab.releases()[-1]["comment"] == "Like A-1-2, unlike [erased]."
+    assert lab.prediction_of(lab.order("A-1-2"))
+
+
+@on_sqlite_only
+def test_a_control_is_retired_before_its_id_is_erased(lab):
+    control = lab.post("controls", {"model": "tumours", "sample": "POS-1", "expected_outcome": "qc_failed"})
+    lab.predict("POS-1")
+    request = {"accession": "POS-1", "reason": "Asked.", "compact": False}
+    assert "Retire the control" in refusal(lab.attempt("erasures", request), 409)
+    lab.post(f"controls/{control['id']}/retire")
+    lab.post("erasures", request)
+    assert lab.items("controls")[0]["sample"] == "[erased]"
 
 
 def test_every_table_has_been_considered():
@@ -227,6 +271,8 @@ def test_the_trail_of_an_earlier_release_verifies_after_its_reasons_are_erased(t
     [
         ("A-12", "a-12_L001.tsv, run/A-12/x, A-123, BA-12", "[erased]_L001.tsv, run/[erased]/x, A-123, BA-12"),
         ("7", "Sample '7' has 7 genes", "Sample '[erased]' has 7 genes"),
+        ("100", "100.txt", "[erased].txt"),
+        ("100", "100% blasts, of 100 cells", "100% blasts, of 100 cells"),
         ("a.b(", "a.b( axb(", "[erased] axb("),
     ],
 )

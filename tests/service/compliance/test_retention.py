@@ -53,3 +53,12 @@ def test_a_stale_change_of_the_periods_is_refused(lab):
     lab.post("retention", {"inputs_days": 3650, "replaces": seen}, method="PUT")
     refusal(lab.attempt("retention", {"inputs_days": 1, "replaces": seen}, method="PUT"), 409)
     assert lab.get("retention")["inputs_days"] == 3650
+
+
+@on_sqlite_only
+def test_a_control_outlives_its_expired_results(lab, wait):
+    lab.post("controls", {"model": "tumours", "sample": "BLANK", "expected_outcome": "qc_failed"})
+    lab.predict("BLANK")
+    lab.post("retention", {"identifiers_days": 1}, method="PUT")
+    wait(2)
+    assert (lab.items("predictions"), lab.items("controls")[0]["sample"]) == ([], "BLANK")

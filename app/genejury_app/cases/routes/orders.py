@@ -10,6 +10,7 @@ from fastapi import Body, Request
 
 from genejury_app.accounts.access import Predictor
 from genejury_app.accounts.roles import Role
+from genejury_app.audit import service as audit
 from genejury_app.audit.schemas import Because
 from genejury_app.cases import decisions, inbox, intake, orders, profiles
 from genejury_app.cases.access import CaseReader, ResultReader, Submitter, owner_of
@@ -52,13 +53,17 @@ def list_orders(
     caller: ResultReader, database: Db, paging: Paged, state: OrderState | None = None, accession: str | None = None
 ) -> Page[Order]:
     with database.read() as connection:
-        return orders.list_orders(connection, paging, state=state, accession=accession, owner=owner_of(caller))
+        found = orders.list_orders(connection, paging, state=state, accession=accession, owner=owner_of(caller))
+    audit.record_listed(database, "orders", [each.id for each in found.items], by=caller.account)
+    return found
 
 
 @router.get("/orders/{order_id}")
 def get_order(caller: ResultReader, database: Db, order_id: str) -> Order:
     with database.read() as connection:
-        return orders.get_order(connection, order_id, owner=owner_of(caller))
+        order = orders.get_order(connection, order_id, owner=owner_of(caller))
+    audit.record_read(database, "order.read", order.subject, by=caller.account)
+    return order
 
 
 @router.post("/orders/{order_id}/cancel")
@@ -115,7 +120,9 @@ def list_profiles(
 ) -> Page[Profile]:
     with database.read() as connection:
         owner = owner_of(caller)
-        return profiles.list_profiles(connection, paging, state=state, accession=accession, run=run, owner=owner)
+        found = profiles.list_profiles(connection, paging, state=state, accession=accession, run=run, owner=owner)
+    audit.record_listed(database, "profiles", [each.id for each in found.items], by=caller.account)
+    return found
 
 
 @router.post("/profiles/{profile_id}/use")

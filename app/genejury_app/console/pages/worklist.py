@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from difflib import SequenceMatcher
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import sqlalchemy as sa
 from fastapi import Depends, Request, Response
@@ -73,6 +73,9 @@ def show_worklist(caller: ResultReader, request: Request, database: Db) -> Respo
         next_id = worklist.next_to_sign(connection, owner=owner)
         drifting = find_drifting(connection)
     audit.record_results_read(database, "results.listed", list(remarks), by=caller.account)
+    for kind in get_args(audit.ListedKind):
+        if kind in lists:
+            audit.record_listed(database, kind, [each.id for each in lists[kind].items], by=caller.account)
     return page(
         request, "worklist.html", drifting=drifting, lists=lists, counts=counts, remarks=remarks, next_id=next_id
     )
@@ -129,6 +132,8 @@ def show_attachment(caller: Submitter, request: Request, database: Db, profile_i
     with database.read() as connection:
         profile = profiles.get_profile(connection, profile_id, owner=owner_of(caller))
         waiting = orders.list_orders(connection, _OFFERED, state="waiting", owner=owner_of(caller)).items
+    audit.record_listed(database, "profiles", [profile.id], by=caller.account)
+    audit.record_listed(database, "orders", [order.id for order in waiting], by=caller.account)
     waiting.sort(key=lambda order: -SequenceMatcher(None, order.accession.lower(), profile.accession.lower()).ratio())
     return page(request, "attach_profile.html", profile=profile, orders=waiting)
 
