@@ -24,7 +24,7 @@ from genejury_app.registry.service import get_served
 from genejury_app.runtime.settings import Settings, gene_lengths_of, hgnc_of
 from genejury_app.training.merging import merge_cohorts
 from genejury_app.training.messages import Done, Ending, Failed, Interrupted, Released, Status
-from genejury_app.training.overlap import refuse_overlap
+from genejury_app.training.overlap import refuse_overlap, trace_cohorts
 from genejury_app.training.schemas import Training
 
 logger = logging.getLogger(__name__)
@@ -52,8 +52,11 @@ class Job:
         if not training.external_cohort:
             return self._learn()
         external = self._read(training.external_cohort)
-        refuse_overlap(external, [self._read(each) for each in training.learned_cohorts], self._hgnc)
-        return self._validate(self._learn(), external)
+        learned: list[Contents | None] = [self._read(each) for each in training.learned_cohorts]
+        if not self._plan.earlier_complete:
+            learned += trace_cohorts(self._database, self._parent, self._read_cohort, self._hgnc)
+        compared = refuse_overlap(external, list(filter(None, learned)), self._hgnc)
+        return self._validate(self._learn(), external, overlap_checked=compared and all(learned))
 
     def _learn(self) -> Trained:
         if self._training.kind == "validate":
@@ -124,7 +127,8 @@ class Job:
         findings = Findings(notes=[*reference.reading.notes, *model.lineage.notes])
         return Trained(model, findings, assumptions=model.lineage.notes if (reference.labels == "").any() else ())
 
-    def _validate(self, trained: Trained, external: Contents) -> Trained:
+    def _validate(self, trained: Trained, external: Contents, *, overlap_checked: bool) -> Trained:
+        """`overlap_checked` says that it was compared with all that the model learned from, as stored cohorts."""
         self._progress("Validating", 0)
         run = genejury.run_validation(
             trained.model,
@@ -136,8 +140,10 @@ class Job:
             gene_lengths=gene_lengths_of(self._settings),
         )
         trained.findings.discordant = run.discordant
-        cautions = [*run.validation.cautions, *trained.findings.cautions]
-        validation = run.validation.model_copy(update={"cautions": cautions})
+        validation = run.validation
+        if overlap_checked:  # Its only caution would be that the bundle's fingerprints could not show this.
+            validation = validation.model_copy(update={"overlap_checked": True, "cautions": []})
+        validation = validation.model_copy(update={"cautions": [*validation.cautions, *trained.findings.cautions]})
         return replace(trained, model=trained.model.with_validation(validation))
 
     def _merge(self, cohort_ids: list[str]) -> Contents:

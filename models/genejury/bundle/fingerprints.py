@@ -30,6 +30,7 @@ _LEAST_COVERAGE = 0.75  # Of the genes, to look for a near copy at all.
 _RELIABLE_COVERAGE = 0.95
 # A copy is this much closer to a learned sample, in 1 - correlation, than that sample's third-nearest neighbour is.
 _NEAR, _NEIGHBOUR = 0.1, 3
+_TIES_OF_CORRELATED_GENES = 10  # How many times more often samples may tie than if their genes were independent.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,14 +64,15 @@ class Fingerprints:
     def can_check(self, values: Floats) -> bool:
         """Whether the samples have enough of the genes for `recognise` to find a copy among them."""
         coverage = np.isfinite(values).any(axis=0).mean()
-        return bool(len(self.hashes) and coverage >= (1 if self.signs is None else _RELIABLE_COVERAGE))
+        is_covered = coverage >= (1 if self.signs is None else _RELIABLE_COVERAGE)
+        return bool(len(self.hashes) and is_covered and not most_chance_matches(values, len(self.hashes)))
 
     def recognise(self, values: Floats) -> Bools:
         """For each row of samples x `genes`, whether it is one of the fingerprinted samples."""
         scores = _rank_scores(values)
         found = np.isin(_hashes(values, scores), self.hashes)
         if self.signs is None or self.scaling is None:
-            return found
+            return found if found.sum() > most_chance_matches(values, len(self.hashes)) else np.zeros_like(found)
         learned = np.unpackbits(self.signs, axis=1).astype(np.float32) * 2 - 1
         for rows in row_blocks(len(scores), len(learned)):
             coverage = np.isfinite(scores[rows]).mean(axis=1)
@@ -84,6 +86,21 @@ class Fingerprints:
             near = agreement.max(axis=1) > np.abs(projections).sum(axis=1) * reachable * (1 - _NEAR * spacing)
             found[rows] |= near & (coverage >= _LEAST_COVERAGE)
         return found
+
+
+def most_chance_matches(values: Floats, others: int) -> int:
+    """How many rows of samples x genes may equal one of that many unrelated samples by chance.
+
+    It is 0 unless the genes are few and their values coarse, as low counts are.
+    """
+    if values.shape[1] >= _FEWEST_GENES_FOR_RANKS or len(distinct := np.unique(values, axis=0)) < 2:
+        return 0
+    tie, pairs = 1.0, len(distinct) * (len(distinct) - 1)
+    for gene in distinct.T:
+        counts = np.unique(gene, return_counts=True)[1]
+        tie *= (counts * (counts - 1)).sum() / pairs
+    expected = _TIES_OF_CORRELATED_GENES * tie * len(values) * others
+    return int(expected + 3 * np.sqrt(expected))
 
 
 def _rank_scores(values: Floats) -> Floats:

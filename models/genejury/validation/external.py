@@ -174,7 +174,7 @@ def _refuse_overlap(model: Model, reading: Reading, hgnc: Hgnc | None) -> str | 
         raise _overlap([reading.samples[row] for row in np.flatnonzero(learned)])
     if not any(fingerprints.step == "trained" for fingerprints in model.fingerprints):
         return "it was trained before bundles kept fingerprints of their samples"
-    return None if checkable else "they have too few of the genes that it was trained on"
+    return None if checkable else "they have too few of its genes to be told from its training samples"
 
 
 def _overlap(samples: Sequence[str]) -> InputError:

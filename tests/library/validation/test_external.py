@@ -89,3 +89,17 @@ def test_a_report_counts_patients_only_where_they_were_stated(model):
     )
     stated = genejury.train(*LEARNED, recipe="efunn", patients=pd.Series(np.arange(24) // 2, LEARNED[1].index))
     assert stated.validation.description.endswith("24 samples from 12 patients")
+
+
+def test_samples_that_are_equal_by_chance_on_three_coarse_genes_are_no_overlap():
+    def cohort(seed):
+        labels = pd.Series(np.repeat(["A", "B"], 50), [f"S{seed}-{number}" for number in range(100)])
+        means = np.where(labels.to_numpy()[:, np.newaxis] == "A", [40, 90, 60], [90, 40, 60])
+        return pd.DataFrame(np.random.default_rng(seed).poisson(means), labels.index, list("xyz")), labels
+
+    learned, new = cohort(0), cohort(1)
+    assert len(learned[0].merge(new[0]))
+    model = genejury.train(*learned, recipe="efunn", validate=False)
+    assert not genejury.validate(model, *new).overlap_checked
+    with pytest.raises(genejury.InputError, match="has learned from"):
+        genejury.validate(model, learned[0][1:], learned[1])
