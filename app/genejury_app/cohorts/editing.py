@@ -79,8 +79,13 @@ def _texts_of(context: Context, cohort: CohortDetail, sheet: "pd.DataFrame") -> 
     return texts
 
 
-def apply_edit(context: Context, edit: CohortEdit, redact: Redact, *, by: str) -> None:
-    """Replace the cohort's files with a Parquet table and a labels table of the samples that stay."""
+def apply_edit(
+    context: Context, edit: CohortEdit, redact: Redact, *, check: Callable[[sa.Connection], None], by: str
+) -> None:
+    """Replace the cohort's files with a Parquet table and a labels table of the samples that stay.
+
+    `check` runs in the transaction that replaces them, and raises to prevent it.
+    """
     database, cohort, draft_id = context.database, edit.cohort, new_id()
     try:
         with context.memory.reserve(cohort.samples * cohort.genes * BYTES_PER_VALUE), scratch_folder() as scratch:
@@ -98,6 +103,7 @@ def apply_edit(context: Context, edit: CohortEdit, redact: Redact, *, by: str) -
             **({} if files else {"obstacle": "All of its samples have been erased."}),
         }
         with database.write() as connection:
+            check(connection)
             if get_cohort(connection, cohort.id).digest != cohort.digest:
                 raise ConflictError("Another erasure has just changed a cohort. Erase again.")
             connection.execute(chunks.delete().filter_by(cohort=cohort.id))

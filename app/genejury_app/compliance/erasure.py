@@ -95,7 +95,9 @@ def erase(context: Context, request: ErasureRequest, *, by: str) -> Erasure:
     erasure, records, edits, identifiers = _plan(context, request)
     check_unchanged(request.replaces, erasure.revision, what="What would be erased")
     with context.database.read() as connection:
-        _check_erasable(connection, records, edits)
+        _check_erasable(connection, records)
+        if edits:
+            _check_no_training(connection)
         if in_use := sorted(identifiers.names & control_ids(connection)):
             raise ConflictError(f"A control in use has the ID {listed(in_use)}. Retire the control, and then erase.")
     erase_records(context, records, identifiers, edits, by=by, reason=request.reason)
@@ -186,7 +188,7 @@ def _find_file_names(connection: sa.Connection, identifiers: Identifiers) -> lis
     return [name for (name,) in find_mentions(connection, identifiers, [inbox_files.c.name], inbox_files.c.name)]
 
 
-def _check_erasable(connection: sa.Connection, records: Records, edits: Collection[CohortEdit] = ()) -> None:
+def _check_erasable(connection: sa.Connection, records: Records) -> None:
     messages = sa.select(deliveries).where(deliveries.c.id.in_(ids_of(records.deliveries))).subquery()
     if connection.scalar(sa.select(sa.func.count()).where(messages.c.leased_until > now())):
         raise ConflictError("A message about it is being sent to a LIMS just now. Try again in a minute.")
@@ -203,7 +205,11 @@ def _check_erasable(connection: sa.Connection, records: Records, edits: Collecti
             f"A correction or withdrawal has not reached {destination} yet, and without it a wrong result would stay "
             "there. Have it delivered, or drop it on the worklist, and then erase."
         )
-    if edits and (training := find_training(connection, trainings.c.state.in_(UNFINISHED))):
+
+
+def _check_no_training(connection: sa.Connection) -> None:
+    """One that has read the samples would name them in its findings afterwards."""
+    if training := find_training(connection, trainings.c.state.in_(UNFINISHED)):
         raise ConflictError(
             f"The samples are in a stored cohort, which the training of {training.model} may be reading. "
             "Wait until it has finished, or cancel it."
@@ -234,7 +240,7 @@ def erase_records(
     redact_everywhere(database, identifiers, records.runs)
     for edit in edits:
         _delete_explorations(database, edit.removed)
-        apply_edit(context, edit, identifiers.redact, by=by)
+        apply_edit(context, edit, identifiers.redact, check=_check_no_training, by=by)
     with database.write() as connection:
         if find_records(connection, records.accessions, ids_of(records.orders)).subjects != records.subjects:
             raise ConflictError("Something was stored for it a moment ago. Look at it, and erase again.")

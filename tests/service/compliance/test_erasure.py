@@ -17,6 +17,7 @@ from genejury_app.app import create_app
 from genejury_app.cases.inbox import Inbox
 from genejury_app.cases.tables import parcels
 from genejury_app.cli.main import app
+from genejury_app.compliance import erasure
 from genejury_app.compliance.redaction import FREE_TEXT, Identifiers
 from genejury_app.db.columns import metadata
 from genejury_app.db.database import Database
@@ -182,6 +183,15 @@ def test_a_specimen_whose_id_contains_the_erased_one_is_left_whole(lab):
     assert erased["similar_samples"] == ["A-1-2", "A-1-old"]
     assert lab.releases()[-1]["comment"] == "Like A-1-2, unlike [erased]."
     assert lab.prediction_of(lab.order("A-1-2"))
+
+
+@on_sqlite_only
+def test_a_training_that_starts_during_an_erasure_stops_it(lab, monkeypatch):
+    trainer = Laboratory(lab.client, lab.headers)
+    cohort = trainer.upload(*synthetic_cohort(classes="AB", per_class=5, genes=30))
+    monkeypatch.setattr(erasure, "redact_everywhere", lambda *_: trainer.start(cohort))
+    assert "may be reading" in refusal(lab.attempt("erasures", {"accession": "S0-000", "reason": "Asked."}), 409)
+    assert lab.get(f"cohorts/{cohort}")["samples"] == 10
 
 
 @on_sqlite_only
