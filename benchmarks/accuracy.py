@@ -19,11 +19,10 @@ import sklearn
 import tuned_peers
 from joblib import Memory, Parallel, delayed
 from public_cohorts import PublicCohort
-from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedGroupKFold
+from sklearn.model_selection import StratifiedGroupKFold
 from tuned_peers import PEERS, peer_answers
 
 import genejury
-from genejury.training.train import assemble_cohort
 
 CROSS_VALIDATED = (
     *("golub", "alon", "alizadeh", "chen", "khan", "shipp", "singh", "yeoh", "ramaswamy"),
@@ -32,11 +31,7 @@ CROSS_VALIDATED = (
 FOREIGN = (("golub", "shipp"), ("golub", "pomeroy"), ("shipp", "golub"), ("khan", "khan"))
 WITH_SUBTYPES = ("golub", "khan", "yeoh")
 TRANSFERS = (("golub", "golub"), ("khan", "khan"), ("singh", "welsh"))
-SITES = (
-    *(("singh", "welsh"), ("breast_scanb", "breast_tcga_readcounts")),
-    *(("breast_scanb", "breast_nki_agilent"), ("breast_scanb", "breast_vdx_affy")),
-)
-FOLDS, REPEATS, HALVINGS = 5, 2, 5
+FOLDS, REPEATS = 5, 2
 
 # The peers take minutes. Their answers are kept until their code or scikit-learn changes.
 _PEER_VERSION = hashlib.sha256(Path(tuned_peers.__file__).read_bytes() + sklearn.__version__.encode()).hexdigest()
@@ -127,28 +122,6 @@ def transfer(shelf: Shelf) -> Rows:
             yield f"{source} to {target}", percentages(all_marks, [pair])
 
 
-def adaptation(shelf: Shelf) -> Rows:
-    """Half of another site's samples adapt the model, and the other half are classified. Five halvings, both ways."""
-    for source, target in SITES:
-        if shelf.has(source, target):
-            known, site = shelf[source], shelf[target]
-            cohort = assemble_cohort(known.expression, known.labels)
-            model = genejury.run_training(known.expression, known.labels, validate=False).model
-            halvings = RepeatedStratifiedKFold(n_splits=2, n_repeats=HALVINGS, random_state=0)
-            marks = pd.concat(
-                marks_of(genejury.adapt(model, site[used].expression, site.labels, cohort=cohort), site[unseen])
-                for used, unseen in halvings.split(site.labels, site.labels)
-            )
-            right = ~marks["wrong calls: jury"][marks["called"]]
-            unadapted = marks_of(model, site)["called"]
-            figures = {
-                "called unadapted": unadapted.mean(),
-                "called": marks["called"].mean(),
-                "calls right": right.mean(),
-            }
-            yield f"{source} to {target}", 100 * pd.Series(figures)
-
-
 def foreign(shelf: Shelf) -> Rows:
     """Tissue of none of the model's classes. Every call is wrong, and the peers call every sample."""
     rounds = {}
@@ -210,9 +183,7 @@ def print_table(table: pd.DataFrame) -> None:
 
 
 def main() -> None:
-    trials = {
-        trial.__name__: trial for trial in (accuracy, foreign, small_cohort, subtypes, transfer, adaptation, shuffled)
-    }
+    trials = {trial.__name__: trial for trial in (accuracy, foreign, small_cohort, subtypes, transfer, shuffled)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="holds one folder for each cohort")
     parser.add_argument("--trial", nargs="+", choices=trials, default=list(trials), help="default: all")

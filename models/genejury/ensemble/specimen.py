@@ -171,11 +171,13 @@ class SpecimenLimits:
             measures = np.concatenate([[], *parts])
             return max(float(np.quantile(measures, share, method="median_unbiased")), least) if len(measures) else least
 
+        # With background, proliferation is only a second guard, for the tissues that the cohort lacks.
+        has_background = any(len(fold.normal_shares) for fold in folds)
+        passing = 1 - _REFUSED_SHARE / (2 if has_background else 1)
+        shortfalls = [fold.proliferation_shortfall for fold in folds]
         return cls(
             markers=limit([fold.markers for fold in folds], cls.markers),
-            proliferation_shortfall=limit(
-                [fold.proliferation_shortfall for fold in folds], cls.proliferation_shortfall
-            ),
+            proliferation_shortfall=limit(shortfalls, cls.proliferation_shortfall, passing),
             swap_advantage=limit([fold.swap_advantage for fold in folds], cls.swap_advantage),
             tumour_share=limit([fold.normal_shares for fold in folds], cls.tumour_share),
             tumour_share_error=limit([fold.share_errors for fold in folds], 0.0, _ERROR_COVERAGE) or None,
