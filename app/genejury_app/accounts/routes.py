@@ -5,7 +5,7 @@ from fastapi import Body
 from genejury_app.accounts import keys, service
 from genejury_app.accounts.access import Admin
 from genejury_app.accounts.schemas import Account, AccountChange, IssuedKey, Key, NewAccount, NewKey
-from genejury_app.audit.schemas import Because
+from genejury_app.audit.parameters import OptionalReason
 from genejury_app.db.paging import Page
 from genejury_app.web.idempotency import Idempotent, once
 from genejury_app.web.routing import Db, Paged, api_router
@@ -64,6 +64,6 @@ def list_keys(_: Admin, database: Db, paging: Paged, account: str | None = None)
 
 
 @router.post("/keys/{key_id}/revoke")
-def revoke_key(caller: Admin, database: Db, key_id: str, why: Because) -> Key:
+def revoke_key(caller: Admin, database: Db, key_id: str, why: OptionalReason) -> Key:
     with database.write() as connection:
         return keys.revoke_key(connection, key_id, by=caller.account, reason=why.reason)

@@ -1,7 +1,6 @@
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import Body
 from pydantic import BaseModel, Field, JsonValue
 
 Reason = Annotated[str | None, Field(max_length=2000, description="Why. It goes into the audit trail.")]
@@ -11,9 +10,6 @@ class Why(BaseModel, extra="forbid"):
     """The body of a change that needs nothing but its reason."""
 
     reason: Reason = None
-
-
-Because = Annotated[Why, Body(default_factory=Why)]
 
 
 class AuditEntry(BaseModel):

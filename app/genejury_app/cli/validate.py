@@ -23,7 +23,7 @@ from genejury_app.cli.terminal import note, progress_bar, say, show_table, warn,
 
 if TYPE_CHECKING:
     from genejury.bundle.validation import Rate, Validation
-    from genejury.validation.external import Discordant
+    from genejury.validation.scoring import Discordant
 
 
 @takes_inputs

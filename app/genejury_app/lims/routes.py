@@ -6,7 +6,7 @@ from fastapi import Body
 
 from genejury_app.accounts.access import Admin, Approver
 from genejury_app.audit import service as audit
-from genejury_app.audit.schemas import Because
+from genejury_app.audit.parameters import OptionalReason
 from genejury_app.cases.access import CaseReader
 from genejury_app.db.paging import Page
 from genejury_app.lims import destinations, exports, outbox
@@ -64,7 +64,7 @@ def check_connection(_: Admin, database: Db, settings: Config, name: str) -> Con
 
 
 @router.post("/destinations/{name}/resend")
-def resend_failed_deliveries(caller: Approver, database: Db, name: str, why: Because) -> Resent:
+def resend_failed_deliveries(caller: Approver, database: Db, name: str, why: OptionalReason) -> Resent:
     """Have all of the destination's messages that failed, or wait for another try, tried now."""
     with database.write() as connection:
         return outbox.resend_all(connection, name, by=caller.account, reason=why.reason)

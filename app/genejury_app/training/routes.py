@@ -2,7 +2,7 @@ from fastapi import Response
 
 from genejury.training.checks.findings import Findings
 from genejury_app.accounts.access import CohortReader, Trainer
-from genejury_app.audit.schemas import Because
+from genejury_app.audit.parameters import OptionalReason
 from genejury_app.db.paging import Page
 from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.service import get_version
@@ -55,14 +55,14 @@ def get_training(_: CohortReader, database: Db, training_id: str) -> Training:
 
 
 @router.post("/trainings/{training_id}/cancel")
-def cancel_training(caller: Trainer, database: Db, training_id: str, why: Because) -> Training:
+def cancel_training(caller: Trainer, database: Db, training_id: str, why: OptionalReason) -> Training:
     """Once this is answered, the training makes no version."""
     with database.write() as connection:
         return service.cancel_training(connection, training_id, by=caller.account, reason=why.reason)
 
 
 @router.delete("/cohorts/{cohort_id}", status_code=204)
-def delete_cohort(caller: Trainer, database: Db, cohort_id: str, why: Because) -> None:
+def delete_cohort(caller: Trainer, database: Db, cohort_id: str, why: OptionalReason) -> None:
     """Delete a cohort that no version or unfinished training uses. Its uploader may, or an admin."""
     service.delete_cohort(database, cohort_id, by=caller, reason=why.reason)
 

@@ -5,21 +5,18 @@ from dataclasses import dataclass
 from typing import TypedDict, Unpack
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from genejury.bundle.lineage import digest_data
 from genejury.bundle.validation import Validation
 from genejury.data.annotations import Annotation, by_sample
 from genejury.data.genes import GeneIndex, Hgnc
-from genejury.data.labels import LabelSet
 from genejury.data.profiles import GeneLengths, Reading
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
 from genejury.io import Expression, as_reading, join_labels, join_patients
 from genejury.model import Model
-from genejury.results import Outcome, Result
 from genejury.validation.analytical import MOST_SAMPLES, run_trials, summarise_studies
-from genejury.validation.scoring import score
+from genejury.validation.scoring import Discordant, find_discordant, score
 
 _UNCHECKED = (
     "It could not be checked that these samples are new to the model: {cause}. If it learned from any of them, these "
@@ -33,18 +30,6 @@ class ValidationOptions(TypedDict, total=False):
     unit: Unit | None
     hgnc: Hgnc | None
     gene_lengths: GeneLengths | None
-
-
-class Discordant(BaseModel):
-    """A sample that was given another class than its label, or whose most probable class was another."""
-
-    sample: str
-    label: str
-    outcome: Outcome
-    call: str | None
-    most_probable: str | None
-    probability: float | None = Field(description="Of the most probable class.")
-    reasons: list[str] = Field(description="The codes of the reasons why it got no class.")
 
 
 @dataclass(frozen=True)
@@ -141,26 +126,7 @@ def run_validation(
         trials = run_trials(model, profiles, truth, most=MOST_SAMPLES, seed=model.seed)
         added["studies"] = summarise_studies([trials], results, truth, owners)
     validation = score(results, truth, model.label_set).model_copy(update=added)
-    return ExternalValidation(validation, _discordant(results, truth, model.label_set))
-
-
-def _discordant(results: Sequence[Result], truth: Sequence[str], label_set: LabelSet) -> list[Discordant]:
-    """A sample of no tumour class should be refused, so it is discordant only if it is called."""
-    tumours = set(label_set.classes).difference(label_set.background)
-    found = [
-        Discordant(
-            sample=result.sample,
-            label=label,
-            outcome=result.outcome,
-            call=result.call,
-            most_probable=result.most_probable,
-            probability=max(result.probabilities.values()) if result.probabilities else None,
-            reasons=[reason.code for reason in result.reasons],
-        )
-        for result, label in zip(results, truth, strict=True)
-        if result.most_probable not in {None, label} and (result.call or label in tumours)
-    ]
-    return sorted(found, key=lambda each: (each.call is None, -(each.probability or 0)))
+    return ExternalValidation(validation, find_discordant(results, truth, model.label_set))
 
 
 def _refuse_overlap(model: Model, reading: Reading, hgnc: Hgnc | None) -> str | None:

@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import get_args
 
 import numpy as np
+from pydantic import BaseModel, Field
 
 from genejury.bundle.validation import (
     Baselines,
@@ -27,6 +28,18 @@ from genejury.validation.families import Cases, score_differentials, score_famil
 _SURENESS_LEVELS = (0.999, 0.995, 0.99, 0.98, 0.97, 0.95, 0.925, 0.9, 0.85, 0.8, 0.75, 0.7, 0.6, 0.5, 0.4, 0.3, 0.0)
 _BIN_EDGES = np.linspace(0, 1, 11)[1:-1]
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+
+
+class Discordant(BaseModel):
+    """A sample that was given another class than its label, or whose most probable class was another."""
+
+    sample: str
+    label: str
+    outcome: Outcome
+    call: str | None
+    most_probable: str | None
+    probability: float | None = Field(description="Of the most probable class.")
+    reasons: list[str] = Field(description="The codes of the reasons why it got no class.")
 
 
 def score(results: Sequence[Result], labels: Sequence[str], label_set: LabelSet) -> Validation:
@@ -172,3 +185,22 @@ def _top_probabilities(cases: Cases) -> tuple[Floats, Bools]:
     top = [max(result.probabilities.values()) for result, _ in cases if result.probabilities]
     right = [result.most_probable == label for result, label in cases if result.probabilities]
     return np.array(top, dtype=float), np.array(right, dtype=bool)
+
+
+def find_discordant(results: Sequence[Result], truth: Sequence[str], label_set: LabelSet) -> list[Discordant]:
+    """A sample of no tumour class should be refused, so it is discordant only if it is called."""
+    tumours = set(label_set.classes).difference(label_set.background)
+    found = [
+        Discordant(
+            sample=result.sample,
+            label=label,
+            outcome=result.outcome,
+            call=result.call,
+            most_probable=result.most_probable,
+            probability=max(result.probabilities.values()) if result.probabilities else None,
+            reasons=[reason.code for reason in result.reasons],
+        )
+        for result, label in zip(results, truth, strict=True)
+        if result.most_probable not in {None, label} and (result.call or label in tumours)
+    ]
+    return sorted(found, key=lambda each: (each.call is None, -(each.probability or 0)))

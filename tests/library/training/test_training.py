@@ -94,7 +94,7 @@ def test_a_swapped_label_is_found_and_logged(caplog):
     model = genejury.train(expression, labels)
     (message,) = caplog.messages
     assert "'S0-003' may be mislabelled: it is labelled 'C', but looks like 'A'" in message
-    assert model.validation.cautions == ["Samples that may be mislabelled, and were kept as labelled: 1."]
+    assert model.validation.cautions == ["Training samples whose label was in doubt, and was kept: 1."]
 
 
 def test_a_class_that_cannot_be_learned_is_not_called_mislabelled():

@@ -44,7 +44,10 @@ def test_panels_show_the_nested_figure_beside_the_optimistic_one(command):
 def test_a_chosen_panel_becomes_a_model(command):
     options = "--references", "G0050, G0051", "--no-nested", "--svm", "--json", "--figure", "panel.png"
     report = json.loads(command(*SEARCH, *options, "--choose", 4, "--out", "assay.gjb").stdout)
-    assert genejury.load("assay.gjb").genes == (*report["panels"][3]["genes"], "G0050", "G0051")
+    model = genejury.load("assay.gjb")
+    tissue_genes = model.recipe.preprocessing.tissue_genes
+    assert tissue_genes
+    assert model.genes == (*report["panels"][3]["genes"], "G0050", "G0051", *tissue_genes)
     assert report["panels"][0]["svm_accuracy"] == 1
     assert Path("panel.png").read_bytes().startswith(b"\x89PNG")
 

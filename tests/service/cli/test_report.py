@@ -24,9 +24,11 @@ def test_a_bundle_alone_gives_its_dossier(command, files, tmp_path):
 def test_each_sample_gets_a_file_of_its_own(command, files, tmp_path):
     assert "Wrote 3 reports" in command("report", *files, "--out", "reports", "--format", "html").stderr
     written = {path.name: text_of(path.read_text()) for path in (tmp_path / "reports").iterdir()}
-    assert "Research use only A" in written.pop("a_1-research-use.html")
-    assert "Research use only B" in written.pop("A_1-research-use-2.html")
-    assert list(written) == ["b-research-use.html"]
+    assert len({name.lower() for name in written}) == 3
+    by_start = {name.partition("~")[0]: text for name, text in written.items()}
+    assert "Research use only A" in by_start.pop("a_1")
+    assert "Research use only B" in by_start.pop("A_1")
+    assert list(by_start) == ["b-research-use.html"]
     command("report", *files, "--sample", "b", "--out", "one.PDF")
     assert "Sample b" in pages_of((tmp_path / "one.PDF").read_bytes())[0]
 

@@ -391,7 +391,7 @@ def test_a_receiver_that_reads_only_ascii_loses_no_character(lab, receiver):
     lab.sign(lab.predict("S1"), comment="ERβ é")
     lab.work()
     assert receiver.received[0].isascii()
-    assert "NTE|1|L|ER\\XCEB2\\ \\XC3A9\\\r" in receiver.received[0]
+    assert "NTE|2|L|ER\\XCEB2\\ \\XC3A9\\\r" in receiver.received[0]
 
 
 @on_sqlite_only

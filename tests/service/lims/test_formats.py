@@ -92,8 +92,8 @@ def test_users_text_stays_text(lab):
     message = fetch(lab, prediction, "hl7")
     assert observations(message)["TUM"] == ("A\\S\\B\\T\\C\\R\\D\\F\\E\\E\\F é 腫", "F")
     assert (field(message, "OBX.5"), field(message, "OBR.3")) == (AWKWARD, "=S|1")
-    assert 'NTE|1|L|=First line, "quoted" \\F\\ <b>\\.br\\Second \\E\\.br\\E\\ line\\.br\\\\X01\\\r' in message
-    assert [line[:3] for line in message.splitlines()] == ["MSH", "ORC", "OBR", "NTE", *["OBX"] * 7]
+    assert 'NTE|2|L|=First line, "quoted" \\F\\ <b>\\.br\\Second \\E\\.br\\E\\ line\\.br\\\\X01\\\r' in message
+    assert [line[:3] for line in message.splitlines()] == ["MSH", "ORC", "OBR", "NTE", "NTE", *["OBX"] * 7]
 
     bundle = json.loads(fetch(lab, prediction, "fhir"))
     coding = {"system": "urn:genejury:class:tumours", "code": "101", "display": AWKWARD}

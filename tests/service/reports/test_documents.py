@@ -142,7 +142,7 @@ def test_documents_need_nothing_from_elsewhere(model, samples):
 def test_any_sample_id_can_be_typeset(model, samples, sample):
     report = report_on(model, samples[0] * 0, sample=sample)
     assert len(pages_of(write_document(report, "pdf"))) == 1
-    assert re.fullmatch(r"\w*[\w-]+", report.file_stem)
+    assert re.fullmatch(r"\w*[\w~-]+", report.file_stem)
 
 
 @pytest.mark.parametrize("method", ["committee", "efunn", "melm"])

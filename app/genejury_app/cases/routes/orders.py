@@ -11,7 +11,7 @@ from fastapi import Body, Request
 from genejury_app.accounts.access import Predictor
 from genejury_app.accounts.roles import Role
 from genejury_app.audit import service as audit
-from genejury_app.audit.schemas import Because
+from genejury_app.audit.parameters import OptionalReason
 from genejury_app.cases import decisions, inbox, intake, orders, profiles
 from genejury_app.cases.access import CaseReader, ResultReader, Submitter, owner_of
 from genejury_app.cases.intake import Arrival, ProfileFile, examine
@@ -153,7 +153,7 @@ def list_unreadable_files(_: CaseReader, database: Db, paging: Paged) -> Page[In
 
 
 @router.post("/unreadable-files/{file_id}/dismiss")
-def dismiss_unreadable_file(caller: Submitter, database: Db, file_id: str, why: Because) -> InboxFile:
+def dismiss_unreadable_file(caller: Submitter, database: Db, file_id: str, why: OptionalReason) -> InboxFile:
     """Take the file off the list, until it changes. With the role predict, it also needs the role read."""
     caller.require(Role.READ, Role.APPROVE)
     with database.write() as connection:

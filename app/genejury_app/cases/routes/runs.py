@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from genejury_app.accounts.access import Approver
-from genejury_app.audit.schemas import Because
+from genejury_app.audit.parameters import OptionalReason
 from genejury_app.cases import controls, runs
 from genejury_app.cases.access import CaseReader, ResultReader, Submitter, owner_of
 from genejury_app.cases.controls import Control, ControlResult, NewControl
@@ -76,7 +76,7 @@ def list_control_results(
 
 
 @router.post("/controls/{control_id}/retire")
-def retire_control(caller: Approver, database: Db, control_id: str, why: Because) -> Control:
+def retire_control(caller: Approver, database: Db, control_id: str, why: OptionalReason) -> Control:
     """Stop treating new samples as this control."""
     with database.write() as connection:
         return controls.retire_control(connection, control_id, by=caller.account, reason=why.reason)

@@ -7,8 +7,7 @@ from pydantic import BaseModel, Field
 from genejury.bundle.validation import Validation
 from genejury.errors import listed
 from genejury.results import Outcome, Result
-from genejury.validation.external import Discordant
-from genejury.validation.scoring import method_calls
+from genejury.validation.scoring import Discordant, method_calls
 
 _FIRM = 0.75
 
