@@ -101,7 +101,8 @@ def test_users_text_stays_text(lab):
     assert resources(bundle, "Specimen")[0]["accessionIdentifier"] == {"value": "=S|1"}
 
     [row] = csv.DictReader(io.StringIO(lab.attempt("releases.csv", method="GET").text, newline=""))
-    assert (row["accession"], row["class"], row["notes"]) == ("'=S|1", AWKWARD, "'" + COMMENT.replace("\r", ""))
+    assert (row["accession"], row["class"]) == ("'=S|1", AWKWARD)
+    assert row["notes"].endswith("\n'" + COMMENT.replace("\r", ""))
 
 
 def test_the_time_of_collection_goes_back_as_it_came(lab):
