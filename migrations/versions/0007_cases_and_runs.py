@@ -90,12 +90,37 @@ def upgrade() -> None:
     op.add_column("profiles", sa.Column("sent_as", sa.Text))
     op.add_column("profiles", sa.Column("held", sa.Boolean, nullable=False, server_default=sa.false()))
     op.create_index("profiles_run_id_ix", "profiles", ["run", "id"])
+    for table in "orders", "releases":
+        op.create_index(f"{table}_folded_ix", table, [sa.text("lower(replace(accession, ' ', ''))")])
     _create_result_states()
     op.create_table(
         "double_finals", sa.Column("prediction", sa.Text, sa.ForeignKey("predictions.id"), primary_key=True)
     )
-    for statement in (FILL_STATES, LINK_PROFILES, HOLD_PROFILES_OF_WITHDRAWN_RESULTS, FIND_DOUBLE_FINALS):
+    op.execute(FILL_STATES)
+    _supersede_reruns()
+    for statement in (LINK_PROFILES, HOLD_PROFILES_OF_WITHDRAWN_RESULTS, FIND_DOUBLE_FINALS):
         op.execute(statement)
+
+
+def _supersede_reruns() -> None:
+    """An order's unreleased result was turned down or replaced if the order has since moved to another result.
+
+    Only the audit trail says which order such a result was made for.
+    """
+    connection = op.get_bind()
+    moves = sa.text("SELECT subject, details FROM audit_entries WHERE action = 'order.resulted'").columns(
+        details=sa.JSON
+    )
+    made_for = [
+        {"order": subject.removeprefix("orders/"), "result": details["prediction"]}
+        for subject, details in connection.execute(moves)
+    ]
+    supersede = sa.text(
+        "UPDATE result_states SET status = 'superseded', order_id = :order "
+        "WHERE prediction = :result AND status = 'preliminary' AND order_id IS NULL"
+    )
+    if made_for:
+        connection.execute(supersede, made_for)
 
 
 def _create_runs() -> None:
@@ -117,6 +142,7 @@ def _create_runs() -> None:
         op.drop_index(f"predictions_{columns}_ix", "predictions")
     _sketch_results(_turn_uploads_into(runs))
     op.create_index("predictions_run_id_ix", "predictions", ["run", "id"])
+    op.create_index("predictions_sketch_id_ix", "predictions", ["sketch", "id"])
     searched = ["id", "created_at", "model", "version", "outcome", "call", "created_by", "sample", "sketch"]
     op.create_index("predictions_search_ix", "predictions", searched)
 

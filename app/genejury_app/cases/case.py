@@ -12,13 +12,12 @@ from functools import cached_property
 
 import sqlalchemy as sa
 
-from genejury_app.cases.access import check_result, releases_of, results_of
+from genejury.errors import listed
 from genejury_app.cases.catalogue import default_test_code
 from genejury_app.cases.controls import failed_controls
-from genejury_app.cases.copies import find_copies
 from genejury_app.cases.orders import find_orders
 from genejury_app.cases.profiles import find_profiles
-from genejury_app.cases.releases import describe, find_releases
+from genejury_app.cases.releases import find_releases
 from genejury_app.cases.schemas import (
     SIGNED,
     UNSIGNED,
@@ -28,9 +27,8 @@ from genejury_app.cases.schemas import (
     OtherAction,
     Profile,
     Release,
-    Standing,
 )
-from genejury_app.cases.tables import orders, profiles, releases, result_states
+from genejury_app.cases.tables import IS_LIVE, folded, orders, profiles, releases, result_states
 from genejury_app.db.paging import screening
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.predictions.service import get_prediction
@@ -63,6 +61,10 @@ class Case:
     """The order that the result answers. If it was made for one that was since cancelled, that one."""
     has_several_orders: bool
     """Whether it could answer any of several orders, so that it can answer none."""
+    cancelled_orders: list[Order]
+    """The accession's, for any test."""
+    similar_accessions: list[str]
+    """Those with an order or a signed result that differ from this one only in letter case or spaces."""
     results: list[CaseResult]
     """The case's clinical results, newest first."""
     other_tests_results: list[CaseResult]
@@ -102,6 +104,11 @@ class Case:
         return self.result.status in SIGNED
 
     @property
+    def is_filed(self) -> bool:
+        """Whether it is signed and no later order waits for it, so that correcting it changes only its comment."""
+        return self.stands and bool(self.result.order_id or not self.order)
+
+    @property
     def unsigned(self) -> list[CaseResult]:
         return [each for each in self.results if each.status == "preliminary"]
 
@@ -112,21 +119,23 @@ class Case:
         return [each for each in usable if not each.agrees_with(self.result)]
 
     @property
-    def withdrawn_twins(self) -> list[CaseResult]:
-        """The sample's other results of the same profile that were withdrawn."""
+    def _twins(self) -> list[CaseResult]:
+        """The sample's other results of the same profile."""
         others = (each for each in self.results + self.other_tests_results if each != self.result)
-        same = (each for each in others if each.sketch and each.sketch == self.result.sketch)
-        return [each for each in same if each.status == "withdrawn"]
+        return [each for each in others if each.sketch and each.sketch == self.result.sketch]
+
+    @property
+    def withdrawn_twins(self) -> list[CaseResult]:
+        return [each for each in self._twins if each.status == "withdrawn"]
 
     @property
     def would_be_brought_back(self) -> bool:
-        """Whether signing it restores what someone took back: itself, or the same result made again.
+        """Whether signing it restores what someone took back: itself, or another result of the same values.
 
-        A result of a withdrawn result's own profile is none such, as someone had to choose to use that profile again.
+        A stored profile is held after a withdrawal. If it has a new result, someone has already chosen to use it again.
         """
         result = self.result
-        repeats = [each for each in self.withdrawn_twins if each.version == result.version]
-        unchosen = [each for each in repeats if not result.profile or each.profile != result.profile]
+        unchosen = [each for each in self.withdrawn_twins if not result.profile or each.profile != result.profile]
         return result.status in {"withdrawn", "superseded"} or (bool(unchosen) and not self.stands)
 
     @property
@@ -136,6 +145,7 @@ class Case:
             [(each.prediction, each.status) for each in self.results],
             [release.id for release in self.latest_releases],
             [profile.id for profile in self.profiles if profile.state == "waiting"],
+            self.concerns,
         )
 
     def check_unchanged(self, replaces: str | None) -> None:
@@ -153,7 +163,9 @@ class Case:
         """Why the result can be neither signed out nor issued as a correction."""
         if len(self.signed_releases) > 1:
             return "This case has more than one signed result. Withdraw those that should not stand."
-        return None if self.stands else self._lasting_obstacle or self._passing_obstacle
+        if self.stands:
+            return None if self.is_filed else self._lasting_obstacle
+        return self._lasting_obstacle or self._passing_obstacle
 
     @property
     def _lasting_obstacle(self) -> str | None:
@@ -194,24 +206,66 @@ class Case:
         return bool(self.order and self.order.state == "waiting" and self.order.prediction == self.result.prediction)
 
     @property
+    def concerns(self) -> list[str]:
+        """Signs of a mix-up, which whoever signs the result must acknowledge."""
+        call = self.result.call
+        concerns = {
+            "Its profile came before this order, when the accession was ordered for another patient.": (
+                self._came_for_another_patient
+            ),
+            self._similar_accessions_message: self.similar_accessions and not self.order,
+            "Another test of this specimen was signed out with a different class.": call
+            and any(each.call not in {None, call} for each in self._signed_for_other_tests),
+        }
+        return [] if self.is_filed else [message for message, holds in concerns.items() if holds]
+
+    @property
     def cautions(self) -> list[str]:
-        result = self.result
+        """What whoever reads or signs the result should know, and need not acknowledge."""
+        result, is_unsigned = self.result, self.result.status == "preliminary"
         sent_as = next((each.sent_as for each in self.profiles if each.id == result.profile), None)
-        signed_elsewhere = [each for each in self.other_tests_results if each.status in SIGNED]
         cautions = {
             "It was signed out before its order came. Only a correction answers that order.": (
-                self.stands and self.order and not result.order_id
+                self.stands and not self.is_filed
             ),
             "A result of this same profile was withdrawn.": self.withdrawn_twins,
             f"Its profile came as sample {sent_as!r}, and was attached to this order by hand.": sent_as,
+            "The order for this sample was cancelled.": is_unsigned
+            and not self.order
+            and any(each.model == self.prediction.model.name for each in self.cancelled_orders),
+            self._similar_accessions_message: self.similar_accessions and (self.order or self.is_filed),
             "Another test of this specimen was signed out with a different answer.": any(
-                not each.agrees_with(result) for each in signed_elsewhere
+                not each.agrees_with(result) and (self.is_filed or not (each.call and result.call))
+                for each in self._signed_for_other_tests
+            ),
+            "A control of its run has failed since it was signed out.": self.stands and self.has_failed_control,
+            f"Version {result.version} of the model has been retired since this result was signed out.": (
+                self.stands and result.version_state == "retired"
             ),
             f"Version {result.version} of the model is no longer the active one.": (
-                result.status == "preliminary" and result.version_state == "approved"
+                is_unsigned and result.version_state == "approved"
             ),
         }
         return [message for message, holds in cautions.items() if holds]
+
+    @property
+    def _signed_for_other_tests(self) -> list[CaseResult]:
+        return [each for each in self.other_tests_results if each.status in SIGNED]
+
+    @property
+    def _similar_accessions_message(self) -> str:
+        return (
+            f"There is an order or a signed result for {listed(self.similar_accessions)}, which differs from this "
+            "sample's ID only in letter case or spaces."
+        )
+
+    @property
+    def _came_for_another_patient(self) -> bool:
+        """A profile whose result was withdrawn is no concern, as it takes someone's choice to use it again."""
+        if not (order := self.order) or self.withdrawn_twins:
+            return False
+        came_earlier = any(each.created_at < order.created_at for each in [self.result, *self._twins])
+        return came_earlier and any(order.is_for_another_patient(each) for each in self.cancelled_orders)
 
     @property
     def actions(self) -> list[Action]:
@@ -243,7 +297,8 @@ def open_case(connection: sa.Connection, prediction_id: str) -> Case:
     results = {row["prediction"]: CaseResult.model_validate(row) for row in rows.mappings()}
     result = results[prediction_id]
     is_clinical = _is_clinical(result)
-    ordered = find_orders(connection, orders.c.accession == accession, *screening(orders, model=model))
+    all_orders = find_orders(connection, orders.c.accession == accession)
+    ordered = [order for order in all_orders if order.model == model]
     issued = [each for each in find_releases(connection, releases.c.accession == accession) if each.model.name == model]
 
     default_test = default_test_code(connection, model)
@@ -264,6 +319,8 @@ def open_case(connection: sa.Connection, prediction_id: str) -> Case:
         test_code=test_code,
         order=order if is_clinical and not other_tests else None,
         has_several_orders=bool(other_tests),
+        cancelled_orders=[each for each in all_orders if each.state == "cancelled"],
+        similar_accessions=_find_similar_accessions(connection, accession),
         results=[each for each in clinical if test_code in tests_of(each)] or [result],
         other_tests_results=[each for each in clinical if test_code not in tests_of(each)],
         releases=[
@@ -278,40 +335,11 @@ def _is_clinical(result: CaseResult) -> bool:
     return not result.research_use and result.status != "control"
 
 
-def standing(connection: sa.Connection, case: Case, *, owner: str | None = None, with_copies: bool = True) -> Standing:
-    """The case as its reader may see it. With an `owner`, other accounts' orders, results and releases are left out."""
-    prediction = case.prediction
-    check_result(connection, owner, prediction.id)
-    own_results = sa.select(predictions.c.id).where(predictions.c.sample == prediction.sample, *results_of(owner))
-    own_releases = sa.select(releases.c.id).where(releases.c.accession == prediction.sample, *releases_of(owner))
-    visible = {*connection.scalars(own_results), *connection.scalars(own_releases)}
-
-    def shown(release: Release | None) -> Release | None:
-        return release if release and release.id in visible else None
-
-    return Standing(
-        status=case.result.status,
-        test_code=case.test_code,
-        order=case.order if case.order and owner in {None, case.order.created_by} else None,
-        release=shown(case.own_release),
-        current=shown(case.current),
-        history=list(filter(shown, case.releases)),
-        results=[each for each in case.results if each.prediction in visible],
-        actions=case.actions,
-        other_actions=case.other_actions,
-        obstacle=case.obstacle,
-        cautions=case.cautions,
-        copies=find_copies(connection, [prediction.id], owner=owner).get(prediction.id, []) if with_copies else [],
-        revision=case.revision,
+def _find_similar_accessions(connection: sa.Connection, accession: str) -> list[str]:
+    """A LIMS that ignores letter case or spaces would file their results in one place."""
+    wanted = folded(sa.literal(accession))
+    ordered = sa.select(orders.c.accession).where(folded(orders.c.accession) == wanted, IS_LIVE.is_(True))
+    signed = sa.select(releases.c.accession).where(
+        folded(releases.c.accession) == wanted, releases.c.status.in_(SIGNED), releases.c.superseded_by.is_(None)
     )
-
-
-def as_release(connection: sa.Connection, prediction_id: str, *, owner: str | None = None) -> Release:
-    """Any stored result: its latest release or, if it has had none, what a preliminary one would say."""
-    case = open_case(connection, prediction_id)
-    seen = standing(connection, case, owner=owner, with_copies=False)
-    order = seen.order if case.result.order_id else None
-    release = case.own_release or describe(connection, case.prediction, case.test_code, order)
-    if release.status == "preliminary" and not release.superseded_by and seen.status in {"dismissed", "superseded"}:
-        release = release.taken_back("cancelled").model_copy(update={"reason": f"This result was {seen.status}."})
-    return release if seen.release or order else release.model_copy(update={"order": None})
+    return sorted(set(connection.scalars(sa.union_all(ordered, signed))) - {accession})

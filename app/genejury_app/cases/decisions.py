@@ -24,6 +24,7 @@ from genejury_app.cases.schemas import (
     optional_remark,
     required_reason,
 )
+from genejury_app.cases.standing import find_concerns
 from genejury_app.cases.tables import double_finals
 from genejury_app.db.columns import now
 from genejury_app.predictions.service import get_prediction
@@ -36,6 +37,7 @@ def sign_out(
     prediction_id: str,
     *,
     comment: str | None = None,
+    acknowledge: bool = False,
     replaces: str | None = UNCHECKED,
     by: str,
 ) -> Release:
@@ -49,6 +51,7 @@ def sign_out(
         return own
     if case.was_signed:
         raise ConflictError("A result for this accession and test has been signed out. Issue a correction.")
+    _check_concerns(connection, case, acknowledge=acknowledge, by=by)
     return _sign(connection, case, "final", comment=comment, reason=None, by=by)
 
 
@@ -58,6 +61,7 @@ def correct(
     *,
     comment: str | None = None,
     reason: str,
+    acknowledge: bool = False,
     replaces: str | None = UNCHECKED,
     by: str,
 ) -> Release:
@@ -68,6 +72,7 @@ def correct(
         raise ConflictError("No result for this accession and test has been signed out, so none can be corrected.")
     if case.stands and own and (own.comment, own.reason) == (comment, reason):
         return own
+    _check_concerns(connection, case, acknowledge=acknowledge, by=by)
     return _sign(connection, case, "corrected", comment=comment, reason=reason, by=by)
 
 
@@ -177,6 +182,16 @@ def _open_to_sign(connection: sa.Connection, prediction_id: str, replaces: str |
             "If you mean to, give the ID of the case's current release as `replaces`."
         )
     return case
+
+
+def _check_concerns(connection: sa.Connection, case: Case, *, acknowledge: bool, by: str) -> None:
+    """Refuse to sign in spite of a sign of a mix-up, unless the signer acknowledges it. That is then recorded."""
+    if not (concerns := " ".join(find_concerns(connection, case))):
+        return
+    if not acknowledge:
+        raise ConflictError(f"{concerns} Check that nothing was mixed up. To sign it all the same, acknowledge this.")
+    # A concern may name a sample, so it goes in the reason, which can be erased.
+    audit.record(connection, "result.acknowledged", f"predictions/{case.prediction.id}", by=by, reason=concerns)
 
 
 def _sign(

@@ -52,7 +52,7 @@ def place_order(connection: sa.Connection, new: NewOrder, *, by: str, owner: str
         if other.test_code == new.test_code:
             _check_repeat(other, new, owner)
             return other
-        if other.patient_id and new.patient_id and other.patient_id != new.patient_id:
+        if new.is_for_another_patient(other):
             raise ConflictError(f"Accession {new.accession!r} has an order for another patient.")
     test = find_test(connection, new.test_code)
     if not test or not test.enabled:

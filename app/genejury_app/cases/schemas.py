@@ -111,6 +111,12 @@ class Routing(BaseModel):
         default=None, description="The sender's own HL7 fields, which go back unchanged in the result."
     )
 
+    def is_for_another_patient(self, other: "Routing") -> bool:
+        """As far as both say. The same ID from two issuers can be two people's."""
+        if not (self.patient_id and other.patient_id):
+            return False
+        return self.patient_id != other.patient_id or len({self.patient_issuer, other.patient_issuer} - {None}) > 1
+
 
 class NewOrder(Routing, extra="forbid"):
     accession: Identifier = Field(description="Exactly the sample ID of the profile.", examples=["S-1042"])
@@ -297,8 +303,9 @@ class Standing(BaseModel):
     other_actions: list[OtherAction]
     obstacle: str | None = Field(description="Why it can be neither signed out nor issued as a correction.")
     cautions: list[str] = Field(description="What whoever signs it should know.")
+    concerns: list[str] = Field(description="Signs of a mix-up. With any, signing needs `acknowledge`.")
     copies: list[Copy]
-    revision: str = Field(description="It changes with the case's order, results, releases and waiting profiles.")
+    revision: str = Field(description="It changes with the case's order, results, releases, profiles and concerns.")
 
 
 class ResultToSign(BaseModel):
@@ -324,6 +331,7 @@ class _Decision(BaseModel, extra="forbid"):
 
 class SignOut(_Decision):
     comment: Remark | None = Field(default=None, description="It goes to the LIMS with the result.")
+    acknowledge: bool = Field(default=False, description="Sign it in spite of its case's `concerns`.")
 
 
 class Withdrawal(_Decision):

@@ -161,10 +161,10 @@ def rows_of(connection: sa.Connection, results: Sequence[Prediction], *, owner: 
     rows = []
     for result in results:
         state = states[result.id]
-        order = (
-            orders_by_id.get(state.order_id) if state.order_id else live_orders.get((result.sample, result.model.name))
-        )
-        patient, number = (order.patient_id, order.placer_order) if order and not result.research_use else (None, None)
+        # Only a result that can still be signed may come to answer its sample's order.
+        live = live_orders.get((result.sample, result.model.name)) if state.status == "preliminary" else None
+        order = orders_by_id.get(state.order_id) if state.order_id else live
+        patient, number = (order.patient_id, order.placer_order) if order else (None, None)
         rows.append(ResultRow(result, state.status, run_names.get(result.run), patient, number))
     return rows
 

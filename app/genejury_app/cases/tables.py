@@ -15,6 +15,12 @@ test_codes = sa.Table(
 
 _IS_LIVE = sa.text("state <> 'cancelled'")
 
+
+def folded(accession: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
+    """In lower case and without spaces. An index is used only if its constants are written into the statement."""
+    return sa.func.lower(sa.func.replace(accession, sa.literal_column("' '"), sa.literal_column("''")))
+
+
 orders = sa.Table(
     "orders",
     metadata,
@@ -42,6 +48,7 @@ orders = sa.Table(
     sa.Index(None, "prediction"),
     sa.Index(None, "state", "id"),
 )
+sa.Index("orders_folded_ix", folded(orders.c.accession))
 
 IS_LIVE = orders.c.state != "cancelled"
 
@@ -108,6 +115,7 @@ releases = sa.Table(
     sa.Index(None, "series"),
     sa.Index(None, "test_code", "number"),
 )
+sa.Index("releases_folded_ix", folded(releases.c.accession))
 
 controls = sa.Table(
     "controls",

@@ -7,9 +7,9 @@ from fastapi import Query, Response
 from genejury.errors import InputError
 from genejury_app.audit import service as audit
 from genejury_app.cases.access import ResultReader, admit_reader, owner_of
-from genejury_app.cases.case import as_release
 from genejury_app.cases.releases import poll
 from genejury_app.cases.schemas import TEST_CODE
+from genejury_app.cases.standing import as_release
 from genejury_app.lims.formats.fhir import write_fhir
 from genejury_app.lims.formats.files import write_csv, write_senaite
 from genejury_app.lims.formats.findings import marked_if_superseded

@@ -46,6 +46,7 @@ predictions = sa.Table(
     sa.Index(None, "model", "version", "id"),
     sa.Index(None, "sample", "id"),
     sa.Index(None, "run", "id"),
+    sa.Index(None, "sketch", "id"),
     # All that a search or the check for copies reads, as a row of the table holds a whole profile.
     sa.Index("predictions_search_ix", *_SEARCHED),
 )

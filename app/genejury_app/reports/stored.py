@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from genejury_app.cases.case import open_case, standing
+from genejury_app.cases.case import open_case
 from genejury_app.cases.catalogue import find_test
+from genejury_app.cases.standing import visible_part
 from genejury_app.cohorts.service import get_cohort
 from genejury_app.predictions.service import find_input
 from genejury_app.registry.service import find_retirement, get_served
@@ -20,22 +21,20 @@ if TYPE_CHECKING:
 
 def load_sample_report(connection: sa.Connection, prediction_id: str, *, owner: str | None = None) -> SampleReport:
     """With an `owner`, the result must be that account's, and the report names no other account's order."""
-    case = open_case(connection, prediction_id)
-    stored, seen = case.prediction, standing(connection, case, owner=owner, with_copies=False)
-    served, test = (
-        get_served(connection, stored.model.name, stored.model.version),
-        find_test(connection, case.test_code),
-    )
+    case = visible_part(connection, open_case(connection, prediction_id), owner)
+    stored, release = case.prediction, case.own_release
+    served = get_served(connection, stored.model.name, stored.model.version)
+    test = find_test(connection, case.test_code)
     # A result that was released keeps the patient that it was released for, or the lack of one.
-    order = seen.release.order if seen.release else seen.order if seen.status == "preliminary" else None
+    order = release.order if release else case.order if case.result.status == "preliminary" else None
     return SampleReport(
         result=stored,
         profile=find_input(connection, prediction_id),
         model=served.model,
         model_name=str(served.version),
-        standing=standing_of(case.result, seen.release),
+        standing=standing_of(case.result, release),
         order=order,
-        test_name=seen.release.test_name if seen.release else test.name if test and order else None,
+        test_name=release.test_name if release else test.name if test and order else None,
         stored=stored,
         version=served.version,
     )

@@ -45,6 +45,11 @@ def test_using_another_accounts_sample_id_reveals_nothing_of_its_case(lab, lab_o
     replies.append(stranger.attempt("orders", {"accession": "S1", "test_code": "TUM"}))
     assert [reply.url for reply in replies if "PATIENT-1" in reply.text or theirs in reply.text] == []
     assert stranger.items("predictions", search="PATIENT") == []
+    lab.predict("S2", "B"), lab.order("s2")
+    for result in own, stranger.predict("S2", "C"):
+        seen = stranger.get(f"predictions/{result}/standing")
+        assert (seen["actions"], seen["obstacle"], seen["cautions"], seen["concerns"]) == (["sign_out"], None, [], [])
+    assert "sign" not in visitor.read("/worklist").partition("Preliminary call")[2].replace("Unsigned", "")
     refusal(stranger.attempt(f"profiles/{stranger.profile('S1', 'B')['id']}/use"), 403)
 
 
@@ -56,6 +61,7 @@ def test_whoever_sent_an_order_or_its_profile_reaches_its_result(lab, lab_of):
     assert lims.told() == [("preliminary", "A"), ("final", "A")]
     assert lims.get(f"predictions/{result}") == sequencer.get(f"predictions/{result}")
     assert sequencer.told() == []
+    refusal(sequencer.attempt(f"predictions/{result}/hl7", method="GET"), 403)
     report = sequencer.attempt(f"predictions/{result}/report", method="GET")
     assert "Final" in report.text
     assert "PATIENT-1" not in report.text

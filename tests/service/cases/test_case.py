@@ -114,8 +114,8 @@ def test_two_tests_of_one_model_are_two_cases_that_know_of_each_other(lab):
     lab.post("test-codes/OTHER", {"model": "tumours"}, method="PUT")
     lab.sign(lab.predict("S1", "A"))
     other = lab.result("S1", "B", test_code="OTHER")
-    assert standing(lab, other)["cautions"] == ["Another test of this specimen was signed out with a different answer."]
-    assert lab.sign(other)["supersedes"] == lab.releases()[1]["id"]
+    assert "signed out with a different class" in refused(lab, other, "sign-out")
+    assert lab.sign(other, acknowledge=True)["supersedes"] == lab.releases()[1]["id"]
 
 
 @on_sqlite_only
@@ -145,9 +145,10 @@ def test_the_profile_of_a_withdrawn_result_answers_no_order_until_someone_decide
 
 @on_sqlite_only
 @pytest.mark.parametrize("way", ["predict", "result"])
-def test_a_withdrawn_result_does_not_come_back_as_a_new_one(lab, way):
+def test_a_withdrawn_result_does_not_come_back_as_a_new_one(lab, second_version, way):
     lab.sign(swapped := lab.predict("S1"))
     withdrawal = lab.post(f"predictions/{swapped}/withdraw", WHY)
+    activate(lab, 2)
     again = getattr(lab, way)("S1")
     assert "bring back" in refused(lab, again, "correct", **WHY)
     assert standing(lab, again)["cautions"] == ["A result of this same profile was withdrawn."]
@@ -167,7 +168,17 @@ def test_a_result_of_a_version_that_was_rolled_back_is_classified_again(lab, sec
     assert (again["model"]["version"], again["run"]) == (1, lab.get(f"predictions/{unsigned}")["run"])
     assert waiting(lab) == {again["id"]}
     assert lab.sign(again["id"])["call"] == "B"
+    assert "has been retired since" in standing(lab, signed)["cautions"][0]
     assert standing(lab, lab.post(f"predictions/{signed}/reclassify")["id"])["actions"] == ["correct"]
+
+
+@on_sqlite_only
+def test_a_signed_result_of_a_retired_version_answers_no_later_order(lab):
+    lab.sign(signed := lab.predict("S1"))
+    lab.order("S1", patient_id="P1")
+    lab.post("models/tumours/versions/1/retire")
+    assert "retired" in refused(lab, signed, "correct", **WHY)
+    assert "P1" not in lab.attempt("predictions.csv", method="GET").text, "the LIMS never had it for this patient"
 
 
 @on_sqlite_only

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from genejury_app.audit.service import list_entries
-from genejury_app.cases.case import open_case
+from genejury_app.cases import copies
 from genejury_app.cases.inbox import list_unreadable_files, record_file
 from genejury_app.cases.matching import classify_ready_orders
 from genejury_app.cases.orders import list_orders
@@ -109,9 +109,11 @@ def read(database, look_up, *arguments, **filters):
         return look_up(connection, *arguments, **filters)
 
 
-def test_no_list_and_no_step_of_a_case_reads_through_the_history(request, rows_read, database, lab, history):
+def test_no_list_and_no_step_of_a_case_reads_through_the_history(request, rows_read, lab, history, monkeypatch):
+    database = lab.context.database
+    monkeypatch.setattr(copies, "NEIGHBOURS", 50)
     actions = {
-        "a case": partial(read, database, open_case, history),
+        "a case": partial(lab.get, f"predictions/{history}/standing"),
         "the next to sign": partial(read, database, next_to_sign),
         "runs": partial(read, database, list_runs, Paging(5)),
         "drift": partial(lab.get, "models/former/versions/1/drift", window=20),

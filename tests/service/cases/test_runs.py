@@ -71,8 +71,10 @@ def test_a_failed_control_holds_its_run_until_it_is_accepted(lab, lab_of):
 @on_sqlite_only
 def test_a_control_applies_to_waiting_results_and_ends_when_it_is_retired(lab):
     sample, blank = send(lab, table_of(lab, S1="A", NTC="B"))
+    lab.sign(sample["id"])
     control = lab.post("controls", {"model": "tumours", "sample": "NTC", "expected_outcome": "qc_failed"})
     assert "not of a patient" in refusal(lab.attempt(f"predictions/{blank['id']}/sign-out"), 409)
+    assert "control of its run has failed" in lab.get(f"predictions/{sample['id']}/standing")["cautions"][0]
     for wrong, status in [({"sample": "NTC*"}, 409), ({"sample": "S*"}, 422), ({"expected_call": "Z"}, 422)]:
         refusal(lab.attempt("controls", {"model": "tumours", "sample": "X", "expected_call": "A", **wrong}), status)
     lab.post(f"controls/{control['id']}/retire")

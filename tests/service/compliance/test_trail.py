@@ -13,7 +13,7 @@ def settings_changes(tmp_path):
 def test_the_trail_is_searched_by_accession_patient_or_order(lab, auth):
     result = lab.result("A-1", patient_id="P-1", placer_order="O-1")
     lab.sign(result)
-    lab.sign(lab.result("A-2", patient_id="P-2"))
+    lab.sign(lab.result("A-2", "B", patient_id="P-2"))
     lab.attempt("predictions", method="GET", params={"sample": "A-1"}, headers=auth("read"))
     entries = lab.items("audit", case="A-1")
     assert entries == lab.items("audit", case="P-1") == lab.items("audit", case="O-1")

@@ -12,7 +12,7 @@ from genejury_app.accounts.access import Approver
 from genejury_app.audit import service as audit
 from genejury_app.cases import decisions, matching, releases, search, worklist
 from genejury_app.cases.access import ResultReader, Submitter, admit_reader, owner_of
-from genejury_app.cases.case import open_case, standing
+from genejury_app.cases.case import open_case
 from genejury_app.cases.schemas import (
     Correction,
     Dismissal,
@@ -24,6 +24,7 @@ from genejury_app.cases.schemas import (
     Standing,
     Withdrawal,
 )
+from genejury_app.cases.standing import standing
 from genejury_app.db.database import Database
 from genejury_app.db.paging import Page
 from genejury_app.predictions import review, service

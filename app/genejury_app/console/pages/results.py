@@ -10,12 +10,13 @@ from genejury_app.accounts.roles import COHORT_READERS
 from genejury_app.audit import service as audit
 from genejury_app.cases import decisions, matching
 from genejury_app.cases.access import admit_reader, owner_of
-from genejury_app.cases.case import open_case, standing
+from genejury_app.cases.case import open_case
 from genejury_app.cases.catalogue import get_result_codes
 from genejury_app.cases.search import Filters, download_results, rows_of, search_results
+from genejury_app.cases.standing import standing
 from genejury_app.cases.worklist import next_to_sign
 from genejury_app.console.access import Approver, CohortReader, ResultReader, Submitter
-from genejury_app.console.forms import Remark, Seen, Statement, model_choices
+from genejury_app.console.forms import Remark, Seen, Statement, Ticked, model_choices
 from genejury_app.console.rendering import figure, page, redirect
 from genejury_app.console.routing import console_router
 from genejury_app.lims.outbox import deliveries_of
@@ -109,10 +110,13 @@ def sign_out(
     prediction_id: str,
     *,
     comment: Remark = None,
+    acknowledge: Ticked = False,
     replaces: Seen = UNCHECKED,
 ) -> Response:
     with database.write() as connection:
-        decisions.sign_out(connection, prediction_id, comment=comment, replaces=replaces, by=caller.account)
+        decisions.sign_out(
+            connection, prediction_id, comment=comment, acknowledge=acknowledge, replaces=replaces, by=caller.account
+        )
     return redirect(request, f"/results/{prediction_id}", "The result is signed out.")
 
 
@@ -125,11 +129,18 @@ def correct(
     *,
     reason: Statement,
     comment: Remark = None,
+    acknowledge: Ticked = False,
     replaces: Seen = UNCHECKED,
 ) -> Response:
     with database.write() as connection:
         decisions.correct(
-            connection, prediction_id, comment=comment, reason=reason, replaces=replaces, by=caller.account
+            connection,
+            prediction_id,
+            comment=comment,
+            reason=reason,
+            acknowledge=acknowledge,
+            replaces=replaces,
+            by=caller.account,
         )
     return redirect(request, f"/results/{prediction_id}", "The correction is issued.")
 

@@ -17,6 +17,7 @@ from genejury_app.cases.case import open_case
 from genejury_app.cases.catalogue import list_test_codes
 from genejury_app.cases.decisions import cancel_order
 from genejury_app.cases.schemas import NewOrder
+from genejury_app.cases.standing import visible_part
 from genejury_app.console.access import Predictor, ResultReader, Submitter
 from genejury_app.console.forms import Remark, Seen, Statement, Text
 from genejury_app.console.rendering import page, redirect
@@ -69,7 +70,7 @@ def show_worklist(caller: ResultReader, request: Request, database: Db) -> Respo
         counts["deliveries"] = 0 if owner else outbox.count_troubled(connection)
         counts["failed_polls"] = 0 if owner else len(lists["failed_polls"].items)
         listed = (result.prediction for name in _RESULT_LISTS for result in lists[name].items)
-        remarks = {prediction_id: _remark_on(connection, prediction_id) for prediction_id in listed}
+        remarks = {prediction_id: _remark_on(connection, prediction_id, owner) for prediction_id in listed}
         next_id = worklist.next_to_sign(connection, owner=owner)
         drifting = find_drifting(connection)
     audit.record_results_read(database, "results.listed", list(remarks), by=caller.account)
@@ -81,8 +82,8 @@ def show_worklist(caller: ResultReader, request: Request, database: Db) -> Respo
     )
 
 
-def _remark_on(connection: sa.Connection, prediction_id: str) -> str | None:
-    case = open_case(connection, prediction_id)
+def _remark_on(connection: sa.Connection, prediction_id: str, owner: str | None) -> str | None:
+    case = visible_part(connection, open_case(connection, prediction_id), owner)
     return case.obstacle or ("The case was signed out before. This would be a correction." if case.was_signed else None)
 
 
