@@ -3,36 +3,29 @@
 Call these before opening a transaction.
 """
 
-import json
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, Tag, ValidateAs
+from pydantic import Field
 from starlette.datastructures import FormData, UploadFile
 
 import genejury
-from genejury.data.arrays import Floats
 from genejury.data.profiles import Profiles, Reading, check_sample_ids
 from genejury.data.units import Unit
-from genejury.errors import InputError, LimitError, listed
+from genejury.errors import InputError, LimitError
 from genejury.io.options import ReadOptions
 from genejury_app.predictions.runs import RunName, RunNaming
 from genejury_app.registry.service import Served
 from genejury_app.runtime.errors import TooManySamplesError
 from genejury_app.runtime.settings import Settings, gene_lengths_of, hgnc_of, tx2gene_of
-from genejury_app.web.bodies import Body, Number, Numbers, as_floats, named_files, parse_json, validated
+from genejury_app.web.bodies import Body, named_files, validated
+from genejury_app.web.numeric_json import JsonObject, SampleValues
 from genejury_app.web.routing import schema_of
 
 LONGEST_SAMPLE_ID = 255
-
-_SentValues = Annotated[
-    Annotated[Numbers, Tag("array")] | Annotated[dict[str, Number | None], Field(fail_fast=True), Tag("object")],
-    Field(union_mode="left_to_right"),
-]
 
 
 def read_files(
@@ -98,25 +91,14 @@ def genes_in_order(served: Served, *, genes: tuple[str, ...] | None, gene_order:
     )
 
 
-class Values(NamedTuple):
-    """Made as each sample is parsed: thousands of Python floats are cheapest to free while still in the cache."""
-
-    genes: tuple[str, ...] | None
-    numbers: Floats
-
-    @classmethod
-    def of(cls, sent: _SentValues) -> Self:
-        return cls(tuple(sent), as_floats(sent.values())) if isinstance(sent, dict) else cls(None, as_floats(sent))
-
-
-class Sample(BaseModel, extra="forbid"):
+class Sample(JsonObject, extra="forbid"):
     id: str
-    values: Annotated[Values, ValidateAs(_SentValues, Values.of)] = Field(
+    values: SampleValues = Field(
         description="In the order that `genes` or `gene_order` gives, or by gene. Null is a missing value."
     )
 
 
-class PredictRequest(BaseModel, extra="forbid"):
+class PredictRequest(JsonObject, extra="forbid"):
     samples: list[Sample] = Field(fail_fast=True)
     genes: Annotated[tuple[str, ...], Field(fail_fast=True)] | None = Field(
         None, description="The genes that arrays of values follow."
@@ -124,15 +106,6 @@ class PredictRequest(BaseModel, extra="forbid"):
     gene_order: str | None = Field(None, description="The version's `gene_order`, for arrays that follow its `genes`.")
     unit: Unit | None = Field(None, description="Left out, it is inferred from each sample's values.")
     run: RunName | None = None
-
-    @classmethod
-    def parse(cls, body: bytes) -> Self:
-        request = parse_json(cls, body)
-        named_genes = sum(len(sample.values.genes or ()) for sample in request.samples)
-        # A parser keeps only the last of a repeated key. Each key has a colon, so most bodies need no second look.
-        if named_genes and body.count(b":") > len(request.model_fields_set) + 2 * len(request.samples) + named_genes:
-            json.loads(body, object_pairs_hook=_refuse_repeated_keys)
-        return request
 
     def read(self, served: Served, settings: Settings, max_values: int) -> list[Reading]:
         """One reading for each run of samples with the same genes, so that none is affected by another's."""
@@ -149,11 +122,6 @@ class PredictRequest(BaseModel, extra="forbid"):
                 raise InputError(f"Sample {sample.id!r} has {count:,} values for {len(genes):,} genes.")
         values = np.array([sample.values.numbers for sample in samples])
         return Reading(samples=tuple(sample.id for sample in samples), genes=genes, values=values, unit=self.unit)
-
-
-def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> None:
-    if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
-        raise InputError(f"An object repeats {listed(repeated)}. To have repeated genes merged, list them in `genes`.")
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,20 @@
-"""Request bodies: uploaded files, JSON, and the long arrays of numbers in it."""
+"""Request bodies: uploaded files and JSON."""
 
 import shutil
-import struct
 from codecs import BOM_UTF8
-from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from tempfile import SpooledTemporaryFile
-from typing import Annotated, Any, BinaryIO, TypeVar, cast
+from typing import Any, BinaryIO, TypeVar, cast
 
-import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 
 from genejury import NamedFile
-from genejury.data.arrays import Floats
 from genejury.errors import InputError
 from genejury_app.runtime.scratch import scratch_folder
 from genejury_app.web.problems import invalid
@@ -25,9 +22,6 @@ from genejury_app.web.problems import invalid
 _LONGEST_NAME_BYTES = 255
 
 Schema = TypeVar("Schema", bound=BaseModel)
-
-Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
-Numbers = Annotated[list[Number | None], Field(fail_fast=True)]
 
 NOT_A_FORM = "This route takes no form. Send JSON, with `Content-Type: application/json`."
 _IN_MEMORY_BYTES = 2**20  # As for each file of a form.
@@ -116,19 +110,12 @@ async def receive_body(request: Request) -> AsyncIterator[Body]:
             yield Body(content)
 
 
-def load_json(body: bytes) -> Any:
+def load_json(body: bytes, *, allow_nan: bool = False) -> Any:
     """Unlike Python's own parser, refuse NaN, lone surrogates and nesting without end."""
     try:
-        return from_json(body.removeprefix(BOM_UTF8), allow_inf_nan=False)
+        return from_json(body.removeprefix(BOM_UTF8), allow_inf_nan=allow_nan)
     except ValueError as error:
         raise InputError(f"Invalid JSON: {error}") from None
-
-
-def parse_json(schema: type[Schema], body: bytes) -> Schema:
-    try:
-        return schema.model_validate_json(body.removeprefix(BOM_UTF8))
-    except ValidationError as error:
-        raise invalid(error) from None
 
 
 def validated(schema: type[Schema], content: object) -> Schema:
@@ -136,12 +123,3 @@ def validated(schema: type[Schema], content: object) -> Schema:
         return schema.model_validate(content)
     except ValidationError as error:
         raise invalid(error) from None
-
-
-def as_floats(numbers: Collection[float | None]) -> Floats:
-    """With NaN for None."""
-    try:
-        # Three times as fast as NumPy's way, and already the models' float32.
-        return np.frombuffer(struct.Struct(f"<{len(numbers)}f").pack(*numbers), "<f4")
-    except (struct.error, OverflowError):
-        return np.array(list(numbers), np.float64)

@@ -29,7 +29,6 @@ from genejury_app.registry.schemas import Version
 from genejury_app.registry.service import Served
 from genejury_app.runtime.logs import request_id
 from genejury_app.runtime.settings import Settings
-from genejury_app.web.bodies import parse_json
 
 _BYTE_COUNT = re.compile(r"\d{1,18}")
 _TEXT_INPUTS = ("sample", "genes")
@@ -85,7 +84,7 @@ class Inference:
         if json_length is not None and not _BYTE_COUNT.fullmatch(json_length):
             raise InputError(f"{JSON_LENGTH_HEADER} must be a number of bytes.")
         binary = io.BytesIO(body)
-        request = parse_json(InferenceRequest, binary.read(int(json_length or len(body))))
+        request = InferenceRequest.parse(binary.read(int(json_length or len(body))))
         elements = {tensor.name: tensor.decode(binary) for tensor in request.inputs}
         if binary.read(1):
             raise InputError("Bytes are left over after the last input. Check each `binary_data_size`.")

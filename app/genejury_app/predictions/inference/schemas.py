@@ -1,6 +1,7 @@
 """The protocol's messages. A tensor's elements are in the JSON, or follow it as bytes."""
 
 import io
+from itertools import chain
 from math import prod
 from typing import Annotated, Any, Literal
 
@@ -12,7 +13,7 @@ from genejury.data.units import Unit
 from genejury.errors import InputError
 from genejury.io.tensors import decode_texts, encode_texts
 from genejury_app.predictions.runs import RunName
-from genejury_app.web.bodies import Numbers, as_floats
+from genejury_app.web.numeric_json import JsonObject, Numbers
 
 InputDatatype = Literal["FP32", "FP64", "INT32", "INT64", "BYTES"]
 Datatype = Literal[InputDatatype, "BOOL"]
@@ -39,7 +40,7 @@ class OutputTensor(TensorMetadata):
     data: list[Any] | None = None
 
 
-class InputTensor(BaseModel):
+class InputTensor(JsonObject):
     name: str
     datatype: InputDatatype
     shape: list[NonNegativeInt] = Field(min_length=1, max_length=2)
@@ -64,14 +65,14 @@ class InputTensor(BaseModel):
         return elements
 
     def _from_json(self) -> NDArray[Any]:
-        data: list[Any] = self.data or []
-        if data and isinstance(data[0], list):
+        data: Any = [] if self.data is None else self.data
+        if len(data) and isinstance(data[0], list | np.ndarray):
             if any(len(row) != self.shape[-1] for row in data):
                 raise ValueError
-            data = [element for row in data for element in row]
-        if data and isinstance(data[0], str) != (self.datatype == "BYTES"):
+            data = np.concatenate(data) if isinstance(data[0], np.ndarray) else list(chain.from_iterable(data))
+        if len(data) and isinstance(data[0], str) != (self.datatype == "BYTES"):
             raise ValueError
-        return np.array(data, object) if self.datatype == "BYTES" else as_floats(data)
+        return np.asarray(data, object if self.datatype == "BYTES" else np.float64)
 
     def _from_bytes(self, content: bytes, size: int) -> NDArray[Any]:
         if len(content) != size:
@@ -104,7 +105,7 @@ class RequestedOutput(BaseModel):
     parameters: OutputParameters = Field(default_factory=OutputParameters)
 
 
-class InferenceRequest(BaseModel):
+class InferenceRequest(JsonObject):
     id: str | None = None
     parameters: RequestParameters = Field(default_factory=RequestParameters)
     inputs: list[InputTensor] = Field(max_length=3)
