@@ -23,7 +23,10 @@ _FIRST_FAMILY_CODE = 1001
 def set_test_code(connection: sa.Connection, code: str, setting: LabTestSetting, *, by: str) -> LabTest:
     """Add a test code, or rename, disable or enable it."""
     if not re.fullmatch(TEST_CODE, code):
-        raise InputError(f"{code!r} cannot be a test code. Use a letter or a digit, then up to 63 of those and . _ -")
+        raise InputError(
+            f"{code!r} cannot be a test code. Use a letter or a digit, then up to 63 of those and . _ - "
+            "with single spaces between them if need be."
+        )
     get_model(connection, setting.model)
     before = find_test(connection, code)
     check_unchanged(setting.replaces, before.revision if before else None, what=f"The test code {code}")

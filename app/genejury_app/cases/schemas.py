@@ -31,7 +31,8 @@ REFUSAL_CODES = {"indeterminate": 91, "unfamiliar": 92, "qc_failed": 93, "cancel
 LONGEST_REMARK = 4000
 Remark = Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONGEST_REMARK)]
 
-TEST_CODE = MODEL_NAME  # A result with no order can go out under its model's name.
+TEST_CODE = r"^[a-zA-Z0-9]( ?[a-zA-Z0-9._-]){0,63}$"
+"""It takes every model's name too, which a result with no order can go out under."""
 
 
 def optional_remark(text: str | None) -> str | None:

@@ -8,7 +8,7 @@ from genejury_app.cases.access import results_of, sent_by
 from genejury_app.cases.schemas import ResultToSign
 from genejury_app.cases.search import rows_of
 from genejury_app.cases.tables import IS_LIVE, double_finals, inbox_files, orders, profiles, result_states
-from genejury_app.db.paging import Page, Paging, fetch_page, matching
+from genejury_app.db.paging import Page, Paging, along_index, fetch_page, matching
 from genejury_app.predictions.service import get_predictions
 from genejury_app.predictions.tables import predictions
 
@@ -60,15 +60,17 @@ def _described(connection: sa.Connection, page: Page[dict[Any, Any]], owner: str
     return Page(items=items, next_cursor=page.next_cursor)
 
 
-def next_to_sign(connection: sa.Connection, *, after: str | None = None, owner: str | None = None) -> str | None:
+def next_to_sign(connection: sa.Connection, *, after: str | None = None) -> str | None:
     """The oldest unsigned result that is newer than `after` or, at the end of the list, the oldest of all."""
-    for cursor in dict.fromkeys([after, None]):
+    key = result_states.c.prediction
+    for start in dict.fromkeys([after or "", ""]):
+        later = sa.select(key).where(key > start, key != (after or ""))
         lists = (
-            list_results_to_sign(connection, Paging(1, cursor), ordered=ordered, oldest_first=True, owner=owner)
+            along_index(connection, later, key, {"status": "preliminary", "ordered": ordered}, descending=False)
             for ordered in (True, False)
         )
-        if waiting := {each.prediction for page in lists for each in page.items} - {after}:
-            return min(waiting)
+        if waiting := [first for query in lists for first in connection.scalars(query.limit(1))]:
+            return str(min(waiting))
     return None
 
 

@@ -245,3 +245,13 @@ def test_a_mistyped_profile_is_attached_to_its_order_with_a_reason(lab):
     assert [(each["accession"], each["call"]) for each in lab.releases()] == [("S-1042", "B")]
     assert lab.items("profiles", state="waiting") == []
     refusal(lab.attempt(f"profiles/{lab.profile('S9')['id']}/attach", {"order": order["id"], **WHY}), 409)
+
+
+@on_sqlite_only
+def test_an_order_for_the_wrong_patient_is_cancelled_on_its_results_page(lab, visitor):
+    lab.sign(result := lab.result("S1", patient_id="WRONG"))
+    page, cancel = f"/results/{result}", f"/worklist/orders/{lab.order('S1')['id']}/cancel"
+    assert "Cancel the order" not in visitor.become("approve").read(page)
+    visitor.press(page, "withdraw", **WHY)
+    visitor.submit(cancel, **visitor.form(page, cancel))
+    assert lab.order("S1", patient_id="RIGHT")["state"] == "waiting"

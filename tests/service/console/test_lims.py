@@ -55,3 +55,16 @@ def test_a_withdrawal_that_does_not_arrive_shows_on_the_worklist_and_on_its_case
     assert "Give a reason" in visitor.attempt(drop, **visitor.form("/worklist", drop)).text
     visitor.submit(drop, **visitor.form("/worklist", drop), reason="Changed by hand.")
     assert "lims Given up by approve: Changed by hand." in visitor.read(case)
+
+
+def test_a_test_code_may_hold_spaces(visitor, lab):
+    admin, page = visitor.become("admin"), "/admin/test-codes"
+    assert "cannot be a test code" in admin.attempt(page, code="TUM  RNA", model="tumours").text
+    admin.submit(page, code="TUM RNA", model="tumours")
+    admin.submit(f"{page}/TUM RNA", **admin.form(page, f"{page}/TUM RNA"), name="By RNA", enabled="true")
+    with MllpReceiver() as receiver:
+        admin.submit("/admin/destinations", name="lims", format="hl7", address=receiver.address, test_codes="TUM RNA")
+        lab.sign(lab.result("S1", test_code="TUM RNA"))
+        lab.work()
+    [message] = receiver.received
+    assert "|TUM RNA^By RNA^L|" in message

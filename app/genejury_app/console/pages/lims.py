@@ -31,7 +31,7 @@ async def _destination_fields(request: Request) -> dict[str, Any]:
     return {name: value or None for name, value in form.items() if value or name not in {"address", "secret"}} | {
         "preliminary": "preliminary" in form,
         "ascii_only": "ascii_only" in form,
-        "test_codes": form.get("test_codes", "").replace(",", " ").split(),
+        "test_codes": [code.strip() for code in form.get("test_codes", "").split(",") if code.strip()],
         "result_options": {name.strip(): text.strip() for name, _, text in options},
     }
 

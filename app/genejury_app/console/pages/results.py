@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request, Response
 
-from genejury_app.accounts.roles import COHORT_READERS
+from genejury_app.accounts.roles import COHORT_READERS, Role
 from genejury_app.audit import service as audit
 from genejury_app.cases import decisions, matching
 from genejury_app.cases.access import admit_reader, owner_of
@@ -76,7 +76,7 @@ def show_result(caller: ResultReader, request: Request, database: Db, prediction
             "deliveries": deliveries_of(connection, [release.id for release in shown.history]),
             "held": case.has_failed_control,
             "run_name": rows_of(connection, [case.prediction], owner=owner)[0].run_name,
-            "next_id": next_to_sign(connection, after=prediction_id, owner=owner),
+            "next_id": next_to_sign(connection, after=prediction_id) if caller.may(Role.APPROVE) else None,
             "projected": caller.may(*COHORT_READERS) and find_projection(connection, report) is not None,
         }
     return page(request, "result.html", status=200, report=report, **content)

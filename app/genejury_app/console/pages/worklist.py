@@ -71,7 +71,7 @@ def show_worklist(caller: ResultReader, request: Request, database: Db) -> Respo
         counts["failed_polls"] = 0 if owner else len(lists["failed_polls"].items)
         listed = (result.prediction for name in _RESULT_LISTS for result in lists[name].items)
         remarks = {prediction_id: _remark_on(connection, prediction_id, owner) for prediction_id in listed}
-        next_id = worklist.next_to_sign(connection, owner=owner)
+        next_id = worklist.next_to_sign(connection) if caller.may(Role.APPROVE) else None
         drifting = find_drifting(connection)
     audit.record_results_read(database, "results.listed", list(remarks), by=caller.account)
     for kind in get_args(audit.ListedKind):
@@ -82,9 +82,10 @@ def show_worklist(caller: ResultReader, request: Request, database: Db) -> Respo
     )
 
 
-def _remark_on(connection: sa.Connection, prediction_id: str, owner: str | None) -> str | None:
+def _remark_on(connection: sa.Connection, prediction_id: str, owner: str | None) -> str:
     case = visible_part(connection, open_case(connection, prediction_id), owner)
-    return case.obstacle or ("The case was signed out before. This would be a correction." if case.was_signed else None)
+    correction = ["The case was signed out before. This would be a correction."] if case.was_signed else []
+    return case.obstacle or " ".join([*case.concerns, *correction])
 
 
 @router.get("/orders/new")
