@@ -14,6 +14,7 @@ from collections.abc import Callable
 from functools import partial
 from http.client import HTTPConnection
 from io import BytesIO
+from itertools import starmap
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -29,6 +30,10 @@ import genejury
 
 FORM = {"Content-Type": "multipart/form-data; boundary=between-the-parts"}
 CLASS_SIZE = 10
+PANDAS_SCRIPT = """
+import sys, pathlib, pandas
+[pandas.read_csv(path, sep="\\t", index_col=0)["NumReads"] for path in pathlib.Path(sys.argv[1]).glob("*/*.sf")]
+"""
 MEMORY_PROBE = """
 import sys, genejury, genejury.io.reading
 def peak(): return 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
@@ -54,8 +59,9 @@ def made_up_counts(samples: int, genes: int, seed: int) -> pd.DataFrame:
 def as_salmon(counts: pd.Series) -> bytes:
     lengths = np.random.default_rng(0).integers(300, 9000, len(counts))
     rates = counts / lengths
-    columns = {"Length": lengths + 150, "EffectiveLength": lengths + 0.125, "TPM": (1e6 * rates / rates.sum()).round(6)}
-    return pd.DataFrame(columns | {"NumReads": counts}).rename_axis("Name").to_csv(sep="\t").encode()
+    rows = zip(counts.index, lengths + 150, lengths + 0.125, 1e6 * rates / rates.sum(), counts, strict=True)
+    lines = starmap("{}\t{}\t{:.3f}\t{:.6f}\t{:.3f}\n".format, rows)  # as Salmon writes its numbers
+    return "".join(["Name\tLength\tEffectiveLength\tTPM\tNumReads\n", *lines]).encode()
 
 
 def prepare_upload(service: Service, files: dict[str, bytes]) -> Work:
@@ -128,6 +134,8 @@ def main() -> None:
         }
         for name, ours in ways.items():
             compare(f"{sizes.files} Salmon files, {name}", ours, read_in_a_loop, server, rounds=sizes.rounds)
+        script = partial(subprocess.run, [sys.executable, "-c", PANDAS_SCRIPT, folder / "run"], check=True)
+        compare("The command, against that loop as a script", command, script, server, rounds=sizes.rounds)
         works = lambda: genejury.read(large), lambda: pd.read_csv(large, sep="\t", index_col=0)
         compare(f"A table of {sizes.samples} samples, read only", *works, server, rounds=sizes.rounds)
 

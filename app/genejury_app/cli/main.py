@@ -1,5 +1,7 @@
 """The entry point. Commands import what is slow inside their bodies, so each pays only for what it uses."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -53,6 +55,7 @@ app.add_typer(administration.audit_app, name="audit")
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Collecting every object on the way out takes an eighth of a short command.
     try:
         app()
     except (InputError, OSError) as error:

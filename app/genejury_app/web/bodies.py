@@ -2,7 +2,7 @@
 
 import shutil
 from codecs import BOM_UTF8
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -12,6 +12,8 @@ from typing import Any, BinaryIO, TypeVar, cast
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 from starlette.datastructures import FormData, UploadFile
+from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
 from genejury import NamedFile
@@ -24,7 +26,9 @@ _LONGEST_NAME_BYTES = 255
 Schema = TypeVar("Schema", bound=BaseModel)
 
 NOT_A_FORM = "This route takes no form. Send JSON, with `Content-Type: application/json`."
-_IN_MEMORY_BYTES = 2**20  # As for each file of a form.
+_IN_MEMORY_BYTES = 2**20
+_SMALL_FORM_BYTES = 8 * 2**20  # One sample's file, from any of the usual quantifiers.
+_BYTES_IN_A_WRITE = 2 * 2**20
 
 
 def is_upload(content_type: str) -> bool:
@@ -100,14 +104,41 @@ class Body:
 @asynccontextmanager
 async def receive_body(request: Request) -> AsyncIterator[Body]:
     if is_upload(request.headers.get("content-type", "")):
-        async with request.form() as form:
+        form = await _receive_form(request)
+        try:
             yield Body(form)
+        finally:
+            await form.close()
     else:
         with SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
             content = UploadFile(cast(BinaryIO, file), size=0)
             async for chunk in request.stream():
                 await content.write(chunk)
             yield Body(content)
+
+
+async def _receive_form(request: Request) -> FormData:
+    """Like `request.form()`, which writes each packet of a file over 1 MiB to disk through a thread."""
+    chunks = request.stream()
+    is_small = int(request.headers.get("content-length", _SMALL_FORM_BYTES)) < _SMALL_FORM_BYTES
+    parser = MultiPartParser(request.headers, chunks if is_small else _joined(chunks))
+    if is_small:
+        parser.spool_max_size = _SMALL_FORM_BYTES
+    try:
+        return await parser.parse()
+    except MultiPartException as error:
+        raise HTTPException(400, error.message) from None
+
+
+async def _joined(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes]:
+    held: list[bytes] = []
+    size = 0
+    async for chunk in chunks:
+        held.append(chunk)
+        if (size := size + len(chunk)) >= _BYTES_IN_A_WRITE:
+            yield b"".join(held)
+            held, size = [], 0
+    yield b"".join(held)
 
 
 def load_json(body: bytes, *, allow_nan: bool = False) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from genejury.data.genes.ids import remembered
+from genejury.data.genes.caching import remembered
 from genejury.data.units import LOG_UNITS, Unit
 from genejury.io.numbers import is_numberish
 

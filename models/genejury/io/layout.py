@@ -68,7 +68,7 @@ class _Shape:
 
     @classmethod
     def of(cls, rows: list[Row]) -> Self:
-        numbered = [row for row in rows[1:] or rows if len(row.cells) > 1 and any(map(is_numberish, row.cells))]
+        numbered = [row for row in rows[1:] or rows if len(row.cells) > 1 and any(map(is_numberish, row.cells[::-1]))]
         if not numbered:
             raise InputError(
                 "No table of numbers was found. It needs a column of IDs and a column of values, "

@@ -12,14 +12,14 @@ from numpy.typing import DTypeLike
 
 from genejury.data.arrays import Bools, Floats
 from genejury.data.genes import Hgnc, Tx2Gene
+from genejury.data.genes.caching import IdList, remembered
 from genejury.data.genes.ids import (
     GeneSet,
-    IdList,
     count_among,
+    count_distinct,
     gene_set,
     is_transcripts,
     kind_of,
-    remembered,
     summaries_among,
 )
 from genejury.data.genes.transcripts import EXONS, sum_rows, to_genes
@@ -199,7 +199,7 @@ def choose_ids(candidates: Mapping[int, Sequence[str]], names: Sequence[str], co
         ids, name = candidates[column], names[column]
         counts_rows = any(all(name == str(row) for row, name in enumerate(ids, start)) for start in (0, 1))
         in_model = 0 if counts_rows else context.count_model_genes(ids)
-        varied = any(ids) and 4 * _count_distinct(ids) > len(ids)
+        varied = any(ids) and 4 * count_distinct(ids) > len(ids)
         return in_model, names_samples(name), varied, not counts_rows, heads_ids(name) or column == 0
 
     return max(candidates, key=merit) if len(candidates) > 1 else next(iter(candidates))
@@ -232,9 +232,9 @@ def _check_not_side_by_side(candidates: Mapping[int, Sequence[str]], chosen: int
 
 def _are_transcripts_of(chosen: int, candidates: Mapping[int, Sequence[str]], header: Header) -> bool:
     """Whether the chosen column repeats its genes because another column gives each row's transcript."""
-    if _count_distinct(candidates[chosen]) == len(candidates[chosen]):
+    if count_distinct(candidates[chosen]) == len(candidates[chosen]):
         return False
-    finest = max(candidates, key=lambda column: _count_distinct(candidates[column]))
+    finest = max(candidates, key=lambda column: count_distinct(candidates[column]))
     if bare(header.names[finest]).startswith("exon"):
         raise InputError(EXONS)
     # An array's export gives each probe's RefSeq accession after its gene, and probes do not add up.
@@ -254,11 +254,6 @@ def _assigned_shares(counts: Floats, rows: Sequence[str], summaries: Sequence[st
         genes / (genes + others) if others > 0 and genes >= 0 else None
         for genes, others in zip(assigned, unassigned, strict=True)
     ]
-
-
-@remembered
-def _count_distinct(ids: Sequence[str]) -> int:
-    return len(set(ids))
 
 
 @remembered

@@ -13,7 +13,8 @@ from numpy.typing import DTypeLike
 
 from genejury.data.arrays import Ints
 from genejury.data.genes import GeneIndex, Hgnc, Tx2Gene
-from genejury.data.genes.ids import kind_of, look_like_genes, remembered, stable_id
+from genejury.data.genes.caching import remembered
+from genejury.data.genes.ids import count_distinct, kind_of, look_like_genes, stable_id
 from genejury.data.profiles import Reading, check_reading
 from genejury.data.units import Unit, infer_unit
 from genejury.errors import InputError, listed
@@ -100,9 +101,10 @@ def _plain(genes: Sequence[str]) -> tuple[str, ...]:
 
 def _read_files(files: Sequence[NamedFile], context: Context) -> list[Reading]:
     """Arrow parses without Python's lock, so files are read side by side."""
-    readings, held = [], 0
+    readings = [_read_file(files[0], context)]  # Alone, so that its list of genes is known to all the others.
+    held = readings[0].values.size
     with ThreadPoolExecutor(_THREADS) as threads:
-        for start in range(0, len(files), step := 4 * _THREADS):  # A few at a time, so that the limit stops them soon.
+        for start in range(1, len(files), step := 4 * _THREADS):  # A few at a time, so that the limit stops them soon.
             for reading in threads.map(partial(_read_file, context=context), files[start : start + step]):
                 check_limit(held := held + reading.values.size, context.max_values, "values")
                 readings.append(reading)
@@ -146,7 +148,7 @@ def _score_sheet(top: list[Row]) -> int:
 def _check_genes(genes: Sequence[str], of_one_sample: bool, /) -> None:  # noqa: FBT001
     """Several samples in one column must not pass for one sample with duplicate genes."""
     check_decoded(genes)
-    counts = Counter(genes if of_one_sample else ())
+    counts = Counter(genes if of_one_sample and count_distinct(genes) < len(genes) else ())
     if len(counts) > 2 and sum(count > 1 for count in counts.values()) > _MOST_REPEATED * len(counts):
         raise InputError(
             "Nearly every gene occurs more than once, as if several samples were stacked. "

@@ -71,7 +71,19 @@ def test_what_no_database_can_store_is_refused_on_any_route(client, auth):
 def test_an_upload_that_the_disk_cannot_take_gives_503(client, auth, active, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
     for path in (PREDICT, "/v1/models/tumours/versions"):
-        refusal(client.post(path, files={"file": ("a.csv", bytes(2**21))}, headers=auth("admin")), 503)
+        refusal(client.post(path, files={"file": ("a.csv", bytes(2**23))}, headers=auth("admin")), 503)
+
+
+@on_sqlite_only
+def test_a_small_upload_needs_no_disk_and_a_large_one_gives_the_same(client, auth, active, samples, monkeypatch):
+    def probabilities(comment_bytes):
+        text = f"# {'-' * comment_bytes}\n{samples[0].T.to_csv(index_label='gene')}"
+        reply = client.post(PREDICT, files={"file": ("a.csv", text)}, headers=auth("predict"))
+        return [result["probabilities"] for result in reply.json()["results"]]
+
+    large = probabilities(2**23)
+    monkeypatch.setattr(tempfile, "tempdir", "/no/such/folder")
+    assert probabilities(2**21) == large
 
 
 @on_sqlite_only

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, wraps
-from typing import Any, Literal, TypeVar, cast
+from functools import partial
+from typing import Literal
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from genejury.data.genes.caching import RecentLists, remembered
 
 Kind = Literal[
     "Ensembl gene IDs",
@@ -43,11 +43,10 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _DAY_NUMBER = re.compile(r"3[5-9]\d{3}|4\d{4}")  # how Excel stores the dates from 1995 to 2036
-_SUMMARY = re.compile(
-    r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)"
-    r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"  # HTSeq before 0.5.4
-)
-_UNKNOWN = object()
+_SUMMARIES = {
+    *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
+    *("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique"),  # HTSeq before 0.5.4
+}
 _IDS_TO_POLL = 500
 _ENTREZ_SUFFIX = re.compile(r"\|\d+$| \(\d+\)$")  # TCGA's TP53|7157, and DepMap's TP53 (7157)
 # Genes that nearly every panel has, and the large families. Any long list of symbols holds some; no list of samples.
@@ -61,14 +60,6 @@ _FAMILIAR = re.compile(
 )
 
 
-class IdList(tuple[str, ...]):
-    """A column of IDs that keeps what has been worked out about it, for the next file with the same column."""
-
-    @cached_property
-    def facts(self) -> dict[Hashable, object]:
-        return {}
-
-
 @dataclass(frozen=True)
 class GeneSet:
     """A model's genes, as much as reading a file needs to know of them."""
@@ -77,23 +68,9 @@ class GeneSet:
     are_transcripts: bool
 
 
-@lru_cache(maxsize=4)
+@partial(RecentLists, most=4)
 def gene_set(genes: tuple[str, ...]) -> GeneSet:
     return GeneSet(frozenset(map(str.upper, genes)), is_transcripts(genes))
-
-
-def remembered(work_out: Function) -> Function:
-    """Keep a function's result with the `IdList` that is its first argument. Nobody may change that result."""
-
-    @wraps(work_out)
-    def recall(ids: Sequence[str], /, *others: Hashable) -> object:
-        if not isinstance(ids, IdList):
-            return work_out(ids, *others)
-        if (fact := ids.facts.get((work_out, others), _UNKNOWN)) is _UNKNOWN:
-            fact = ids.facts[work_out, others] = work_out(ids, *others)
-        return fact
-
-    return cast("Function", recall)
 
 
 def stable_id(gene: str) -> str:
@@ -127,12 +104,22 @@ def mostly_match(names: Sequence[str], pattern: re.Pattern[str]) -> bool:
 
 def is_summary(name: str) -> bool:
     """Whether this is one of the rows in which STAR and HTSeq count the reads that belong to no gene."""
-    return bool(_SUMMARY.fullmatch(name))
+    return name in _SUMMARIES or name[:2] == "__"
 
 
 @remembered
 def summaries_among(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(filter(is_summary, names))
+
+
+@remembered
+def occurs_among(names: Sequence[str], name: str) -> bool:
+    return name in names
+
+
+@remembered
+def count_distinct(names: Sequence[str]) -> int:
+    return len(set(names))
 
 
 def is_transcripts(names: Sequence[str]) -> bool:

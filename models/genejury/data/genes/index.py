@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import product
 from typing import Any, Self, TypeVar
 
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genejury.data.arrays import Floats, Ints
+from genejury.data.genes.caching import RecentLists
 from genejury.data.genes.ids import (
     NO_ID,
     PAR_Y,
@@ -170,7 +170,7 @@ class GeneIndex:
         self.genes = tuple(genes)
         self._names = Names(self.genes, hgnc)
         self._unchanged = _Plan(gather=Gather.in_order(len(self.genes)), notes=())
-        self._plan = lru_cache(_GENE_LISTS_REMEMBERED)(self._make_plan)
+        self._plan = RecentLists(self._make_plan, most=_GENE_LISTS_REMEMBERED)
 
     def align(self, reading: Reading) -> Profiles:
         """The reading's values in the model's gene order, with NaN for the genes that it lacks."""

@@ -7,15 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from genejury.data.arrays import Ints
+from genejury.data.genes.caching import IdList, remembered
 from genejury.data.genes.ids import (
     OTHER_TRANSCRIPT,
     GeneSet,
-    IdList,
     count_among,
     is_transcripts,
     kind_of,
     mostly_match,
-    remembered,
     stable_id,
 )
 from genejury.data.profiles import Reading

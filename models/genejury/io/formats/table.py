@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from genejury.data.genes import Hgnc
-from genejury.data.genes.ids import look_like_genes, mostly_match, polled, summaries_among
+from genejury.data.genes.ids import look_like_genes, mostly_match, occurs_among, polled, summaries_among
 from genejury.data.genes.transcripts import EXONS
 from genejury.data.profiles import Reading
 from genejury.data.units import Unit
@@ -83,7 +83,7 @@ def _read_wide(table: Table, header: Header, columns: Columns, context: Context)
     orientation = _find_orientation(matrix, context)
     matrix = matrix.with_notes("Genes are in rows." if orientation == "genes-in-rows" else "Samples are in rows.")
     matrix = matrix.without_margins(orientation)
-    if matrix.corner and matrix.corner in matrix.rows:
+    if matrix.corner and occurs_among(matrix.rows, matrix.corner):
         raise InputError(
             f"The heading {matrix.corner!r} occurs again, as if tables were stacked. Give each a file of its own."
         )

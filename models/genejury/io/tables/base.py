@@ -1,6 +1,5 @@
 """What a format's reader can ask of a table: its first rows as text, and then its body as numbers."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from genejury.data.arrays import Floats
-from genejury.data.genes.ids import IdList
+from genejury.data.genes.caching import IdList, RecentLists
 from genejury.errors import InputError, listed
 from genejury.io.headings import is_comment
 from genejury.io.limits import MAX_GENES, MAX_TEXT_CELLS, check_limit, check_text
@@ -24,7 +23,6 @@ _HEAD_ROWS = range(12, 300)
 _HEAD_CELLS = 20_000
 _CELLS_IN_A_PART = 200_000
 _BYTES_OF_IDS_TO_KEEP = range(4_000, 32 << 20)
-_recent_ids: deque[tuple[pa.StringArray, IdList]] = deque(maxlen=4)
 
 
 class Row(NamedTuple):
@@ -68,15 +66,9 @@ class Body:
     """The comments and footnotes among the rows."""
 
     def ids(self, column: int) -> IdList:
-        """A column of text. Every file of one pipeline lists the same genes, so the last few lists are used again."""
+        """A column of text. If a recent file had the same one, no strings are made again."""
         cells = self.texts[column]
-        for earlier, ids in tuple(_recent_ids):
-            if cells.equals(earlier):
-                return ids
-        ids = IdList(map(str.strip, cells.to_pylist()))
-        if cells.nbytes in _BYTES_OF_IDS_TO_KEEP:
-            _recent_ids.append((cells, ids))
-        return ids
+        return (_recent_ids if cells.nbytes in _BYTES_OF_IDS_TO_KEEP else _as_ids)(cells)
 
     def numbers(self, column: int) -> Floats | None:
         """A column of text as numbers, if they are all plain. It is for columns that a reading can do without."""
@@ -194,6 +186,13 @@ def check_decoded(names: Sequence[str]) -> None:
     if "\N{REPLACEMENT CHARACTER}" in "".join(names):
         garbled = dict.fromkeys(name for name in names if "\N{REPLACEMENT CHARACTER}" in name)
         raise InputError(f"The file is not UTF-8 text, which garbles {listed(garbled)}. Save it as CSV (UTF-8).")
+
+
+def _as_ids(cells: pa.StringArray) -> IdList:
+    return IdList(map(str.strip, cells.to_pylist()))
+
+
+_recent_ids = RecentLists(_as_ids, most=4)
 
 
 def as_matrix(numbers: pa.RecordBatch) -> Floats:

@@ -38,6 +38,8 @@ _QUOTED_WHOLE = re.compile(r'^"([^"]*)"$')
 _LINES_TO_SNIFF = 200
 _LENGTH_TO_SNIFF = 1 << 16
 _BLOCK_LENGTH = 4 << 20
+_LEAST_FOR_A_THREAD = 256 << 10
+_VALUES_SOON_PARSED = 4_000_000
 _MOST_COLUMNS_FOR_ARROW = 2_000
 _COMMENT = re.compile(r'^[ "]*[#!]', re.MULTILINE)
 
@@ -122,7 +124,7 @@ class DelimitedTable(Table):
 
     def _check_size(self, layout: Layout) -> None:
         """Count the rows of a file that promises too many values, before memory is spent on any."""
-        if len(layout.numbers) * MAX_LINES <= layout.max_values:
+        if len(layout.numbers) * MAX_LINES <= max(layout.max_values, _VALUES_SOON_PARSED):
             return
         self._text.seek(0)
         lines = self._block(_BLOCK_LENGTH).count("\n")
@@ -198,9 +200,11 @@ def _parse_wide(block: str, delimiter: str, layout: Layout) -> list[Part]:
 def _read_csv(
     text: str, options: pyarrow.csv.ParseOptions, width: int, types: dict[int, pa.DataType], layout: Layout
 ) -> pa.Table:
+    content = text.encode()
+    share = max(_LEAST_FOR_A_THREAD, len(content) // pa.cpu_count() + 1)
     return pyarrow.csv.read_csv(
-        pa.BufferReader(text.encode()),
-        pyarrow.csv.ReadOptions(column_names=list(map(str, range(width)))),
+        pa.BufferReader(content),
+        pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), block_size=share),
         options,
         pyarrow.csv.ConvertOptions(
             include_columns=list(map(str, types)),
