@@ -39,6 +39,7 @@ def _describe_bundle(model: "genejury.Model", *, as_json: bool) -> None:
     from genejury.data.genes.ids import kind_of
 
     labels, lineage, gene_ids = model.label_set, model.lineage, kind_of(model.genes)
+    weights = model.classifier.pooling.weights
     if as_json:
         summary = {
             "digest": model.digest,
@@ -50,6 +51,7 @@ def _describe_bundle(model: "genejury.Model", *, as_json: bool) -> None:
             "gene_order": model.gene_order,
             "unit": model.unit,
             "recipe": model.recipe,
+            "members": weights,
             "seed": model.seed,
             "lineage": lineage,
             "limitations": model.limitations,
@@ -66,6 +68,7 @@ def _describe_bundle(model: "genejury.Model", *, as_json: bool) -> None:
         "Genes": f"{len(model.genes):,} {gene_ids}: {listed(model.genes, most=_NAMES_SHOWN)}",
         "Unit": model.unit,
         "Recipe": f"{model.recipe.name}, seed {model.seed}; a call needs a probability of {model.recipe.sureness:g}",
+        "Members": ", ".join(f"{name} (weight {weight:.0%})" for name, weight in weights.items()),
         "Origin": f"{lineage.step} on {lineage.samples:,} samples by GeneJury {lineage.libraries['genejury']}{parent}",
     }
     for name, text in [*lines.items(), *(("Note", text) for text in [*lineage.notes, *model.limitations])]:

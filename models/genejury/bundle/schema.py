@@ -48,9 +48,11 @@ def _member_schema(name: str) -> TypeAdapter[Member]:
 
 
 def _read_members(stored: Mapping[str, Any], info: ValidationInfo[Arrays]) -> dict[str, Member]:
+    """A member of an unknown method is passed over here. The recipe names that method too, and is refused for it."""
     return {
         name: _member_schema(name).validate_python(member, context=info.context, extra="forbid")
         for name, member in dict(stored).items()
+        if name.partition(":")[0] in METHODS
     }
 
 

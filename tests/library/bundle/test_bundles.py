@@ -109,6 +109,13 @@ def test_a_key_that_this_release_does_not_know_is_refused(jury_model, place):
         genejury.load(Archive.write(manifest, arrays).content)
 
 
+def test_a_bundle_with_a_method_of_a_later_release_asks_for_an_upgrade(jury_model):
+    _, manifest, arrays = Archive.read(jury_model.to_bytes(), name="it", versions=[2])
+    manifest["model"]["recipe"]["later"] = manifest["model"]["classifier"]["ensemble"]["members"]["later"] = {}
+    with pytest.raises(genejury.BundleError, match=r"does not know: 'model.recipe.later'. Upgrade"):
+        genejury.load(Archive.write(manifest, arrays).content)
+
+
 def test_a_model_whose_limits_give_other_outcomes_fails_its_self_check(jury_model):
     _, manifest, arrays = Archive.read(jury_model.to_bytes(), name="it", versions=[2])
     assert "called" in {probe["outcome"] for probe in manifest["probe_results"]}

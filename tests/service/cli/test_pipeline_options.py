@@ -57,6 +57,7 @@ def test_options_that_cannot_work_are_refused(command, monkeypatch, options, cau
 
 def test_inspect_describes_a_bundle_under_any_name(command, model, tmp_path):
     shown = command("inspect", "model.gjb").stdout
+    assert "efunn (weight " in shown
     assert all(text in shown for text in (model.digest, "A, B, C", "300", model.validation.description))
     model.save(tmp_path / "model.bin")
     described = json.loads(command("inspect", "model.bin", "--json").stdout)
