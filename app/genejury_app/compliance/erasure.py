@@ -88,10 +88,12 @@ class Erasure(BaseModel):
 
 
 def preview_erasure(context: Context, target: ErasureTarget) -> Erasure:
+    """What `erase` would take. It changes nothing."""
     return _plan(context, target)[0]
 
 
 def erase(context: Context, request: ErasureRequest, *, by: str) -> Erasure:
+    """Erase the target for good, or raise `ConflictError` if something must be finished first."""
     erasure, records, edits, identifiers = _plan(context, request)
     check_unchanged(request.replaces, erasure.revision, what="What would be erased")
     with context.database.read() as connection:
@@ -193,16 +195,17 @@ def _check_erasable(connection: sa.Connection, records: Records) -> None:
     if connection.scalar(sa.select(sa.func.count()).where(messages.c.leased_until > now())):
         raise ConflictError("A message about it is being sent to a LIMS just now. Try again in a minute.")
     earlier = deliveries.alias()
-    was_told = sa.exists().where(
+    may_have_result = sa.exists().where(
         earlier.c.accession == messages.c.accession,
         earlier.c.destination == messages.c.destination,
-        earlier.c.state == "delivered",
+        earlier.c.release_number < messages.c.release_number,
+        earlier.c.tried_at.is_not(None),  # It may have arrived, though no acknowledgement came back.
     )
     owed = sa.select(messages.c.destination).join(releases, releases.c.id == messages.c.release)
     owed = owed.where(messages.c.state.in_(["pending", "failed"]), releases.c.status.not_in(["preliminary", "final"]))
-    if destination := connection.scalar(owed.where(was_told).limit(1)):
+    if destination := connection.scalar(owed.where(may_have_result).limit(1)):
         raise ConflictError(
-            f"A correction or withdrawal has not reached {destination} yet, and without it a wrong result would stay "
+            f"A correction or withdrawal has not reached {destination} yet, and without it a wrong result could stay "
             "there. Have it delivered, or drop it on the worklist, and then erase."
         )
 
@@ -225,6 +228,7 @@ def erase_records(
     by: str,
     reason: str | None,
 ) -> None:
+    """Take the identifiers out of the records that stay, apply the cohorts' edits, and then delete the records."""
     database, own_profiles = context.database, ids_of(records.profiles)
     for parcel in {profile.parcel for profile in records.profiles}:
         split_file(context, parcel, without=own_profiles)

@@ -51,11 +51,13 @@ class RetentionChange(_Periods, extra="forbid"):
 
 
 def get_retention(connection: sa.Connection) -> Retention:
+    """The periods in force. Both are None until an admin sets them."""
     entry = audit.find_last_entry(connection, _SET, _SUBJECT)
     return Retention.model_validate(entry.details if entry else {})
 
 
 def set_retention(connection: sa.Connection, change: RetentionChange, *, by: str) -> Retention:
+    """Replace both periods. The worker applies them later, in `apply_retention`."""
     check_unchanged(change.replaces, get_retention(connection).revision, what="The retention")
     periods = change.model_dump(include=set(_Periods.model_fields))
     audit.record(connection, _SET, _SUBJECT, by=by, reason=change.reason, **periods)

@@ -26,6 +26,7 @@ from genejury_app.runtime.settings import Settings
 from tests.postgres import postgres_database
 from tests.service.helpers import body_of, eventually, on_sqlite_only, refusal
 from tests.service.laboratory import Laboratory, cohort_files, expect, work_in_process
+from tests.service.lims.receivers import MllpReceiver
 from tests.stored.write import admin_headers
 from tests.synthetic import synthetic_cohort
 
@@ -260,6 +261,18 @@ def test_an_erasure_waits_until_the_lims_has_been_told_of_a_withdrawal(lab):
     assert lab.items("predictions")
     assert CliRunner().invoke(app, arguments, env=environment, input="y\n").exit_code == 0
     assert lab.items("predictions") == []
+
+
+@on_sqlite_only
+def test_a_result_that_was_sent_but_never_acknowledged_may_be_in_the_lims(lab):
+    with MllpReceiver() as receiver:
+        receiver.answer = lambda _: None
+        lab.destination(receiver.address)
+        lab.sign(result := lab.predict("A-1"))
+        lab.work()
+    assert receiver.received
+    lab.post(f"predictions/{result}/withdraw", {"reason": "A swap."})
+    assert "has not reached lims" in refusal(lab.attempt("erasures", {"accession": "A-1", "reason": "Asked."}), 409)
 
 
 def test_the_trail_of_an_earlier_release_verifies_after_its_reasons_are_erased(tmp_path):
