@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from genejury.bundle.validation import Distribution, Rate, Validation
 from genejury.results import Outcome
+from genejury_app.cases.tables import STATUS_OF_RESULT
 from genejury_app.db.paging import along_index
 from genejury_app.monitoring.schemas import Drift, Share
 from genejury_app.predictions.tables import predictions
@@ -19,21 +20,33 @@ from genejury_app.runtime.errors import ConflictError
 
 WINDOW = 200
 
-_RESULTS = sa.select(*predictions.c["sample", "outcome", "call", "novelty", "genes_missing"])
+_RESULTS = sa.select(
+    *predictions.c["sample", "outcome", "call", "novelty", "genes_missing"], STATUS_OF_RESULT.label("status")
+)
 _RESULTS_SEARCHED_PER_SAMPLE = 10
 _FEWEST_FOR_AN_ALERT = 20
+_REFUSALS: dict[Outcome, str] = {
+    "indeterminate": "are indeterminate",
+    "unfamiliar": "are unfamiliar",
+    "qc_failed": "failed QC",
+}
 _MEDIAN, _NINETIETH = 10, 18  # Places among the percentiles 0, 5 ... 100.
 
 
 def measure_drift(connection: sa.Connection, served: Served, *, window: int = WINDOW) -> Drift:
-    """A sample that was classified several times counts once, with its newest result."""
+    """Compare the version's newest `window` samples with its validation.
+
+    A sample counts once, with its newest result. Controls are left out, since some are meant to be refused, and so are
+    dismissed results, such as those of a wrong file.
+    """
     version, validation = served.version, served.model.validation
     filters = {"model": version.name, "version": version.version}
     query = _RESULTS.add_columns(predictions.c.family) if version.families else _RESULTS  # no index holds the family
     newest_first = along_index(connection, query, predictions.c.id, filters, descending=True)
     newest: dict[str, sa.Row[Any]] = {}
     for row in connection.execute(newest_first.limit(window * _RESULTS_SEARCHED_PER_SAMPLE)):
-        newest.setdefault(row.sample, row)
+        if row.status not in {"control", "dismissed"}:
+            newest.setdefault(row.sample, row)
     recent = list(newest.values())[:window]
     counts = Counter(row.outcome for row in recent)
     outcomes = {
@@ -95,7 +108,7 @@ def _families(recent: Sequence[sa.Row[Any]], names: Sequence[str], validation: V
     return {
         name: Share(
             recent=Rate.among(row.call is None and row.family == name for row in recent),
-            validation=Rate.of(then[name].right_without_call.total, validation.samples)
+            validation=Rate.of(then[name].right_without_call.total, validation.outcomes["called"].total)
             if validation and then
             else None,
         )
@@ -110,7 +123,7 @@ def _unusual(novelties: Sequence[float], baseline: Distribution) -> Share:
 
 def _alerts(outcomes: Mapping[Outcome, Share], families: Mapping[str, Share], unusual: Share | None) -> Iterator[str]:
     """A share has risen when its interval lies wholly above that of validation."""
-    watched = {f"are {outcome}": share for outcome, share in outcomes.items() if outcome != "called"}
+    watched = {words: outcomes[outcome] for outcome, words in _REFUSALS.items()}
     watched |= {f"have the family {name} and no class": share for name, share in families.items()}
     for what, share in {**watched, "are unusually far from the training cohort": unusual}.items():
         if share is None or share.validation is None or share.recent.total < _FEWEST_FOR_AN_ALERT:

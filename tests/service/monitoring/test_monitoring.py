@@ -53,6 +53,17 @@ def test_metrics_show_requests_and_outcomes_but_no_sample(client, classify, samp
     assert after["genejury_drift_alerts", "1", "tumours"] == 0
 
 
+def test_controls_and_dismissed_results_are_no_drift(client, auth, classify, samples):
+    control = {"model": "tumours", "sample": "BLANK*", "expected_outcome": "qc_failed"}
+    assert client.post("/v1/controls", json=control, headers=auth("admin")).is_success
+    classify(samples[0])
+    _, wrong = classify((samples[0][:2] * 0).set_axis(["BLANK-1", "WRONG"])).json()["results"]
+    assert client.get(DRIFT).json()["samples"] == 7
+    client.post(f"/v1/predictions/{wrong['id']}/dismiss", json={"reason": "Wrong file."}, headers=auth("admin"))
+    drift = client.get(DRIFT).json()
+    assert (drift["samples"], drift["outcomes"]["qc_failed"]["recent"]["count"]) == (6, 0)
+
+
 def test_a_sample_that_is_sent_again_and_again_counts_once(client, classify, samples):
     classify(samples[0])
     for _ in range(20):
