@@ -1,6 +1,5 @@
 """`genejury report`"""
 
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -9,6 +8,7 @@ import typer
 
 import genejury
 from genejury.errors import InputError, listed
+from genejury_app.cli.administration import By
 from genejury_app.cli.arguments import Inputs, check_output, takes_inputs
 from genejury_app.cli.terminal import progress_bar, say
 
@@ -26,6 +26,7 @@ def report(
     sample: Annotated[str | None, typer.Option(metavar="ID", help="Report on this one of the files' samples.")] = None,
     result: Annotated[str | None, typer.Option(metavar="ID", help="A result in the service's database.")] = None,
     version: Annotated[str | None, typer.Option(metavar="NAME/N", help="A version in that database.")] = None,
+    by: By,
 ) -> None:
     """Write a model's validation dossier or, given expression files, a one-page report on each sample."""
     if sum(source is not None for source in (bundle, result, version)) != 1:
@@ -33,7 +34,7 @@ def report(
     if sample is not None and not inputs:
         raise InputError("--sample chooses among the samples of expression files. Give those after the bundle.")
     with progress_bar("Writing") as progress:
-        reports = _from_bundle(bundle, inputs, sample) if bundle else [_from_database(result, version)]
+        reports = _from_bundle(bundle, inputs, sample) if bundle else [_from_database(result, version, by=by)]
         targets = _targets(reports, out, file_format)
         for path, _ in targets:
             check_output(path, inputs=[bundle, *(inputs.files if inputs else ())])
@@ -67,20 +68,26 @@ def _from_bundle(bundle: Path, inputs: Inputs | None, only: str | None) -> "list
     ]
 
 
-def _from_database(result: str | None, version: str | None) -> "Report":
+def _from_database(result: str | None, version: str | None, *, by: str) -> "Report":
+    from genejury_app.audit.service import record_read
     from genejury_app.reports.stored import load_dossier, load_sample_report
     from genejury_app.runtime.context import open_context
 
     name, _, number = (version or "").partition("/")
     if result is None and not number.isdecimal():
         raise InputError("Name the version as NAME/N, such as leukemia/3.")
-    with open_context() as context, context.database.read() as connection:
-        if result is not None:
-            return load_sample_report(connection, result)
-        return load_dossier(connection, name, int(number), reads_cohorts=True)
+    with open_context() as context:
+        with context.database.read() as connection:
+            if result is None:
+                return load_dossier(connection, name, int(number), reads_cohorts=True)
+            found = load_sample_report(connection, result)
+        record_read(context.database, "report.read", f"predictions/{result}", by=by)
+    return found
 
 
 def _targets(reports: "list[Report]", out: Path, file_format: "Format") -> "list[tuple[Path, Format]]":
+    from genejury_app.reports.documents import name_files
+
     by_suffix: dict[str, Format] = {".pdf": "pdf", ".html": "html", ".htm": "html"}
     if out.suffix.lower() in by_suffix and not out.is_dir():
         if len(reports) > 1:
@@ -89,10 +96,4 @@ def _targets(reports: "list[Report]", out: Path, file_format: "Format") -> "list
     if out.suffix and not out.is_dir():
         raise InputError(f"Cannot tell what to write to {out}. Name a folder, or a file that ends in .pdf or .html.")
     out.mkdir(parents=True, exist_ok=True)
-    # Two IDs can give one name, and some file systems do not tell letter cases apart.
-    seen, targets = Counter[str](), []
-    for each in reports:
-        seen[each.file_stem.casefold()] += 1
-        repeat = f"-{count}" if (count := seen[each.file_stem.casefold()]) > 1 else ""
-        targets.append((out / f"{each.file_stem}{repeat}.{file_format}", file_format))
-    return targets
+    return [(out / name, file_format) for name, _ in name_files(reports, file_format)]

@@ -19,6 +19,7 @@ from genejury_app.cli.arguments import (
     check_output,
     takes_inputs,
 )
+from genejury_app.cli.labelled import read_labelled
 from genejury_app.cli.terminal import note, progress_bar, say, show_table, warn, width
 
 if TYPE_CHECKING:
@@ -52,11 +53,8 @@ def validate(
         check_output(out, inputs=[model_file, labels, *inputs.files])
     model = genejury.load(model_file)
     with progress_bar("Validating"):
-        reading = inputs.read(model)
-        sheet = genejury.read_labels(labels, samples=reading, column=label_column)
+        reading, sheet = read_labelled(inputs, labels, label_column, drop_unlabelled=drop_unlabelled, model=model)
         truth = sheet["label"]
-        if drop_unlabelled:
-            reading = genejury.drop_unlabelled(reading, truth)
         run = genejury.run_validation(
             model,
             reading,
@@ -79,12 +77,14 @@ def validate(
         say(f"Wrote {out}.", err=True)
 
 
-_METHODS = {"committee": "Committee", "efunn": "EFuNN", "melm": "MELM", "melm_panel": "MELM's panel alone"}
 _SURENESS_SHOWN = {0.99, 0.95, 0.9, 0.8, 0.7, 0.5, 0.0}
 
 
 def show_validation(validation: Validation) -> None:
+    """Print all of a validation report, as tables."""
     say(f"{validation.description}. Brackets give 95% intervals.")
+    if background := validation.background_called:
+        say(f"The {background.total:,} samples of background tissue are scored apart from the tumours.")
     show_table(["Overall", "Samples", "Rate"], ((name, _fraction(rate), rate) for name, rate in _overall(validation)))
     _show_confusion(validation)
     _show_classes(validation)
@@ -98,19 +98,7 @@ def show_validation(validation: Validation) -> None:
 def _overall(validation: Validation) -> Iterator[tuple[str, Rate]]:
     for outcome, rate in validation.outcomes.items():
         yield f"Outcome {outcome}", rate
-    yield "Right, of those called", validation.call_accuracy
-    yield "Wrong calls, of all", validation.wrong_calls
-    if families := validation.families:
-        yield "Given a class or a family", families.answered
-        yield "Wrong class or family, of all", families.wrong_answers
-    if (differential := validation.differential) and differential.mean_length_without_call:
-        length = f"{differential.mean_length_without_call:.1f} classes on average"
-        yield f"Indeterminate: truth in the differential ({length})", differential.holds_truth_without_call
-    if validation.strangers_called.total:
-        yield "Called, of those with a label unknown to the model", validation.strangers_called
-    if validation.background_called:
-        yield "Called, of the background samples", validation.background_called
-    yield "Right if forced to answer", validation.forced_accuracy
+    yield from validation.accuracies().items()
     if linear := validation.baselines.linear:
         yield "  logistic regression", linear
     yield "  the commonest class", validation.baselines.majority
@@ -169,7 +157,9 @@ def _show_sites(validation: Validation) -> None:
 
 
 def _show_voters(validation: Validation) -> None:
-    rows = [[_METHODS[name], _fraction(voter.answered), voter.accuracy] for name, voter in validation.methods.items()]
+    from genejury_app.reports.wording import METHODS
+
+    rows = [[METHODS[name], _fraction(voter.answered), voter.accuracy] for name, voter in validation.methods.items()]
     show_table(["Method", "Answered", "Right"], rows, title="Each method alone")
     if accuracies := [member.accuracy.value for member in validation.members]:
         say(f"Committee members, % right: {' '.join('-' if a is None else f'{100 * a:.0f}' for a in accuracies)}")

@@ -18,6 +18,7 @@ Report = SampleReport | Dossier
 
 
 def write_document(report: Report, file_format: Format) -> bytes:
+    """The whole report as one file, with its figures in it."""
     gallery, drawn = report.figures(), {}
 
     def source(name: str) -> str:
@@ -46,13 +47,20 @@ class _Unseekable(io.BytesIO):
         return written
 
 
+def name_files(reports: Iterable[Report], file_format: Format) -> Iterator[tuple[str, Report]]:
+    """Each report with a file name of its own, also for a file system that ignores letter case."""
+    taken = Counter[str]()
+    for report in reports:
+        taken[key := report.file_stem.casefold()] += 1
+        number = f"-{taken[key]}" if taken[key] > 1 else ""
+        yield f"{report.file_stem}{number}.{file_format}", report
+
+
 def write_archive(reports: Iterable[Report]) -> Iterator[bytes]:
     """A ZIP file of PDFs, piece by piece, so that a download starts at once and takes little memory."""
-    output, taken = _Unseekable(), Counter[str]()
+    output = _Unseekable()
     with zipfile.ZipFile(output, "w") as archive:
-        for report in reports:
-            taken[key := report.file_stem.casefold()] += 1  # Many file systems ignore case.
-            number = f" ({taken[key]})" if taken[key] > 1 else ""
-            archive.writestr(f"{report.file_stem}{number}.pdf", write_document(report, "pdf"))
+        for name, report in name_files(reports, "pdf"):
+            archive.writestr(name, write_document(report, "pdf"))
             yield output.drain()
     yield output.drain()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 from genejury.bundle.validation import Rate
 from genejury.data.profiles import Profiles
 from genejury.model import Model
-from genejury.results import Result, UnusualGene
+from genejury.results import Reason, Result, UnusualGene
 from genejury_app.cases.schemas import Routing
 from genejury_app.predictions.schemas import Prediction
 from genejury_app.registry.schemas import Version
@@ -50,6 +50,21 @@ class SampleReport:
         return f"{name}-{self.standing.status.replace('_', '-')}"
 
     @property
+    def lacks_tumour(self) -> bool:
+        return any(reason.code == "too_little_tumour" for reason in self.result.reasons)
+
+    @property
+    def has_evidence(self) -> bool:
+        """Whether the probabilities mean anything. They assume a tumour of one of the model's classes."""
+        return self.result.outcome in {"called", "indeterminate"} and not (self.lacks_tumour or self.standing.is_void)
+
+    @property
+    def reasons(self) -> list[Reason]:
+        """Those worth reading. With too little tumour, doubts about which tumour it is only distract."""
+        about_sample = {"too_little_tumour", "unlike_cohort", "shallow_library"}
+        return [reason for reason in self.result.reasons if not self.lacks_tumour or reason.code in about_sample]
+
+    @property
     def ranked(self) -> list[tuple[str, float]]:
         """The classes with their probabilities, the most probable first."""
         return sorted((self.result.probabilities or {}).items(), key=lambda pair: -pair[1])
@@ -82,7 +97,7 @@ class SampleReport:
         """How often the differentials of such results held the truth in validation."""
         if not (self.result.differential and self.model.validation and (found := self.model.validation.differential)):
             return None
-        return _if_measured(found.holds_truth if self.result.call else found.holds_truth_without_call)
+        return _if_measured(found.holds_truth_with_call if self.result.call else found.holds_truth_without_call)
 
     def accuracy_of(self, method: str) -> Rate | None:
         figures = self.model.validation and self.model.validation.methods.get(method)
@@ -90,7 +105,7 @@ class SampleReport:
 
     @property
     def unusual_genes(self) -> list[UnusualGene]:
-        return [gene for reason in self.result.reasons for gene in reason.genes]
+        return [gene for reason in self.reasons for gene in reason.genes]
 
     @property
     def votes(self) -> list[tuple[str | None, int]]:

@@ -36,6 +36,7 @@ environment.filters |= {
     "probability": wording.probability,
     "brief": wording.brief,
     "measure": wording.measure,
+    "headline": wording.headline,
     "advice": wording.advice,
     "moment": wording.moment,
     "stated_moment": wording.stated_moment,

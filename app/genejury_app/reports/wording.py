@@ -51,8 +51,17 @@ _MEASURES = {
     "double_log": ("The highest value", "f"),
     "looks_logged": ("The highest value", "f"),
     "not_logged": ("The highest value", "f"),
-    "too_little_tumour": ("The tumour's share", "%"),
+    "too_little_tumour": ("The estimated share", "%"),
     "no_signal": ("Its signal in training", "f"),
+}
+
+# The reasons that a headline names. The first that applies is given.
+_CAUSES = {
+    "too_little_tumour": "too little tumour",
+    "dyes_swapped": "the dyes may be swapped",
+    "unlike_cohort": "unlike the training samples",
+    "mixture": "possibly a mixture",
+    "low_proliferation": "possibly normal tissue",
 }
 
 # For reasons that the outcome's own advice would not cure. The first that applies is given.
@@ -97,14 +106,26 @@ def brief(reason: Reason, result: Result) -> str:
     return reason.message.removesuffix(describe_unusual(reason.genes, result.most_probable or ""))
 
 
+def headline(result: Result) -> str:
+    """The answer in a few words: the class, else the family, else why there is neither."""
+    if result.call is not None:
+        return result.call
+    if result.family:
+        return f"Family {result.family}, no class"
+    codes = {reason.code for reason in result.reasons}
+    cause = next((words for code, words in _CAUSES.items() if code in codes), None)
+    return f"No call: {cause}" if cause else "No call"
+
+
 def advice(result: Result) -> str:
     """What to do about a result that has no call."""
     codes = {reason.code for reason in result.reasons}
-    usual = OUTCOMES[result.outcome].advice
-    if result.family:
-        check = "Check the specimen's identity and the platform. " if result.outcome == "unfamiliar" else ""
-        usual = f"{check}Find the class within this family by other means."
-    return next((cure for code, cure in _CURES.items() if code in codes), usual)
+    cure = next((cure for code, cure in _CURES.items() if code in codes), "")
+    if not result.family:
+        return cure or OUTCOMES[result.outcome].advice
+    if result.outcome == "unfamiliar":
+        cure = "Check the specimen's identity and the platform."
+    return f"Find the class within this family by other means. {cure}".rstrip()
 
 
 def moment(at: datetime) -> str:

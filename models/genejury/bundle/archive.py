@@ -67,6 +67,7 @@ class Archive:
         return cls(content, digest), manifest, arrays
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write the file, replacing any that is there whole or not at all."""
         target = Path(path)
         partial = target.with_name(f".{token_hex(8)}.partial")
         try:
@@ -88,6 +89,7 @@ def is_bundle(path: Path) -> bool:
 
 
 def read_file(path: Path) -> bytes:
+    """A bundle's bytes. Raises `BundleError` if the file cannot be opened or is too large."""
     try:
         with path.open("rb") as file:
             if path.stat().st_size > LARGEST_BUNDLE:

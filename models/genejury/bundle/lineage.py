@@ -31,6 +31,7 @@ class Lineage(BaseModel, frozen=True):
 
 
 def digest_data(genes: Sequence[str], values: Floats, labels: Sequence[str]) -> str:
+    """Identify a cohort by its genes, its values (samples x genes) and its labels, each in order."""
     digest = hashlib.sha256(json.dumps([genes, labels]).encode())
     digest.update(np.ascontiguousarray(values, "<f4").data)
     return f"sha256:{digest.hexdigest()}"

@@ -17,6 +17,7 @@ _PROBE_TOLERANCE = 1e-4
 
 
 def pack(manifest: Manifest) -> Archive:
+    """Write the manifest and its arrays in the current format."""
     arrays: Arrays = {}
     model_class: type = type(manifest.model)
     stored = manifest_schema(model_class).dump_python(manifest, mode="json", context=arrays)

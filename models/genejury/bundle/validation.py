@@ -140,6 +140,12 @@ class DifferentialFigures(_Record):
     holds_truth_without_call: Rate = Field(description="The same, of the indeterminate samples alone.")
     mean_length_without_call: float | None
 
+    @property
+    def holds_truth_with_call(self) -> Rate:
+        """The same, of the called samples alone."""
+        every, uncalled = self.holds_truth, self.holds_truth_without_call
+        return Rate.of(every.count - uncalled.count, every.total - uncalled.total)
+
 
 class LevelFigures(_Record):
     """The answers at one level of the tree of families. A class with no family there stands for itself."""
@@ -228,6 +234,7 @@ class Validation(_Record):
 
     A sample whose label the model does not know should get no class, so any call on it is a wrong call. Having no
     right answer, it is left out of the forced accuracies, the voters' figures, calibration and the baselines.
+    Samples of background tissue count only in `samples`, `background_called`, `confusion` and `per_class`.
     """
 
     design: Literal["nested", "outside"] = Field(description="Cross-validation of all of training, or another cohort.")
@@ -248,9 +255,7 @@ class Validation(_Record):
     forced_accuracy: Rate = Field(description="Samples whose most probable class is right. Failing QC is wrong.")
     balanced_accuracy: float | None = Field(description="The mean of the classes' forced sensitivities.")
     strangers_called: Rate = Field(description="Samples given a class, of those whose label the model does not know.")
-    background_called: Rate | None = Field(
-        None, description="Background samples that were given a class. They are left out of `outcomes` and `coverage`."
-    )
+    background_called: Rate | None = Field(None, description="Background samples that were given a class.")
 
     confusion: dict[str, ConfusionRow] = Field(description="By label: the model's classes, then any other.")
     per_class: dict[str, ClassFigures]
@@ -283,9 +288,29 @@ class Validation(_Record):
             f"Wrong, of all    {self.wrong_calls}",
             f"Right if forced  {self.forced_accuracy}",
         ]
+        if self.background_called:
+            lines.append(f"Background given a class  {self.background_called}")
         return "\n  ".join([*lines, *(f"Caution: {caution}" for caution in self.cautions)])
 
     __str__ = __repr__
+
+    def accuracies(self) -> dict[str, Rate]:
+        """The overall rates that this validation has, by the titles under which they are shown."""
+        families, differential = self.families, self.differential
+        length = differential.mean_length_without_call if differential else None
+        rates = {
+            "Right, of those called": self.call_accuracy,
+            "Wrong calls, of all": self.wrong_calls,
+            "Given a class or a family": families and families.answered,
+            "Wrong class or family, of all": families and families.wrong_answers,
+            f"Indeterminate, with the truth in the differential ({length or 0:.1f} classes on average)": (
+                differential and differential.holds_truth_without_call
+            ),
+            "Called, though of no known class": self.strangers_called,
+            "Called, though background tissue": self.background_called,
+            "Right if forced to answer": self.forced_accuracy,
+        }
+        return {title: rate for title, rate in rates.items() if rate and rate.total}
 
     @property
     def is_held_out(self) -> bool:

@@ -11,7 +11,7 @@ def evidence_figure(evidence: Evidence) -> Figure:
     """A row for each gene: its level in the sample beside the two classes' means, and its effect on their log odds."""
     genes, (own, rival) = evidence.genes, map(shown, (evidence.for_class, evidence.against_class))
     figure = new_figure("", 6.2, 1.25 + 0.26 * max(len(genes), 2))
-    levels, effects = map(tidy, figure.subplots(1, 2, sharey=True, width_ratios=(3, 2)))
+    levels, effects = map(tidy, figure.subplots(1, 2, sharey=True, width_ratios=(3, 2), gridspec_kw={"wspace": 0.08}))
     rows = np.arange(len(genes))
     sample, usual, other, effect = np.reshape(
         [(gene.level, gene.class_level, gene.rival_level, gene.effect) for gene in genes], (-1, 4)

@@ -27,6 +27,7 @@ _CONDITIONS = 10
 
 
 def exploration_figures(exploration: Exploration) -> Gallery:
+    """The figures of a cohort: heat maps, clustering, PCA, gene stability, preprocessing steps and panels."""
     gallery: Gallery = {
         "top-genes": partial(heat_map_figure, exploration.top_genes),
         "class-genes": partial(heat_map_figure, exploration.class_genes, "Each class's own genes"),

@@ -15,6 +15,7 @@ _LEAF_SPACING = 10  # SciPy's
 
 
 def heat_map_figure(heat_map: HeatMap, title: str = "The top genes") -> Figure:
+    """Genes by samples, with the samples grouped by class."""
     figure = new_figure(title, 9, 2.2 + 0.125 * len(heat_map.genes))
     axes = figure.subplots()
     image = axes.imshow(heat_map.values, cmap="RdBu_r", vmin=-3, vmax=3, aspect="auto", interpolation="nearest")

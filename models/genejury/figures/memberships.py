@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from genejury.figures.style import BLUE, VERMILION, new_figure, shown, tidy
+from genejury.figures.style import BLUE, VERMILION, legend_below, new_figure, shown, tidy
 from genejury.methods.efunn import LEVELS
 from genejury.methods.rules import Rule
 
@@ -27,7 +27,7 @@ def rules_figure(rules: Sequence[Rule]) -> Figure:
     for place, rule in enumerate(drawn, start=1):
         _draw_rule(tidy(figure.add_subplot(rows, columns, place)), rule)
     handles = [Patch(color=colour) for colour in _LEVEL_COLOURS]
-    figure.legend(handles, LEVELS, loc="outside lower center", ncols=3, frameon=False, fontsize=8)
+    legend_below(figure, handles, LEVELS)
     return figure
 
 
@@ -36,7 +36,7 @@ def _draw_rule(axes: Axes, rule: Rule) -> None:
     degrees = np.reshape([condition.degrees for condition in conditions], (-1, len(LEVELS)))
     for level, colour in enumerate(_LEVEL_COLOURS):
         axes.barh(range(len(degrees)), degrees[:, level], left=degrees[:, :level].sum(axis=1), color=colour)
-    axes.set_yticks(range(len(conditions)), [shown(condition.gene) for condition in conditions])
+    axes.set_yticks(range(len(conditions)), [shown(each.name or each.gene) for each in conditions])
     axes.set_xlim(0, 1)
     axes.invert_yaxis()
     axes.set_title(f"Rule {rule.number}: {shown(rule.label)}", loc="left", fontsize=9)

@@ -1,15 +1,12 @@
 """A validation's confusion matrix, calibration and analytical studies."""
 
-from collections.abc import Sequence
-
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from genejury.bundle.validation import Rate, Studies, Validation
-from genejury.figures.style import BLUE, GREY, VERMILION, new_figure, shown, tidy
+from genejury.bundle.validation import Studies, Validation
+from genejury.figures.style import BLUE, GREY, VERMILION, legend_below, new_figure, plot_rates, shown, tidy
 
 _MOST_LABELS_WITH_COUNTS = 30
 
@@ -23,7 +20,7 @@ def confusion_figure(validation: Validation) -> Figure:
     colours[:, -1] = to_rgba(GREY)
     colours[..., 3] = np.where(counts, 0.15 + 0.85 * shares, 0)
 
-    figure = new_figure("Confusion matrix", min(3 + 0.4 * len(columns), 9), min(2 + 0.24 * len(labels), 8))
+    figure = new_figure("Confusion matrix", 9, min(1.8 + 0.18 * len(labels), 8))
     axes = figure.subplots()
     axes.imshow(colours, aspect="auto", interpolation="nearest")
     axes.set_xticks(range(len(columns)), map(shown, columns), rotation=45, horizontalalignment="right", fontsize=8)
@@ -41,10 +38,12 @@ def calibration_figure(validation: Validation) -> Figure:
     figure = new_figure("Calibration", 5.6, 3.8)
     axes, bins = tidy(figure.subplots()), validation.calibration.bins
     axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1, label="Perfect")
-    _plot_rates(axes, [each.probability for each in bins], [each.accuracy for each in bins], "This model")
-    axes.set(xlabel="Probability of the most probable class", ylabel="That class was right", xlim=(0, 1))
+    plot_rates(
+        axes, [each.probability for each in bins], [each.accuracy for each in bins], "o", BLUE, label="This model"
+    )
+    axes.set(xlabel="Probability of the most probable class", ylabel="That class was right", xlim=(0, 1), ylim=(0, 1))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8)
+    legend_below(figure, *axes.get_legend_handles_labels())
     return figure
 
 
@@ -56,23 +55,12 @@ def studies_figure(studies: Studies) -> Figure:
     for axes, (heading, study) in zip(panels, tables.items(), strict=True):
         settings = [step.setting for step in study.steps]
         places = range(len(settings))
-        _plot_rates(tidy(axes), places, [step.right for step in study.steps], "Right calls")
-        _plot_rates(axes, places, [step.wrong for step in study.steps], "Wrong calls", wrong=True)
+        plot_rates(tidy(axes), places, [step.right for step in study.steps], "o-", BLUE, label="Right calls")
+        plot_rates(axes, places, [step.wrong for step in study.steps], "X-", VERMILION, label="Wrong calls")
         if study.limit is not None:
             axes.axvline(settings.index(study.limit), color=GREY, linestyle="--", linewidth=1, label="Limit")
         axes.set_xticks(places, [f"{100 * setting:g}" for setting in settings])
         axes.set_xlabel(f"{heading}, %")
-    panels[0].set_ylabel("Of all samples")
-    handles, names = panels[0].get_legend_handles_labels()
-    figure.legend(handles, names, loc="outside lower center", ncols=3, frameon=False, fontsize=8)
+    panels[0].set(ylabel="Of all samples", ylim=(0, 1))
+    legend_below(figure, *panels[0].get_legend_handles_labels())
     return figure
-
-
-def _plot_rates(axes: Axes, places: Sequence[float], rates: Sequence[Rate], label: str, *, wrong: bool = False) -> None:
-    colour, line = (VERMILION, "X-") if wrong else (BLUE, "o-")
-    low, value, high = np.array([(rate.low, rate.value, rate.high) for rate in rates], float).reshape(-1, 3).T
-    axes.vlines(places, low, high, color=colour, alpha=0.35, linewidth=1)
-    axes.plot(places, value, line, color=colour, markersize=4, clip_on=False, label=label)
-    axes.set_ylim(0, 1)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid(axis="y", linewidth=0.4)

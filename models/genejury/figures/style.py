@@ -1,12 +1,18 @@
 """The look that all figures share."""
 
+from collections.abc import Sequence
 from functools import cache
 from io import BytesIO
 from typing import Any
 
+import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.ticker import PercentFormatter
+
+from genejury.bundle.validation import Rate
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness, without their faint yellow.
 BLUE, ORANGE, GREEN, PINK, SKY, VERMILION, GREY = COLOURS = (
@@ -54,6 +60,21 @@ def tidy(axes: Axes) -> Axes:
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=8)
     return axes
+
+
+def plot_rates(
+    axes: Axes, places: Sequence[float], rates: Sequence[Rate], style: str, colour: str, *, label: str | None = None
+) -> None:
+    """Draw each rate with its 95% interval, on an axis of percentages. `style` is a format such as "o-"."""
+    low, value, high = np.array([(rate.low, rate.value, rate.high) for rate in rates], float).reshape(-1, 3).T
+    axes.vlines(places, low, high, color=colour, alpha=0.4, linewidth=1)
+    axes.plot(places, value, style, color=colour, markersize=4, clip_on=False, label=label)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(visible=True, axis="y", linewidth=0.4)
+
+
+def legend_below(figure: Figure, handles: Sequence[Artist], names: Sequence[str]) -> None:
+    figure.legend(handles, names, loc="outside lower center", ncols=len(names), frameon=False, fontsize=8)
 
 
 def render(figure: Figure, image_format: str = "png") -> bytes:

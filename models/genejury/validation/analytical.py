@@ -32,7 +32,10 @@ _MISSING_SHARES = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 _RIGHT_CALLS_KEPT = 0.9
 _WRONG_CALLS_ADDED = 0.02
 _MOST_PAIRS_OF_A_PATIENT = 15
-_WITH_NORMAL_TISSUE = "Tumours were diluted with held-out normal tissue: half with the most similar, and half with any."
+_WITH_NORMAL_TISSUE = (
+    "Tumours were diluted with held-out normal tissue: half with the most similar, and half with any. "
+    "A share of 100% is a tumour sample as it was measured, with whatever normal tissue it held."
+)
 _WITH_OTHER_CLASS = "There is no normal tissue, so each sample was diluted with a held-out sample of another class."
 
 Name = Literal["dilution", "depth", "missing_genes"]

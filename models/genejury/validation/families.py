@@ -18,6 +18,7 @@ _FEWEST_MISTAKES = 2
 
 
 def score_differentials(cases: Cases) -> DifferentialFigures:
+    """How often the differentials hold the true class, and how long those without a call are."""
     listed = [(result, label) for result, label in cases if result.differential]
     uncalled = [(result, label) for result, label in listed if result.call is None]
     return DifferentialFigures(
@@ -28,13 +29,14 @@ def score_differentials(cases: Cases) -> DifferentialFigures:
 
 
 def score_families(cases: Cases, label_set: LabelSet) -> FamilyValidation | None:
+    """The figures of each level and each family. None if the model has no families."""
     if not label_set.family_names:
         return None
     # Each list runs from the widest family to the narrowest.
     true = [label_set.families_of(label)[::-1] for _, label in cases]
     given = [_families_given(result, label_set)[::-1] for result, _ in cases]
 
-    # A sample of background tissue or of an unknown class should get no answer, so it counts only if it gets one.
+    # A sample of an unknown class should get no answer, so it counts only if it gets one.
     known = [label in label_set.classes for _, label in cases]
 
     def level(depth: int) -> LevelFigures:

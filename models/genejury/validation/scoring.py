@@ -47,7 +47,7 @@ def score(results: Sequence[Result], labels: Sequence[str], label_set: LabelSet)
     cases, classes = list(zip(results, labels, strict=True)), label_set.classes
     known = [(result, label) for result, label in cases if label in classes]
     normal = [result for result, label in cases if label in label_set.background]
-    # Background should get no class, so its refusals say nothing of how many specimens will get one.
+    # Background is scored apart. It should get no class, and its refusals would thin out the share of wrong calls.
     specimens = [case for case in cases if case[1] not in label_set.background] or cases
     results = [result for result, _ in specimens]
     confusion = _confusion(cases, classes)
@@ -58,8 +58,8 @@ def score(results: Sequence[Result], labels: Sequence[str], label_set: LabelSet)
         samples=len(cases),
         classes=list(classes),
         outcomes={outcome: Rate.among(result.outcome == outcome for result in results) for outcome in _OUTCOMES},
-        call_accuracy=Rate.among(result.call == label for result, label in cases if result.call is not None),
-        wrong_calls=Rate.among(result.call not in {None, label} for result, label in cases),
+        call_accuracy=Rate.among(result.call == label for result, label in specimens if result.call is not None),
+        wrong_calls=Rate.among(result.call not in {None, label} for result, label in specimens),
         forced_accuracy=Rate.among(result.most_probable == label for result, label in known),
         balanced_accuracy=fmean(value for value in sensitivities if value is not None) if known else None,
         strangers_called=Rate.among(
@@ -127,10 +127,10 @@ def _class_figures(name: str, confusion: dict[str, ConfusionRow]) -> ClassFigure
     )
 
 
-def _voter_figures(ballots: Iterable[tuple[Iterable[tuple[str, str | None]], str]]) -> dict[str, VoterFigures]:
+def _voter_figures(samples: Iterable[tuple[Iterable[tuple[str, str | None]], str]]) -> dict[str, VoterFigures]:
     """Tally, for each sample, its (voter, vote) pairs against its label."""
     seen, answered, right = Counter[str](), Counter[str](), Counter[str]()
-    for votes, label in ballots:
+    for votes, label in samples:
         for voter, vote in votes:
             seen[voter] += 1
             answered[voter] += vote is not None
@@ -152,6 +152,7 @@ def coverage_curve(cases: Cases) -> list[CoveragePoint]:
 
 
 def calibration(cases: Cases) -> Calibration:
+    """Accuracy by top probability, in ten bins of equal width, with the expected error and the Brier score."""
     top, right = _top_probabilities(cases)
     if not len(top):
         return Calibration(bins=[], expected_error=None, brier_score=None)
@@ -172,6 +173,7 @@ def calibration(cases: Cases) -> Calibration:
 
 
 def distribution(scores: Sequence[float]) -> Distribution:
+    """Every fifth percentile of the scores."""
     percentiles = np.percentile(scores, range(0, 101, 5)).tolist() if scores else []
     return Distribution(count=len(scores), percentiles=percentiles)
 

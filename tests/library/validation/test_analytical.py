@@ -27,6 +27,17 @@ def test_background_samples_are_scored_apart_from_the_tumours(model):
     assert sum(validation.confusion["liver"].refusals.values()) == 15
 
 
+def test_a_call_on_background_is_counted_as_such_and_does_not_dilute_the_tumours_errors(model):
+    expression, labels = counts(1)
+    tumours = [result.sample for result in model.predict(expression[:15]) if result.call == "A"]
+    labels[tumours[:2]] = ["liver", "B"]
+    validation = genejury.validate(model, expression, labels)
+    assert (validation.background_called.count, validation.background_called.total) == (1, 16)
+    assert (validation.wrong_calls.count, validation.wrong_calls.total) == (1, 29)
+    assert validation.call_accuracy.total == validation.outcomes["called"].count
+    assert "Background given a class  6.2%" in str(validation)
+
+
 def test_each_study_starts_from_the_validation_and_ends_with_few_calls(model):
     validation = model.validation
     assert list(validation.studies.tables()) == ["Tumour share", "Reads kept", "Genes missing"]

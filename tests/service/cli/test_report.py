@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from genejury_app.audit.service import find_last_entry
 from genejury_app.predictions.service import classify
 from genejury_app.registry.service import get_served
 from tests.service.console.visitor import pages_of, text_of
@@ -56,7 +57,9 @@ def test_stored_results_and_versions_are_reported(command, monkeypatch, tmp_path
     with context.database.write() as connection:
         served = get_served(connection, "tumours")
         [result] = classify(connection, served, served.model.align(samples[0][:1]), by="tests")
-    command("report", "--result", result.id, "--out", "result.html")
+    command("report", "--result", result.id, "--out", "result.html", "--by", "ada")
+    with context.database.read() as connection:
+        assert find_last_entry(connection, "report.read", f"predictions/{result.id}").account == "ada"
     command("report", "--version", "tumours/1", "--out", "dossier.html")
     assert "Called · Preliminary" in (tmp_path / "result.html").read_text()
     assert "Approved by approve" in (tmp_path / "dossier.html").read_text()

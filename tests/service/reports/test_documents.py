@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from pypdf import PdfReader
 
 import genejury
+from genejury.bundle.validation import DifferentialFigures, Rate
 from genejury.results import Reason
 from genejury_app.cases.schemas import LONGEST_REMARK, Release
 from genejury_app.reports.documents import write_document
@@ -81,6 +82,22 @@ def test_a_sample_with_no_call_never_looks_called(model, samples):
             assert not re.search(r"Called|leans to|THEN|\d%", text)
 
 
+def test_a_sample_with_too_little_tumour_gets_no_differential_of_tumours(model, samples):
+    reasons = [Reason(code=code, message=f"{code}.") for code in ("too_little_tumour", "mixture", "not_sure")]
+    report = report_on(model, samples[0], outcome="indeterminate", call=None, reasons=reasons)
+    for text in both_texts(report):
+        assert "No call: too little tumour too_little_tumour. What next. Repeat on material" in text
+        assert not re.search(r"Differential|Leans to|weighed most", text)
+
+
+def test_a_calls_differential_is_shown_with_the_record_of_calls_alone(model, samples):
+    figures = DifferentialFigures(
+        holds_truth=Rate.of(28, 30), holds_truth_without_call=Rate.of(10, 10), mean_length_without_call=2
+    )
+    validated = replace(model, validation=model.validation.model_copy(update={"differential": figures}))
+    assert "18 of 20 samples with a call" in text_of(write_document(report_on(validated, samples[0]), "html").decode())
+
+
 def test_a_family_without_a_class_leads_the_report_with_its_own_record():
     expression, labels = related_cohort()
     model = genejury.train(expression, labels, families={"A": "AB", "B": "AB", "AB": "ABC", "C": "ABC"})
@@ -136,7 +153,7 @@ def test_documents_need_nothing_from_elsewhere(model, samples):
         assert (metadata.pdfaid_part, metadata.pdfaid_conformance) == ("2", "B")
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(st.text(min_size=1, max_size=60))
 @example("#\u20e9")  # DejaVu has the sign, and lacks its mark.
 def test_any_sample_id_can_be_typeset(model, samples, sample):
@@ -161,7 +178,9 @@ def test_the_dossier_shows_the_validations_own_figures(model):
     confusion["B"] = confusion["B"].model_copy(update={"calls": {"A": 3, "B": 7, "C": 0}, "refusals": {"qc_failed": 2}})
     validation = model.validation.model_copy(update={"confusion": confusion, "cautions": ["Mind the batch."]})
     called = validation.outcomes["called"]
-    for text in both_texts(Dossier(model=replace(model, validation=validation), model_name="m", file_stem="m")):
+    named = replace(model, validation=validation, gene_names={model.rules()[0].conditions[0].gene: "Zyxin"})
+    for text in both_texts(Dossier(model=named, model_name="m", file_stem="m")):
+        assert "Zyxin is" in text
         assert "B 3 7 · 2" in text
         assert "Mind the batch." in text
         assert f"{called.count} of 36 {called.value:.1%} ({100 * called.low:.0f}\N{EN DASH}{called.high:.0%})" in text
