@@ -40,6 +40,7 @@ def create_key(
     by: str,
     reason: str | None = None,
 ) -> IssuedKey:
+    """Issue a key with those of the account's roles, or with all of them. Only the reply holds its secret."""
     owner = get_account(connection, account)
     if owner.disabled:
         raise ConflictError(f"The account {owner.name} is disabled, so a key of its own would not work.")
@@ -68,6 +69,7 @@ def list_keys(connection: sa.Connection, paging: Paging, *, account: str | None 
 
 
 def revoke_key(connection: sa.Connection, key_id: str, *, by: str, reason: str | None = None) -> Key:
+    """End a key for good. Revoking it again changes nothing."""
     key = get_key(connection, key_id)
     if not key.revoked_at:
         key.revoked_at = now()

@@ -33,6 +33,7 @@ def list_accounts(connection: sa.Connection, paging: Paging) -> Page[Account]:
 def create_account(
     connection: sa.Connection, name: str, roles: Collection[Role], *, by: str, reason: str | None = None
 ) -> Account:
+    """Make an account, with its name in lower case. It has no key or password yet."""
     if not re.fullmatch(ACCOUNT_NAME, name):
         raise InputError(f"{name!r} cannot name an account. Use up to 100 letters, digits and . _ @ -")
     if find_account(connection, name):
@@ -53,6 +54,7 @@ def change_account(
     by: str,
     reason: str | None = None,
 ) -> Account:
+    """Set what is not None. `replaces` is the account's `revision` as the author saw it."""
     account = get_account(connection, name)
     check_unchanged(replaces, account.revision, what=f"The account {account.name}")
     wanted = {"roles": None if roles is None else sorted(set(roles)), "disabled": disabled}

@@ -40,6 +40,7 @@ _CHECKS_AT_ONCE = threading.BoundedSemaphore(4)  # Each takes 64 MiB, and anyone
 
 
 def hash_password(password: str) -> str:
+    """Check a new password's length, and hash it. It is slow, so call it outside any transaction."""
     if not SHORTEST <= len(password) <= LONGEST:
         raise InputError(
             f"A password needs {SHORTEST} to {LONGEST} characters. Several unrelated words make a good one."
@@ -147,6 +148,7 @@ def _check_unchanged(connection: sa.Connection, account: str, matched: str) -> N
 
 
 def open_session(connection: sa.Connection, account: str) -> str:
+    """Return the secret of a new session, for an account whose password has been checked."""
     secret = new_secret()
     connection.execute(sessions.delete().where(sessions.c.opened_at < now() - SESSION_LIFETIME))
     connection.execute(

@@ -7,7 +7,16 @@ import typer
 
 import genejury
 from genejury.errors import InputError
-from genejury_app.cli.arguments import Inputs, LabelColumn, LabelsFile, ModelFile, check_output, takes_inputs
+from genejury_app.cli.arguments import (
+    DropUnlabelled,
+    Inputs,
+    LabelColumn,
+    LabelsFile,
+    ModelFile,
+    check_output,
+    takes_inputs,
+)
+from genejury_app.cli.labelled import read_labelled
 from genejury_app.cli.terminal import note, progress_bar, say
 
 if TYPE_CHECKING:
@@ -54,15 +63,20 @@ def adapt(
 
 @takes_inputs
 def update(
-    model_file: ModelFile, inputs: Inputs, *, labels: LabelsFile, out: NewBundle, label_column: LabelColumn = None
+    model_file: ModelFile,
+    inputs: Inputs,
+    *,
+    labels: LabelsFile,
+    out: NewBundle,
+    label_column: LabelColumn = None,
+    drop_unlabelled: DropUnlabelled = False,
 ) -> None:
     """Teach a model of the efunn recipe new samples, or new classes, without its old data."""
     check_output(out, inputs=[model_file, *inputs.files, labels])
     model = genejury.load(model_file)
     with progress_bar("Updating"):
-        reading = inputs.read(model)
-        truth = genejury.read_labels(labels, samples=reading, column=label_column)["label"]
-        updated = genejury.update(model, reading, truth, hgnc=inputs.hgnc)
+        reading, sheet = read_labelled(inputs, labels, label_column, drop_unlabelled=drop_unlabelled, model=model)
+        updated = genejury.update(model, reading, sheet["label"], hgnc=inputs.hgnc)
     _save(updated, out, reading)
 
 

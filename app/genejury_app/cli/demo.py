@@ -31,9 +31,8 @@ from genejury_app.registry.service import add_version
 from genejury_app.runtime.context import Context, open_context
 from genejury_app.runtime.settings import Settings
 from genejury_app.server import free_port, run_server
-from genejury_app.training.planning import plan_training
 from genejury_app.training.schemas import TrainingRequest
-from genejury_app.training.service import queue_training
+from genejury_app.training.service import start_training
 
 _HOST = "127.0.0.1"
 _MODEL = "leukemia"
@@ -150,8 +149,7 @@ def _queue_a_candidate(context: Context, files: DemoFiles, gene_names: dict[str,
     request = TrainingRequest.model_validate(
         {"model": _MODEL, "cohort": cohort.id, "seed": 1, "gene_names": gene_names}
     )
-    with context.database.write() as connection:
-        queue_training(connection, request, plan_training(connection, request), context.settings, by="demo-trainer")
+    start_training(context.database, request, context.settings, by="demo-trainer")
 
 
 def _classify(address: str, key: str, password: str, samples: Path) -> None:

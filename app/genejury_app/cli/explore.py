@@ -8,6 +8,7 @@ import typer
 import genejury
 from genejury.errors import InputError, listed
 from genejury_app.cli.arguments import (
+    DropUnlabelled,
     ImageFormat,
     Inputs,
     LabelColumn,
@@ -16,6 +17,7 @@ from genejury_app.cli.arguments import (
     check_image,
     takes_inputs,
 )
+from genejury_app.cli.labelled import read_labelled
 from genejury_app.cli.terminal import note, progress_bar, say, show_table, warn
 
 
@@ -25,6 +27,7 @@ def explore(
     *,
     labels: LabelsFile,
     label_column: LabelColumn = None,
+    drop_unlabelled: DropUnlabelled = False,
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the figures and exploration.json go.")],
     recipe: Annotated[str, typer.Option(help="jury, committee, efunn, melm, or a TOML file.")] = "jury",
     image_format: Annotated[ImageFormat, typer.Option("--format", help="Of the figures.")] = "png",
@@ -37,8 +40,7 @@ def explore(
         raise InputError(f"{out} is a file. Name a folder to write into.")
     with progress_bar("Reading") as progress:
         chosen = genejury.load_recipe(recipe)
-        reading = inputs.read()
-        sheet = genejury.read_labels(labels, samples=reading, column=label_column)
+        reading, sheet = read_labelled(inputs, labels, label_column, drop_unlabelled=drop_unlabelled)
         truth, patients, hgnc = sheet["label"], sheet.get("patient"), inputs.hgnc
         training = genejury.run_training(
             reading, truth, patients=patients, hgnc=hgnc, recipe=chosen, seed=seed, validate=False, progress=progress

@@ -8,8 +8,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import genejury
-from genejury.errors import InputError
-from genejury_app.cli.arguments import Inputs, LabelColumn, LabelsFile, check_image, check_output, takes_inputs
+from genejury.errors import InputError, listed
+from genejury_app.cli.arguments import (
+    DropUnlabelled,
+    Inputs,
+    LabelColumn,
+    LabelsFile,
+    check_image,
+    check_output,
+    takes_inputs,
+)
+from genejury_app.cli.labelled import read_labelled
 from genejury_app.cli.terminal import note, progress_bar, say, show_table, warn
 
 if TYPE_CHECKING:
@@ -31,6 +40,7 @@ def panels(
     *,
     labels: LabelsFile,
     label_column: LabelColumn = None,
+    drop_unlabelled: DropUnlabelled = False,
     top: Annotated[int | None, _search("Draw panels from this many of the best genes.", show_default="20")] = None,
     size: Annotated[int | None, _search("The most genes in a panel.", show_default="3")] = None,
     keep: Annotated[int, _search("List this many panels of each size.")] = 5,
@@ -49,17 +59,20 @@ def panels(
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
     """Find the smallest assay that tells the classes apart, and make a model of it."""
+    from genejury.training.sheet import sheet_options
+
     if out:
         check_output(out, inputs=[*inputs.files, labels, Path(recipe) if recipe else None])
     if figure:
         check_image(figure, inputs=[*inputs.files, labels])
     with progress_bar("Reading") as progress:
-        reading = inputs.read()
-        sheet = genejury.read_labels(labels, samples=reading, column=label_column)
+        reading, sheet = read_labelled(inputs, labels, label_column, drop_unlabelled=drop_unlabelled)
+        stated = sheet_options(sheet, reading.samples)
         found = genejury.find_panels(
             reading,
             sheet["label"],
-            patients=sheet.get("patient"),
+            patients=stated["patients"],
+            families=stated["families"],
             hgnc=inputs.hgnc,
             top=top,
             size=size,
@@ -76,6 +89,8 @@ def panels(
         panel = _numbered(found, choose)
         model = found.train(panel, progress=progress) if out else None
     note(reading.notes)
+    if background := stated["background"]:
+        warn([f"A panel has no background tissue, so these labels count as classes: {listed(list(background))}."])
     if as_json:
         typer.echo(found.report.model_dump_json())
     else:

@@ -15,6 +15,7 @@ from genejury_app.cli.arguments import (
     check_output,
     takes_inputs,
 )
+from genejury_app.cli.labelled import read_labelled
 from genejury_app.cli.terminal import note, progress_bar, say, warn
 
 if TYPE_CHECKING:
@@ -62,10 +63,7 @@ def train(
     check_output(out, inputs=[*inputs.files, labels, gene_names, Path(recipe)])
     with progress_bar("Reading") as progress:
         chosen = genejury.load_recipe(recipe)
-        reading = inputs.read()
-        sheet = genejury.read_labels(labels, samples=reading, column=label_column)
-        if drop_unlabelled:
-            reading = genejury.drop_unlabelled(reading, sheet["label"])
+        reading, sheet = read_labelled(inputs, labels, label_column, drop_unlabelled=drop_unlabelled)
         options = sheet_options(
             sheet,
             reading.samples,

@@ -59,6 +59,7 @@ class Contents:
 
 
 def read_source(source: Source, settings: Settings, *, max_values: int = MAX_VALUES) -> Contents:
+    """Read the expression files and the labels table, and drop or keep the unlabelled samples as asked."""
     hgnc, tx2gene = hgnc_of(settings), tx2gene_of(settings)
     reading = genejury.read(source.files, options=source.options, hgnc=hgnc, tx2gene=tx2gene, max_values=max_values)
     if source.labels is None:
@@ -77,6 +78,7 @@ def read_source(source: Source, settings: Settings, *, max_values: int = MAX_VAL
 
 
 def read_stored(database: Database, cohort: CohortDetail, settings: Settings) -> Contents:
+    """Read a stored cohort as it was read at its upload, from copies in a scratch folder."""
     if not cohort.files:
         raise InputError(f"All samples of the {cohort} have been erased.")
     with scratch_folder() as scratch:

@@ -55,6 +55,7 @@ def list_cohorts(connection: sa.Connection, paging: Paging, *, digest: str | Non
 
 
 def store_file(database: Database, cohort_id: str, file: int, path: Path, role: FileRole) -> CohortFile:
+    """Store a file as the cohort's file of that number. Nothing shows it until `add_cohort`."""
     digest = hashlib.sha256()
     with path.open("rb") as source:
         for number, content in enumerate(iter(lambda: source.read(CHUNK_BYTES), b"")):
@@ -69,6 +70,7 @@ def store_file(database: Database, cohort_id: str, file: int, path: Path, role: 
 
 
 def check_stored(connection: sa.Connection, cohort: CohortDetail) -> None:
+    """Raise unless every byte of the cohort's files is in the database."""
     stored = sa.select(sa.func.sum(sa.func.length(chunks.c.content))).where(chunks.c.cohort == cohort.id)
     if connection.scalar(stored) != sum(file.size for file in cohort.files):
         raise ConflictError("The upload took so long that it was taken for abandoned. Send it again.")

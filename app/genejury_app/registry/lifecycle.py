@@ -39,6 +39,7 @@ def approve(
 
 
 def check_approvable(connection: sa.Connection, version: Version, *, by: str) -> None:
+    """Raise unless the version is validated, is not of z-scores, and was made by another account than `by`."""
     _check_other_account(connection, version, by=by)
     if version.unit == "zscore":
         raise ConflictError(f"{version} was trained on z-scores, which depend on their batch. It is for research only.")
@@ -88,6 +89,7 @@ def retire(
     reason: str | None = None,
     replaces: str | None = UNCHECKED,
 ) -> Version:
+    """Withdraw a version. If it was the active one, the model is left with none."""
     version = _get_as_seen(connection, name, number, replaces)
     if version.state == "retired":
         return version

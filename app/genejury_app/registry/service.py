@@ -42,6 +42,7 @@ class Served:
 
 
 def check_model_name(connection: sa.Connection, name: str) -> None:
+    """Raise if the name is malformed, or differs from an existing model's in letter case alone."""
     if not re.fullmatch(MODEL_NAME, name):
         raise InputError(f"{name!r} cannot name a model. Use a letter or a digit, then up to 63 of those and . _ -")
     if (existing := spelling_in_use(connection, name)) != name:
@@ -105,6 +106,7 @@ def get_model(connection: sa.Connection, name: str) -> ModelDetail:
 
 
 def find_versions(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Version]:
+    """Those that meet the conditions, by name and then the newest first."""
     query = _VERSIONS.where(*conditions).order_by(versions.c.name, versions.c.version.desc())
     return [Version.model_validate(row) for row in connection.execute(query).mappings()]
 
@@ -136,6 +138,7 @@ def get_served(connection: sa.Connection, name: str, number: int | None = None) 
 
 
 def describe(connection: sa.Connection, served: Served) -> VersionDetail:
+    """All that the API shows of one version."""
     version, model = served.version, served.model
     return VersionDetail(
         **dict(version),
@@ -172,6 +175,7 @@ def find_concerns(connection: sa.Connection, served: Served) -> list[Concern]:
 
 
 def find_retirement(connection: sa.Connection, version: Version) -> Retirement | None:
+    """Who retired the version, when and why. None unless it is retired now."""
     if version.state == "retired" and (entry := audit.find_last_entry(connection, "version.retired", version.subject)):
         return Retirement(by=entry.account, at=entry.at, reason=entry.reason)
     return None

@@ -164,6 +164,7 @@ class Job:
 
 
 def run_job(training: Training, settings: Settings, tell: Callable[[Status], None]) -> Ending:
+    """Do one training, and say how it ended. It raises nothing, and `tell` hears of its progress."""
     try:
         with closing(Database(settings.database_url)) as database, _cluster(settings):
             trained = Job(training, database, settings, lambda stage, share: tell(Status(stage, share))).run()

@@ -53,6 +53,7 @@ def claim(connection: sa.Connection, *, seconds: float) -> Lease | None:
 
 
 def renew(connection: sa.Connection, lease: Lease, progress: Status, *, seconds: float) -> None:
+    """Extend the lease and record the progress, or raise `LeaseLostError`."""
     _check_held(connection, lease)
     ends_at = _clock(connection) + timedelta(seconds=seconds)
     changes = {"lease_ends_at": ends_at, "stage": progress.stage, "progress": progress.share}

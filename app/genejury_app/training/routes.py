@@ -8,9 +8,8 @@ from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.service import get_version
 from genejury_app.runtime.errors import NotFoundError
 from genejury_app.training import service
-from genejury_app.training.planning import plan_training
 from genejury_app.training.schemas import State, Training, TrainingRequest
-from genejury_app.web.idempotency import Idempotent, once
+from genejury_app.web.idempotency import Idempotent
 from genejury_app.web.routing import Config, Db, Paged, api_router
 
 router = api_router("/v1", tag="Trainings")
@@ -20,16 +19,8 @@ router = api_router("/v1", tag="Trainings")
 def start_training(
     caller: Trainer, database: Db, settings: Config, attempt: Idempotent, *, body: TrainingRequest, response: Response
 ) -> Training:
-    """Queue a job that trains, updates or adapts a model. Its result is a new version, a candidate."""
-    with database.read() as connection:
-        plan = plan_training(connection, body)
-    with database.write() as connection:
-        training = once(
-            connection,
-            attempt,
-            Training,
-            lambda: service.queue_training(connection, body, plan, settings, by=caller.account),
-        )
+    """Queue a job that trains, updates, adapts or validates a model. Its result is a new version, a candidate."""
+    training = service.start_training(database, body, settings, by=caller.account, attempt=attempt)
     response.headers["Location"] = f"/v1/{training.subject}"
     return training
 

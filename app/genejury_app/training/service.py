@@ -15,8 +15,10 @@ from genejury_app.db.paging import Page, Paging, fetch_page, matching
 from genejury_app.runtime.errors import BusyError, ConflictError, ForbiddenError, NotFoundError
 from genejury_app.runtime.memory import memory_limit
 from genejury_app.runtime.settings import Settings
+from genejury_app.training.planning import plan_training
 from genejury_app.training.schemas import KEEPS_ITS_COHORTS, Plan, State, Training, TrainingRequest
 from genejury_app.training.tables import trainings
+from genejury_app.web.idempotency import Attempt, once
 
 if TYPE_CHECKING:
     from genejury.exploration import Exploration
@@ -26,10 +28,17 @@ _BASE_BYTES, _BYTES_PER_VALUE = 500_000_000, 32
 _TRAININGS = sa.select(*(trainings.c[field] for field in Training.model_fields))
 
 
-def queue_training(
-    connection: sa.Connection, request: TrainingRequest, plan: Plan, settings: Settings, *, by: str
+def start_training(
+    database: Database, request: TrainingRequest, settings: Settings, *, by: str, attempt: Attempt | None = None
 ) -> Training:
-    """`planning.plan_training` gives the plan."""
+    """Check the request and queue it. It makes its own transactions, as planning may load a bundle."""
+    with database.read() as connection:
+        plan = plan_training(connection, request)
+    with database.write() as connection:
+        return once(connection, attempt, Training, lambda: _queue(connection, request, plan, settings, by=by))
+
+
+def _queue(connection: sa.Connection, request: TrainingRequest, plan: Plan, settings: Settings, *, by: str) -> Training:
     waiting = count_trainings(connection, "queued")
     if waiting >= settings.max_queued_trainings:
         raise BusyError(
@@ -156,6 +165,7 @@ def find_exploration(connection: sa.Connection, name: str, number: int) -> "Expl
 def find_document(
     connection: sa.Connection, name: str, number: int, column: Literal["findings", "exploration"]
 ) -> str | None:
+    """The JSON that the version's training stored in that column."""
     query = sa.select(trainings.c[column]).where(trainings.c.model == name, trainings.c.version == number)
     document: str | None = connection.scalar(query)
     return document

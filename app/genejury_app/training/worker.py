@@ -76,6 +76,7 @@ def start_process(training: Training, settings: Settings) -> Iterator[TrainingPr
 
 
 def run_next_training(context: Context) -> bool:
+    """Run the oldest waiting training, if there is one. Returns whether to look for another at once."""
     with context.database.read() as connection:
         if not leases.is_work_waiting(connection):
             return False

@@ -66,7 +66,7 @@ def train_assay(
 
 def _search_and_fit(search: PanelSearch, cohort: Cohort, recipe: Recipe, *, seed: int) -> Model:
     search = replace(search, seed=seed)
-    return _fit_assay(search, cohort, _like(recipe, search, cohort, np.arange(len(cohort.samples))))
+    return _fit_assay(search, cohort, _recipe_found_by(recipe, search, cohort, np.arange(len(cohort.samples))))
 
 
 def _fit_assay(search: PanelSearch, cohort: Cohort, recipe: Recipe) -> Model:
@@ -74,7 +74,7 @@ def _fit_assay(search: PanelSearch, cohort: Cohort, recipe: Recipe) -> Model:
     rng = np.random.default_rng(search.seed)
     folds = []
     for fold in calibration_folds(cohort, recipe, rng):
-        own = _like(recipe, search, cohort, fold[0])
+        own = _recipe_found_by(recipe, search, cohort, fold[0])
         levels = Levels.of(cohort, own.preprocessing)
         folds.append(score_fold(levels.cohort, fold, levels.normaliser, own, rng))
     return replace(
@@ -82,7 +82,7 @@ def _fit_assay(search: PanelSearch, cohort: Cohort, recipe: Recipe) -> Model:
     )
 
 
-def _like(recipe: Recipe, search: PanelSearch, cohort: Cohort, training: Ints) -> Recipe:
+def _recipe_found_by(recipe: Recipe, search: PanelSearch, cohort: Cohort, training: Ints) -> Recipe:
     """The recipe of the best panel, of the same size, that the rows `training` find."""
     settings = search.settings.model_copy(update={"size": len(recipe.preprocessing.genes)})
     found = replace(search, settings=settings).run(cohort, training)

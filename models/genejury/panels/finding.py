@@ -23,7 +23,7 @@ from genejury.panels.search import Found, PanelSearch
 from genejury.recipes import Recipe, load_recipe
 from genejury.runtime.parallel import one_blas_thread, run_fits
 from genejury.runtime.progress import Progress, of_stage
-from genejury.training.train import assemble_cohort
+from genejury.training.train import Families, assemble_cohort
 
 # The beam is wide enough for every triple of up to 63 genes, and keeps larger searches within reach.
 _DEFAULT_RECIPE = Recipe(melm=MELMSettings(beam=2000, shortlist=20, ridge=(0.1, 1.0)))
@@ -78,6 +78,7 @@ def find_panels(
     top: int | None = None,
     size: int | None = None,
     patients: "Annotation | None" = None,
+    families: "Families | None" = None,
     unit: Unit | None = None,
     hgnc: Hgnc | None = None,
     keep: int = KEEP,
@@ -99,7 +100,7 @@ def find_panels(
         Each sample's class.
     top, size : int, optional
         Search the panels of 1 to `size` (3) of the `top` (20) genes.
-    patients, unit, hgnc : optional
+    patients, families, unit, hgnc : optional
         As for `train`.
     keep : int
         How many panels of each size to return.
@@ -140,7 +141,7 @@ def find_panels(
         recipe=recipe,
         seed=seed,
     )
-    cohort = assemble_cohort(expression, labels, patients=patients, unit=unit, hgnc=hgnc)
+    cohort = assemble_cohort(expression, labels, patients=patients, families=families, unit=unit, hgnc=hgnc)
     return search_cohort(cohort, search, keep=keep, nested=nested, svm=svm, progress=progress)
 
 
@@ -194,6 +195,7 @@ def search_cohort(
     progress: Progress | None,
     folds: int = _OUTER_FOLDS,
 ) -> Panels:
+    """Run a planned search on the whole cohort and, if `nested`, again in each of the outer `folds`."""
     report = of_stage(progress, "Searching for panels")
     report(0)
     with one_blas_thread():

@@ -37,6 +37,7 @@ class OuterFold:
 
 
 def run_outer_fold(search: PanelSearch, cohort: Cohort, fold: tuple[Ints, Ints], *, svm: bool) -> OuterFold:
+    """Search on the fold's training rows, and try what was found on its held-out rows."""
     training, held_out = fold
     found = search.run(cohort, training)
     unseen = found.candidates.take(held_out)
@@ -51,12 +52,12 @@ def run_outer_fold(search: PanelSearch, cohort: Cohort, fold: tuple[Ints, Ints],
         )
 
     return OuterFold(
-        best=[trial(standings.panels[0]) for standings in found.search.sizes],
+        best=[trial(ranked.panels[0]) for ranked in found.search.sizes],
         first=[trial(np.arange(count)) for count in range(1, min(len(unseen.genes), _LONGEST_CURVE) + 1)],
     )
 
 
-def nested_figures(trials: Sequence[Trial]) -> Nested:
+def _nested_figures(trials: Sequence[Trial]) -> Nested:
     labels = np.concatenate([trial.labels for trial in trials])
     right = np.concatenate([trial.by_melm for trial in trials]) == labels
     by_svm = [trial.by_svm for trial in trials if trial.by_svm is not None]
@@ -67,11 +68,12 @@ def nested_figures(trials: Sequence[Trial]) -> Nested:
     )
 
 
-def recurrence(trials: Sequence[Trial]) -> dict[str, int]:
+def _recurrence(trials: Sequence[Trial]) -> dict[str, int]:
     return dict(Counter(gene for trial in trials for gene in trial.genes).most_common())
 
 
 def summarise(found: Found, outer: Sequence[OuterFold], *, keep: int, svm: bool) -> PanelReport:
+    """The report on the whole cohort's search, with `keep` panels of each size and the outer folds' figures."""
     comparator = Comparator.tuned(found.search) if svm else None
     panels = [
         Panel(
@@ -80,11 +82,11 @@ def summarise(found: Found, outer: Sequence[OuterFold], *, keep: int, svm: bool)
             error=error,
             svm_accuracy=comparator.validate(panel) if comparator else None,
         )
-        for standings in found.search.sizes
-        for panel, accuracy, error in zip(standings.panels[:keep], standings.accuracy, standings.error, strict=False)
+        for ranked in found.search.sizes
+        for panel, accuracy, error in zip(ranked.panels[:keep], ranked.accuracy, ranked.error, strict=False)
     ]
     panels.sort(key=lambda panel: (-panel.accuracy, len(panel.genes), panel.error))
-    sizes = [_size(standings, outer) for standings in found.search.sizes]
+    sizes = [_size(ranked, outer) for ranked in found.search.sizes]
     enough = _smallest_good_size(sizes) or len(panels[0].genes)
     # A fold's filters may leave it fewer genes than the others have.
     curve = zip(found.candidates.genes, zip(*(fold.first for fold in outer), strict=False), strict=False)
@@ -97,24 +99,24 @@ def summarise(found: Found, outer: Sequence[OuterFold], *, keep: int, svm: bool)
         sizes=sizes,
         outer_folds=len(outer),
         curve=[
-            CurvePoint(genes=count, added=gene, nested=nested_figures(trials))
+            CurvePoint(genes=count, added=gene, nested=_nested_figures(trials))
             for count, (gene, trials) in enumerate(curve, start=1)
         ],
         majority=Rate.of(int(np.bincount(labels).max()), len(labels)),
     )
 
 
-def _size(standings: RankedPanels, outer: Sequence[OuterFold]) -> PanelSize:
-    size = standings.panels.shape[1]
+def _size(ranked: RankedPanels, outer: Sequence[OuterFold]) -> PanelSize:
+    size = ranked.panels.shape[1]
     trials: list[Trial] = [fold.best[:size][-1] for fold in outer]
     return PanelSize(
         size=size,
-        tried=standings.tried,
-        validated=len(standings.panels),
-        best_accuracy=standings.accuracy[0],
-        tied=int((standings.accuracy == standings.accuracy[0]).sum()),
-        nested=nested_figures(trials) if trials else None,
-        recurrence=recurrence(trials),
+        tried=ranked.tried,
+        validated=len(ranked.panels),
+        best_accuracy=ranked.accuracy[0],
+        tied=int((ranked.accuracy == ranked.accuracy[0]).sum()),
+        nested=_nested_figures(trials) if trials else None,
+        recurrence=_recurrence(trials),
     )
 
 

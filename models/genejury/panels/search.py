@@ -16,7 +16,7 @@ _FEWEST_GENES = 50
 _MOST_SAMPLES = 200
 # Faint genes are mostly noise, and the very brightest saturate.
 _BRIGHTNESS = (0.6, 0.98)
-_MOST_WOBBLE = 1.0
+_LARGEST_DEVIATION = 1.0
 """In log2 units. A table cut down to its variable genes may have no gene steady enough to normalise by."""
 _EXPRESSED_BY = 4  # standard deviations
 
@@ -82,17 +82,19 @@ def choose_references(cohort: Cohort, training: Ints, logs: PreprocessingSetting
     levels = Levels.of(cohort.take(training[:: 1 + len(training) // _MOST_SAMPLES]), logs)
     # A sample without a reference gene cannot be normalised, so only genes that every sample has will do.
     whole = np.isfinite(cohort.values.sum(axis=0))
-    gappy = {cohort.genes[column] for column in np.flatnonzero(~whole)}
-    usable = np.flatnonzero([gene not in gappy for gene in levels.cohort.genes])
+    incomplete = {cohort.genes[column] for column in np.flatnonzero(~whole)}
+    usable = np.flatnonzero([gene not in incomplete for gene in levels.cohort.genes])
     usable = usable[np.ptp(levels.cohort.values[:, usable], axis=0) > 0]
     if len(usable) < _FEWEST_GENES:
         return ()
     by_brightness = usable[levels.cohort.values.mean(axis=0)[usable].argsort()]
     bright = by_brightness[slice(*(int(share * len(usable)) for share in _BRIGHTNESS))]
     values = levels.cohort.values[:, bright]
-    wobble = (values - values.mean(axis=1, keepdims=True)).std(axis=0)
-    steadiest = wobble.argsort()[:count]
-    return tuple(levels.cohort.genes[column] for column in bright[steadiest[wobble[steadiest] <= _MOST_WOBBLE]])
+    deviation = (values - values.mean(axis=1, keepdims=True)).std(axis=0)
+    steadiest = deviation.argsort()[:count]
+    return tuple(
+        levels.cohort.genes[column] for column in bright[steadiest[deviation[steadiest] <= _LARGEST_DEVIATION]]
+    )
 
 
 def choose_tissue_genes(levels: Cohort, complete: Bools, count: int) -> tuple[str, ...]:

@@ -42,11 +42,19 @@ def test_panels_show_the_nested_figure_beside_the_optimistic_one(command):
 
 
 def test_a_chosen_panel_becomes_a_model(command):
+    _, first, *rows = Path("labels.csv").read_text().splitlines()
+    rows = [
+        "sample,label,family",
+        f"{first.split(',')[0]},unknown,",
+        *(f"{row},{'F' * row.endswith('B')}" for row in rows),
+    ]
+    Path("labels.csv").write_text("\n".join(rows))
     options = "--references", "G0050, G0051", "--no-nested", "--svm", "--json", "--figure", "panel.png"
-    report = json.loads(command(*SEARCH, *options, "--choose", 4, "--out", "assay.gjb").stdout)
+    report = json.loads(command(*SEARCH, *options, "--drop-unlabelled", "--choose", 4, "--out", "assay.gjb").stdout)
     model = genejury.load("assay.gjb")
     tissue_genes = model.recipe.preprocessing.tissue_genes
     assert tissue_genes
+    assert (model.lineage.samples, model.label_set.families) == (11, {"B": "F"})
     assert model.genes == (*report["panels"][3]["genes"], "G0050", "G0051", *tissue_genes)
     assert report["panels"][0]["svm_accuracy"] == 1
     assert Path("panel.png").read_bytes().startswith(b"\x89PNG")

@@ -14,9 +14,8 @@ from genejury_app.console.routing import console_router
 from genejury_app.db.paging import Paging
 from genejury_app.registry.service import add_version
 from genejury_app.registry.uploads import load_upload
-from genejury_app.training.planning import plan_training
 from genejury_app.training.schemas import TrainingRequest
-from genejury_app.training.service import queue_training
+from genejury_app.training.service import start_training
 from genejury_app.web.bodies import validated
 from genejury_app.web.routing import AppContext, Config, Db
 
@@ -70,9 +69,5 @@ def start_next_version(
         "studies": studies,
         "reason": reason,
     }
-    wanted = validated(TrainingRequest, asked)
-    with database.read() as connection:
-        plan = plan_training(connection, wanted)
-    with database.write() as connection:
-        training = queue_training(connection, wanted, plan, settings, by=caller.account)
+    training = start_training(database, validated(TrainingRequest, asked), settings, by=caller.account)
     return redirect(request, f"/train/{training.subject}")

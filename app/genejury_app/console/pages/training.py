@@ -17,7 +17,6 @@ from genejury_app.console.routing import console_router
 from genejury_app.db.paging import Paging
 from genejury_app.registry.service import list_models
 from genejury_app.training import service
-from genejury_app.training.planning import plan_training
 from genejury_app.training.schemas import KEEPS_ITS_COHORTS, TrainingRequest
 from genejury_app.web.bodies import saved, validated
 from genejury_app.web.routing import AppContext, Config, Db
@@ -133,11 +132,7 @@ def start_training(
         "exploration": exploration,
         "reason": reason,
     }
-    wanted = validated(TrainingRequest, asked)
-    with database.read() as connection:
-        plan = plan_training(connection, wanted)
-    with database.write() as connection:
-        training = service.queue_training(connection, wanted, plan, settings, by=caller.account)
+    training = service.start_training(database, validated(TrainingRequest, asked), settings, by=caller.account)
     return redirect(request, f"/train/{training.subject}")
 
 
