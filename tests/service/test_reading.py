@@ -65,6 +65,13 @@ def test_a_gdc_download_trains_with_its_sample_sheet(lab, client, auth, context)
     assert calls(client, auth, pipelines.dragen_folder()) == [("N1", "TCGA-A"), ("N2", "TCGA-B")]
 
 
+def test_a_pipelines_whole_folder_is_a_cohort_without_its_reports(lab):
+    sheet = ("labels", ("sheet.txt", "sample,label\nN1,A\nN2,B\n"))
+    cohort = expect(lab.post("cohorts", files=[*uploads(pipelines.nf_core_results()), sheet]), 201)
+    assert [file["name"] for file in cohort["files"]] == ["quant.genes.sf", "quant.genes.sf", "sheet.txt"]
+    assert any("'deseq2.pca.vals.txt'" in note for note in cohort["findings"]["notes"])
+
+
 class TestWithATableOfTranscripts:
     @pytest.fixture
     def settings_changes(self, tmp_path):

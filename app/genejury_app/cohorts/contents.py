@@ -29,6 +29,8 @@ class Source:
     """A cohort as files on this machine, and how to read them."""
 
     files: Sequence[Path]
+    notes: tuple[str, ...] = ()
+    """On the files that were uploaded with these, and passed over."""
     labels: Path | None
     options: ReadOptions = field(default_factory=ReadOptions)
     label_column: str | None = None
@@ -62,6 +64,7 @@ def read_source(source: Source, settings: Settings, *, max_values: int = MAX_VAL
     """Read the expression files and the labels table, and drop or keep the unlabelled samples as asked."""
     hgnc, tx2gene = hgnc_of(settings), tx2gene_of(settings)
     reading = genejury.read(source.files, options=source.options, hgnc=hgnc, tx2gene=tx2gene, max_values=max_values)
+    reading = reading.with_notes(*source.notes)
     if source.labels is None:
         return Contents(reading, io.join_some_labels(reading, {}).to_frame("label"))
     if source.drop_unlabelled and source.keep_unlabelled:

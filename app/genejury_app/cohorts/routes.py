@@ -15,7 +15,7 @@ from genejury_app.cohorts.schemas import Cohort, CohortDetail
 from genejury_app.cohorts.service import read_file
 from genejury_app.db.paging import Page
 from genejury_app.runtime.errors import NotFoundError
-from genejury_app.web.bodies import saved
+from genejury_app.web.bodies import saved, saved_samples
 from genejury_app.web.idempotency import Idempotent
 from genejury_app.web.routing import AppContext, Db, Paged, api_router
 
@@ -50,9 +50,10 @@ def upload_cohort(
 ) -> CohortDetail:
     """Read, check and store a cohort. The reply says what the checks found."""
     options = ReadOptions.of(**form.model_dump(include=set(ReadOptions.model_fields)))
-    with saved(form.file) as files, saved(form.labels) as labels:
+    with saved_samples(form.file) as (files, notes), saved(form.labels) as labels:
         source = Source(
             files=files,
+            notes=notes,
             labels=next(iter(labels), None),
             options=options,
             label_column=form.label_column,

@@ -18,6 +18,7 @@ from starlette.requests import Request
 
 from genejury import NamedFile
 from genejury.errors import InputError
+from genejury.io.folders import find_files
 from genejury_app.runtime.scratch import scratch_folder
 from genejury_app.web.problems import invalid
 
@@ -75,6 +76,15 @@ def saved(uploads: Sequence[UploadFile]) -> Iterator[list[Path]]:
             with path.open("wb") as copy:
                 shutil.copyfileobj(upload.file, copy)
         yield paths
+
+
+@contextmanager
+def saved_samples(uploads: Sequence[UploadFile]) -> Iterator[tuple[list[Path], tuple[str, ...]]]:
+    """Like `saved`, but only the files that hold samples, with a note on the others. Their whole paths tell which."""
+    files, notes = find_files(named_files(uploads))
+    contents = {file.content for file in files}
+    with saved([upload for upload in uploads if upload.file in contents]) as paths:
+        yield paths, notes
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from genejury.data.genes import Hgnc, Tx2Gene
 from genejury.data.genes.ids import is_transcripts, kind_of, stable_id
 from genejury.data.profiles import GeneLengths
 from genejury.errors import InputError
-from genejury.io.folders import NamedFile, naming_file
 from genejury.io.headings import bare, names_genes, names_transcripts
 from genejury.io.matrix import name_columns
 from genejury.io.numbers import infer_notation, is_missing
@@ -48,8 +47,7 @@ def read_hgnc(path: str | PathLike[str]) -> Hgnc:
     >>> genejury.read_hgnc("hgnc.csv").aliases
     {'MLL': {'KMT2A'}}
     """
-    file = NamedFile.at(path)
-    with naming_file(file.path.name), open_table(file) as table:
+    with open_table(path) as table:
         rows = table.rows()
         header = next((row for row in islice(rows, _ROWS_TO_SEARCH) if _columns(row, _SYMBOL)), None)
         if header is None:
@@ -92,8 +90,7 @@ def read_tx2gene(path: str | PathLike[str]) -> Tx2Gene:
     >>> genejury.read(quant, tx2gene=genejury.read_tx2gene("tx2gene.csv")).genes
     ('ENSG00000141510',)
     """
-    file = NamedFile.at(path)
-    with naming_file(file.path.name), open_table(file) as table:
+    with open_table(path) as table:
         transcript, gene, symbol = _tx2gene_columns(table.head)
         genes = {
             stable_id(row.cell(transcript)): (stable_id(row.cell(gene)), row.cell(symbol))
@@ -140,8 +137,7 @@ def read_gene_lengths(path: str | PathLike[str]) -> GeneLengths:
     >>> genejury.read_gene_lengths("lengths.csv").genes
     ('TP53',)
     """
-    file = NamedFile.at(path)
-    with naming_file(file.path.name), open_table(file) as table:
+    with open_table(path) as table:
         rows = table.rows()
         for header in islice(rows, _ROWS_TO_SEARCH):
             genes_at, length_at = _columns(header, _GENE), [at for kind in _LENGTHS for at in _columns(header, kind)]
@@ -183,8 +179,7 @@ def read_gene_names(path: str | PathLike[str]) -> dict[str, str]:
     >>> genejury.read_gene_names("names.csv")
     {'X95735_at': 'Zyxin'}
     """
-    file = NamedFile.at(path)
-    with naming_file(file.path.name), open_table(file) as table:
+    with open_table(path) as table:
         rows = [row for row in table.rows() if filled(row.cells) > 1]
         if len(rows) < 2:
             raise InputError("This is not a table of gene names: it needs a column of IDs and one of names.")

@@ -25,13 +25,14 @@ Column = pd.Series | Mapping[str, str]
 
 # In lower case and without punctuation, so that `#N/A`, `n.a.` and `[Not Available]` need no entries of their own.
 _MISSING = re.compile(
-    r"|na|nan|nd|null|nil|none|blank|empty|missing(data|value)?|unk|unknown|tbd|pending"
+    r"|na|nan|nd|null|nil|none|blank|empty|missing(data|value)?|unk|unknown|tbd|pending|discrepancy"
     r"|un(labell?ed|determined|defined|specified|available|assigned|reported)|no(data|label|value)"
     r"|not(available|applicable|known|reported|evaluated|determined|specified|provided|collected|recorded|done)"
     r"|not(given|stated|tested|assessed)"
 )
 _IDS_LISTED = 200  # Each one must be corrected, so all should be seen.
-_NO_VALUE = re.compile(r"#[A-Z/0]+[!?]|NaT")  # Excel's errors, and pandas' missing date. NAT is a tissue.
+# Excel's errors in any language, and pandas' missing date. NAT is a tissue.
+_NO_VALUE = re.compile(r"#\S+[!?]|#[^\W\d_][/.]?[^\W\d_]{1,2}|NaT")
 _SIGNS = re.compile(r"[-+/\N{MINUS SIGN}\N{PLUS-MINUS SIGN}]+")
 _SUGGESTIONS = 5
 _LONGEST_ID_COMPARED = 200
@@ -101,10 +102,10 @@ def join_labels(samples: Samples, labels: Column) -> pd.Series:
 def join_some_labels(samples: Samples, labels: Column) -> pd.Series:
     """As `join_labels`, but a sample that is not listed, or whose label is missing, gets an empty one."""
     ids, entries = _ids(samples), _by_sample(samples, labels, "label")
-    absent, spare = [sample for sample in ids if sample not in entries], entries.keys() - set(ids)
+    absent, spare = _without(ids, entries), _without(entries, ids)
     # A table may cover other samples too, but one that covers none of these, or misspells them, is a mistake.
     if entries and (len(absent) == len(ids) or set(map(_skeleton, absent)) & set(map(_skeleton, spare))):
-        raise InputError(_mismatch(absent, sorted(spare), "label"))
+        raise InputError(_mismatch(absent, spare, "label"))
     unlabelled = {*absent, *_unlabelled(samples, entries)}
     joined = join_labels([sample for sample in ids if sample not in unlabelled], entries)
     return joined.reindex(pd.Index(ids, name="sample"), fill_value="")
@@ -112,18 +113,24 @@ def join_some_labels(samples: Samples, labels: Column) -> pd.Series:
 
 def join_column(samples: Samples, column: Column, *, what: str) -> pd.Series:
     """Each sample's entry, such as its patient or batch, as text and in the samples' order. All must have one."""
-    joined = _joined(samples, column, what)
-    if empty := joined.index[joined == ""].tolist():
+    ids, entries = _ids(samples), _by_sample(samples, column, what)
+    if absent := _without(ids, entries):
+        raise InputError(_mismatch(absent, _without(entries, ids), what))
+    if empty := [sample for sample in ids if not entries[sample]]:
         raise InputError(f"Samples with an empty {what}: {listed(empty)}. Fill it in, or leave those samples out.")
-    return joined
+    return pd.Series([entries[sample] for sample in ids], index=pd.Index(ids, name="sample"), name=what, dtype=str)
 
 
 def join_patients(samples: Samples, patients: Column) -> tuple[Ints, int | None]:
     """A number for each sample's patient, and how many patients there are, if every sample's is stated.
 
-    A sample whose patient is missing counts as a patient of its own.
+    A sample that is not listed, or whose patient is missing, counts as a patient of its own.
     """
-    stated = _joined(samples, patients, "patient")
+    ids, entries = _ids(samples), _by_sample(samples, patients, "patient")
+    # Unknown IDs beside unlisted samples may be misspelt, which would let a patient into both training and testing.
+    if (absent := _without(ids, entries)) and (spare := _without(entries, ids)):
+        raise InputError(_mismatch(absent, spare, "patient"))
+    stated = pd.Series([entries.get(sample, "") for sample in ids], dtype=str)
     numbers = pd.factorize(stated.mask(stated.isin(missing_labels(stated))))[0]
     known, unknown = int(numbers.max()) + 1, np.flatnonzero(numbers < 0)
     numbers[unknown] = known + np.arange(len(unknown))
@@ -132,8 +139,7 @@ def join_patients(samples: Samples, patients: Column) -> tuple[Ints, int | None]
 
 def label_notes(samples: Samples, labels: Column) -> tuple[str, ...]:
     """What `join_labels` passes over, for the user to see."""
-    wanted = set(_ids(samples))
-    spare = [sample for sample in _by_sample(samples, labels, "label") if sample not in wanted]
+    spare = _without(_by_sample(samples, labels, "label"), _ids(samples))
     return (f"Passed over the labels of samples that have no expression data: {listed(spare)}.",) if spare else ()
 
 
@@ -163,13 +169,9 @@ def ids_by_position(samples: Samples, count: int) -> Sequence[str]:
     return ids
 
 
-def _joined(samples: Samples, column: Column, what: str) -> pd.Series:
-    ids = _ids(samples)
-    entries = _by_sample(samples, column, what)
-    if absent := [sample for sample in ids if sample not in entries]:
-        wanted = set(ids)
-        raise InputError(_mismatch(absent, [sample for sample in entries if sample not in wanted], what))
-    return pd.Series([entries[sample] for sample in ids], index=pd.Index(ids, name="sample"), name=what, dtype=str)
+def _without(ids: Iterable[str], others: Iterable[str]) -> list[str]:
+    unwanted = set(others)
+    return [sample for sample in ids if sample not in unwanted]
 
 
 def _unlabelled(samples: Samples, labels: Mapping[str, str]) -> dict[str, str]:

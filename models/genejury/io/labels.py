@@ -9,7 +9,7 @@ import pandas as pd
 
 from genejury.data.profiles import check_sample_ids
 from genejury.errors import InputError, listed
-from genejury.io.folders import NamedFile, naming_file, sample_id_of
+from genejury.io.folders import NamedFile, sample_id_of
 from genejury.io.formats.genepattern import is_cls, read_cls
 from genejury.io.headings import bare, heads_ids, names_genes, names_patients, names_samples, resembles
 from genejury.io.joining import BY_POSITION, Samples, count_joined, folded, ids_by_position, missing_labels, respell_ids
@@ -24,6 +24,7 @@ _OPTIONAL_COLUMNS: dict[str, Callable[[str], bool]] = {
 }
 _FILE = re.compile(r"files?(names?|path)?|path|bam(file)?")
 _GDC_COLUMNS = {"fileid", "filename", "projectid"}
+_GDC_REPEATS = re.compile(r"^([^,]+)(?:, \1)+$")  # A file made from two samples names its patient twice.
 _ROWS_TO_SEARCH = 40
 
 
@@ -59,8 +60,7 @@ def read_labels(
     >>> read_labels(NamedFile("labels.csv", b"Sample ID,Diagnosis,MRN\\n007,AML,P1\\n")).to_dict("index")
     {'007': {'label': 'AML', 'patient': 'P1'}}
     """
-    file = source if isinstance(source, NamedFile) else NamedFile.at(source)
-    with naming_file(file.path.name), open_table(file, sheet=sheet, score_sheet=_score_sheet) as table:
+    with open_table(source, sheet=sheet, score_sheet=_score_sheet) as table:
         rows = table.all_rows()
         if not (rows and is_cls(table)):
             return _read_table(rows, samples, column)
@@ -80,9 +80,11 @@ def _read_table(rows: list[Row], samples: Samples | None, column: str | None) ->
     # Illumina's sample sheets go on with other sections, each under a name in brackets.
     rows = list(takewhile(lambda row: not (filled(row.cells) == 1 and re.fullmatch(r"\[\w+\]", row.cells[0])), rows))
     table = pd.DataFrame([_record(row, len(names)) for row in rows], columns=range(len(names)), dtype=str)
-    if _is_from_gdc(names) and column is None and not any(_CLASS.fullmatch(bare(name)) for name in names):
-        table[len(names)] = _gdc_labels(table, names)
-        names = [*names, "label"]
+    if _is_from_gdc(names):
+        table = table.replace(_GDC_REPEATS, r"\1", regex=True)
+        if column is None and not any(_CLASS.fullmatch(bare(name)) for name in names):
+            table[len(names)] = _gdc_labels(table, names)
+            names = [*names, "label"]
 
     sample, ids = _sample_ids(table, names, samples)
     others = ["" if at == sample else name for at, name in enumerate(names)]

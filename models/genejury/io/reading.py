@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from os import cpu_count
+from pathlib import PurePath
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -18,7 +19,7 @@ from genejury.data.genes.ids import count_distinct, kind_of, look_like_genes, st
 from genejury.data.profiles import Reading, check_reading
 from genejury.data.units import Unit, infer_unit
 from genejury.errors import InputError, listed
-from genejury.io.folders import NamedFile, Source, find_files, is_alignment, naming_file, sample_id_of
+from genejury.io.folders import NamedFile, Source, find_files, is_alignment, sample_id_of
 from genejury.io.formats import READERS
 from genejury.io.headings import names_genes, unit_in, unit_of
 from genejury.io.limits import MAX_VALUES, check_limit, check_size
@@ -112,9 +113,8 @@ def _read_files(files: Sequence[NamedFile], context: Context) -> list[Reading]:
 
 
 def _read_file(file: NamedFile, context: Context) -> Reading:
-    with naming_file(file.short_name):
-        with open_table(file, sheet=context.options.sheet, score_sheet=_score_sheet) as table:
-            reading = next(reader for reader in READERS if reader.recognises(table)).read(table, context)
+    with open_table(file, sheet=context.options.sheet, score_sheet=_score_sheet) as table:
+        reading = next(reader for reader in READERS if reader.recognises(table)).read(table, context)
         if not reading.values.size:
             raise InputError(f"There are no values: {len(reading.samples)} samples, {len(reading.genes)} genes.")
         check_size(samples=len(reading.samples), genes=len(reading.genes))
@@ -181,8 +181,8 @@ def _name_samples(reading: Reading, file: NamedFile, options: ReadOptions) -> Re
 
 def _pool(files: Sequence[NamedFile], parts: list[Reading], context: Context) -> Reading:
     """The files' samples in order, as one cohort or batch."""
+    _check_distinct_samples(files, parts)
     names = [file.name_with_folder for file in files]
-    _check_distinct_samples(names, parts)
     notes = [f"Read {count:,} {name} files." for name, count in Counter(part.format for part in parts).items()]
     notes += dict.fromkeys(note for part in parts for note in part.notes)
     unit, first = _common_unit(names, parts), parts[0]
@@ -241,15 +241,19 @@ def _place(genes: Sequence[str], union: dict[tuple[str, int], int]) -> Ints:
     return np.array(columns)
 
 
-def _check_distinct_samples(names: Sequence[str], parts: Sequence[Reading]) -> None:
+def _check_distinct_samples(files: Sequence[NamedFile], parts: Sequence[Reading]) -> None:
     sources: dict[str, int] = {}
     for number, part in enumerate(parts):
         for sample in part.samples:
             if sources.setdefault(sample, number) != number:
-                raise InputError(
-                    f"Duplicate sample ID: {sample!r} is in both {names[sources[sample]]} and {names[number]}. "
-                    "Rename one, or leave it out."
-                )
+                both = " and ".join(_told_apart(files[sources[sample]].path, files[number].path))
+                raise InputError(f"Duplicate sample ID: {sample!r} is in both {both}. Rename one, or leave it out.")
+
+
+def _told_apart(one: PurePath, other: PurePath) -> list[str]:
+    """Each file's name, after as many of its folders as it takes for the two to differ."""
+    depth = next((depth for depth in range(2, len(one.parts) + 1) if one.parts[-depth:] != other.parts[-depth:]), 2)
+    return ["/".join(path.parts[-depth:]) for path in (one, other)]
 
 
 def _common_unit(names: Sequence[str], parts: Sequence[Reading]) -> Unit | None:

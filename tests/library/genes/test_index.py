@@ -144,6 +144,11 @@ def test_an_unusable_reading_is_refused(samples, genes, values, message):
         GeneIndex(["TP53"]).align(Reading(samples=samples, genes=genes, values=np.array(values, dtype=float)))
 
 
+def test_a_transposed_frame_is_recognised_though_its_ids_have_versions():
+    with pytest.raises(InputError, match="swapped"):
+        GeneIndex(["ENSG00000141510"]).align(Reading(samples=("ENSG00000141510.9",), genes=("S1",), values=np.eye(1)))
+
+
 def test_tidying_keeps_calls_in_step_with_the_genes():
     genes = (f"{TP53}.1", "CD99", "", "__no_feature", "CD99")
     present = np.array([[False, False, True, True, True]])

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from genejury import InputError, drop_unlabelled, read, read_expression, read_labels
-from genejury.io import as_reading, join_column, join_labels, label_notes
+from genejury.io import as_reading, join_column, join_labels, join_patients, label_notes
 from tests.library.io.helpers import save_workbook
 
 CLEAN = {"007": "NA", "7": "B-ALL", "S3": "NA"}
@@ -129,7 +129,8 @@ def test_a_doubtful_join_is_refused(samples, labels, message):
 
 
 @pytest.mark.parametrize(
-    "missing", ["NA", "#N/A", "n.a.", "Unknown", "[Not Available]", "'--", "#REF!", "-", None, np.nan]
+    "missing",
+    ["NA", "#N/A", "n.a.", "Unknown", "[Not Available]", "'--", "#REF!", "#NV", "#¡VALOR!", "-", None, np.nan],
 )
 def test_a_missing_label_is_never_a_class_and_its_sample_can_be_left_out(missing):
     expression = pd.DataFrame({"TP53": [1, 2, 3]}, index=["a", "b", "c"])
@@ -189,3 +190,10 @@ def test_a_site_or_family_typed_in_another_case_is_the_same_one(write):
 
 def test_a_patient_column_that_was_never_filled_in_is_dropped(write):
     assert list(read_labels(write("sample,label,MRN\nS1,A,\nS2,B,NA\n"))) == ["label"]
+
+
+def test_patients_may_be_listed_for_some_samples_only_but_not_misspelt():
+    numbers, count = join_patients(["a", "b", "c-1", "d"], {"d": "P1", "a": "P1"})
+    assert (numbers.tolist(), count) == ([0, 1, 2, 0], None)
+    with pytest.raises(InputError, match=r"Near matches: 'c-1' and 'c\.1'"):
+        join_patients(["a", "c-1"], {"a": "P1", "c.1": "P1"})

@@ -53,6 +53,11 @@ def test_a_gdc_projects_normal_tissue_is_not_labelled_as_its_tumour(write):
     assert labels.to_dict() == {"S1": "LUAD", "S2": "LUAD normal"}
 
 
+def test_a_gdc_file_that_names_its_patient_twice_is_linked_to_the_patients_other_files(write):
+    rows = ["File ID\tFile Name\tProject ID\tCase ID", "1\ta.tsv\tLUAD\tP1, P1", "2\tb.tsv\tLUAD\tP1"]
+    assert read_labels(write("\n".join(rows)))["patient"].tolist() == ["P1", "P1"]
+
+
 def test_a_dragen_folder_gives_its_samples_on_disk_and_uploaded(save, model):
     files = dragen_folder()
     uploads = [NamedFile(name, text.encode()) for name, text in files.items()]

@@ -74,6 +74,7 @@ def test_calls_survive_pooling(write):
     ("files", "message"),
     [
         ({"a/S1.txt": HTSEQ, "b/S1.tsv": HTSEQ}, "Duplicate sample ID: 'S1' is in both a.S1.txt and b.S1.tsv"),
+        ({"a/S1/quant.sf": SALMON, "b/S1/quant.sf": SALMON}, "both a/S1/quant.sf and b/S1/quant.sf"),
         ({"S1.txt": HTSEQ, "S2.sf": SALMON}, "different units"),
         ({"S1.txt": HTSEQ, "S2.txt": "ENSG00000141510\t4\n"}, r"\(gene symbols\).*\(Ensembl gene IDs\) share only 0"),
         ({"S1/quant.sf": SALMON, "S2/quant.sf": ""}, "S2.quant.sf: The file is empty"),

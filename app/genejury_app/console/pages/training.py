@@ -18,7 +18,7 @@ from genejury_app.db.paging import Paging
 from genejury_app.registry.service import list_models
 from genejury_app.training import service
 from genejury_app.training.schemas import KEEPS_ITS_COHORTS, TrainingRequest
-from genejury_app.web.bodies import saved, validated
+from genejury_app.web.bodies import saved, saved_samples, validated
 from genejury_app.web.routing import AppContext, Config, Db
 
 router = console_router("/train")
@@ -55,9 +55,10 @@ def add_cohort(
     drop_unlabelled: Ticked = False,
     keep_unlabelled: Ticked = False,
 ) -> Response:
-    with saved(file) as paths, saved([labels] if labels and labels.filename else []) as sheets:
+    with saved_samples(file) as (paths, notes), saved([labels] if labels and labels.filename else []) as sheets:
         source = Source(
             files=paths,
+            notes=notes,
             labels=next(iter(sheets), None),
             options=options,
             label_column=label_column,

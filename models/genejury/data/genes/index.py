@@ -193,7 +193,7 @@ class GeneIndex:
         return self._plan(source.genes).gather(source.gene_lengths[np.newaxis], np.float64).ravel()
 
     def _refuse_transposed(self, reading: Reading) -> None:
-        genes = sorted(set(self.genes).intersection(reading.samples))
+        genes = sorted(set(self.genes).intersection(map(stable_id, reading.samples)))
         if 2 * len(genes) > len(self.genes):
             raise InputError(
                 f"The samples are named like the model's genes ({listed(genes, most=3)}), so rows and columns seem to "

@@ -5,11 +5,11 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from os import PathLike
 from typing import BinaryIO, cast
 
 from genejury.errors import InputError
-from genejury.errors import LimitError as LimitError
-from genejury.io.folders import NamedFile
+from genejury.io.folders import NamedFile, naming_file
 from genejury.io.tables.base import Row, Table
 from genejury.io.tables.delimited import open_delimited
 
@@ -43,10 +43,14 @@ _BYTES_TO_RECOGNISE = 512
 
 @contextmanager
 def open_table(
-    file: NamedFile, *, sheet: str | None = None, score_sheet: Callable[[list[Row]], int] = len
+    source: NamedFile | str | PathLike[str], *, sheet: str | None = None, score_sheet: Callable[[list[Row]], int] = len
 ) -> Iterator[Table]:
-    """Open a file by what its first bytes show it to be. Of several sheets, the one that scores highest is taken."""
-    with file.open() as stream:
+    """Open a file by what its first bytes show it to be. Of several sheets, the one that scores highest is taken.
+
+    Any `InputError` in the block gets the file's name before it.
+    """
+    file = source if isinstance(source, NamedFile) else NamedFile.at(source)
+    with naming_file(file.short_name), file.open() as stream:
         start = _first_bytes(stream)
         if start.startswith(_HDF5):
             yield Table(stream, "hdf5")
