@@ -1,3 +1,4 @@
+import gc
 import os
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,12 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--real-receivers", action="store_true", help="run the tests against SENAITE and Medplum too")
+
+
+def pytest_collection_finish():
+    """Searching all that is imported for garbage, again and again, took a quarter of a typical service test's time."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def pytest_runtest_setup(item):

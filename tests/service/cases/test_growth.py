@@ -110,7 +110,9 @@ def read(database, look_up, *arguments, **filters):
 
 
 def test_no_list_and_no_step_of_a_case_reads_through_the_history(request, rows_read, lab, history, monkeypatch):
-    database = lab.context.database
+    database, has_backlog = lab.context.database, request.node.callspec.params["history"] == "backlog"
+    if has_backlog:
+        check_that_walking_an_index_finds_what_plain_conditions_find(database)
     monkeypatch.setattr(copies, "NEIGHBOURS", 50)
     actions = {
         "a case": partial(lab.get, f"predictions/{history}/standing"),
@@ -127,22 +129,18 @@ def test_no_list_and_no_step_of_a_case_reads_through_the_history(request, rows_r
     for look_up, filters in FILTERS.items():
         for values in product(*filters.values()):
             wanted = dict(zip(filters, values, strict=True))
-            if wanted.get("troubled") and request.node.callspec.params["history"] == "backlog":
+            if wanted.get("troubled") and has_backlog:
                 continue  # It looks at each message that is still owed.
             actions[f"{look_up.__name__} {wanted}"] = partial(read, database, look_up, Paging(5), **wanted)
     late = Paging(5, lab.items("orders", accession=f"S{ERA + 110}")[0]["id"])
     actions["a late page"] = partial(read, database, list_deliveries, late, destination="old", state="dropped")
+    if not has_backlog:
+        actions["metrics"] = partial(read, database, backlog_exposition)
     assert {name: rows for name, action in actions.items() if (rows := rows_read(action)) > MOST_ROWS} == {}
-
-
-@pytest.mark.parametrize("history", ["settled"], indirect=True)
-def test_the_metrics_read_only_what_waits(rows_read, database):
-    assert rows_read(partial(read, database, backlog_exposition)) < MOST_ROWS
     assert rows_read(partial(read, database, sa.Connection.scalar, WHOLE_SCAN)) > MOST_ROWS
 
 
-@pytest.mark.parametrize("history", ["backlog"], indirect=True)
-def test_walking_an_index_finds_what_plain_conditions_find(history, database):
+def check_that_walking_an_index_finds_what_plain_conditions_find(database):
     filters = {name: FILTERS[list_deliveries][name] for name in ("state", "destination")}
     filters["accession"] = [None, f"S{ERA + 110}"]
     for values in product(*filters.values()):
