@@ -149,10 +149,9 @@ class Case:
         )
 
     def check_unchanged(self, replaces: str | None) -> None:
-        seen: list[str | None] = [release.id for release in self.signed_releases] or [
-            self.current.id if self.current else None
-        ]
-        check_unchanged(replaces, self.revision, *seen, what="This case")
+        current = self.current.id if self.current else None
+        signed = (release.id for release in self.signed_releases)
+        check_unchanged(replaces, self.revision, current, *signed, what="This case")
 
     def check_may_change_order(self, owner: str | None) -> None:
         if owner and self.result.order_id and self.order and self.order.created_by != owner:

@@ -14,6 +14,7 @@ from genejury_app.cases.catalogue import get_result_codes
 from genejury_app.cases.schemas import Identifier, required_reason
 from genejury_app.cases.tables import accepted_controls, controls, result_states
 from genejury_app.db.columns import new_id, now
+from genejury_app.db.paging import screening
 from genejury_app.predictions.service import get_predictions
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.schemas import MODEL_NAME
@@ -78,7 +79,7 @@ def add_control(connection: sa.Connection, new: NewControl, *, by: str) -> Contr
     expected = new.model_dump(exclude={"sample"})
     audit.record(connection, "control.added", f"controls/{control.id}", by=by, **expected)
     compared = sa.func.substr(predictions.c.sample, 1, len(stem)) if is_prefix else predictions.c.sample
-    its_results = sa.select(predictions.c.id).where(compared == stem, (predictions.c.model == new.model).is_(True))
+    its_results = sa.select(predictions.c.id).where(compared == stem, *screening(predictions, model=new.model))
     waiting = result_states.update().filter_by(status="preliminary", ordered=False)
     connection.execute(
         waiting.where(result_states.c.prediction.in_(its_results)).values(status="control", control=control.id)

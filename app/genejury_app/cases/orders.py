@@ -2,14 +2,14 @@
 
 import sqlalchemy as sa
 
-from genejury.errors import InputError, listed
+from genejury.errors import InputError
 from genejury_app.audit import service as audit
 from genejury_app.cases.access import sent_by
 from genejury_app.cases.catalogue import find_test
 from genejury_app.cases.schemas import NewOrder, Order, OrderState, Routing
 from genejury_app.cases.tables import IS_LIVE, NOT_DISCARDED, STATUS_OF_RESULT, orders, profiles, result_states
 from genejury_app.db.columns import new_id, now
-from genejury_app.db.paging import Page, Paging, fetch_page
+from genejury_app.db.paging import Page, Paging, fetch_page, screening
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.tables import versions
 from genejury_app.runtime.errors import ConflictError, NotFoundError
@@ -70,8 +70,8 @@ def _check_repeat(stored: Order, new: NewOrder, owner: str | None) -> None:
     if owner not in {None, stored.created_by}:
         raise ConflictError(f"{ordered}, by another account.")
     stated = new.model_dump(include=_COMPARED, exclude_none=True)
-    if differing := [field for field, value in stated.items() if value != getattr(stored, field)]:
-        raise ConflictError(f"{ordered}, with another {listed(differing)}. Cancel that order first.")
+    if differing := [f"`{field}`" for field, value in stated.items() if value != getattr(stored, field)]:
+        raise ConflictError(f"{ordered}, with another {' and '.join(differing)}. Cancel that order first.")
 
 
 def find_orders(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Order]:
@@ -121,6 +121,6 @@ def _mark_ordered_results(connection: sa.Connection, order: Order) -> None:
     """Move the sample's results to the worklist that they now belong on."""
     live = sa.exists().where(orders.c.accession == order.accession, orders.c.model == order.model, IS_LIVE)
     results = sa.select(predictions.c.id).where(
-        predictions.c.sample == order.accession, (predictions.c.model == order.model).is_(True)
+        predictions.c.sample == order.accession, *screening(predictions, model=order.model)
     )
     connection.execute(result_states.update().where(result_states.c.prediction.in_(results)).values(ordered=live))

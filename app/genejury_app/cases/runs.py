@@ -53,7 +53,7 @@ def list_runs(
     """Newest first. `search` is part of its name, or of the name of one of its files."""
     query = runs.select().where(*screening(runs, source=source, created_by=owner))
     if search:
-        query = query.where(contains(runs.c.name, search) | contains(sa.cast(runs.c.files, sa.Text), search))
+        query = query.where(contains(runs.c.name, search) | contains(runs.c.files, search))
     page = fetch_page(connection, query, paging, key=runs.c.id, item=Run.model_validate)
     return Page(items=_summarise(connection, page.items), next_cursor=page.next_cursor)
 

@@ -1,5 +1,6 @@
 """Find stored results, and list them as tables."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -142,9 +143,11 @@ def _mentioning(text: str, owner: str | None) -> sa.CompoundSelect[Any]:
     return sa.union_all(ids.where(by_itself), ids.where(results.c.sample.in_(ordered)))
 
 
-def contains(column: sa.ColumnElement[str], text: str) -> sa.ColumnElement[bool]:
+def contains(column: sa.ColumnElement[Any], text: str) -> sa.ColumnElement[bool]:
     """In any letter case. SQLite knows the cases of ASCII alone, so other text is tried in its usual spellings."""
     spellings = [text] if text.isascii() else dict.fromkeys([text, text.lower(), text.upper(), text.title()])
+    if isinstance(column.type, sa.JSON):
+        column, spellings = sa.cast(column, sa.Text), [json.dumps(spelling)[1:-1] for spelling in spellings]
     return sa.or_(*(column.icontains(spelling, autoescape=True) for spelling in spellings))
 
 

@@ -141,7 +141,7 @@ def _check_settings(destination: NewDestination) -> None:
     format_ = get_format(destination.format)
     _check_address(format_, destination.address)
     if unused := sorted(set(_options_of(destination)) - format_.options):
-        raise InputError(f"A destination of the format {destination.format} takes no {listed(unused)}.")
+        raise InputError(f"A destination of the format {destination.format} takes no `{'` or `'.join(unused)}`.")
     format_.check_settings(destination)
     if destination.preliminary and not reads_status(destination):
         raise InputError("This receiver reads no status, so a preliminary result would pass for a signed one.")

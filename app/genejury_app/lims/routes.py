@@ -1,19 +1,15 @@
 """Destinations and their messages, over REST."""
 
-from typing import Annotated
-
-from fastapi import Body
-
 from genejury_app.accounts.access import Admin, Approver
 from genejury_app.audit import service as audit
 from genejury_app.audit.parameters import OptionalReason
 from genejury_app.cases.access import CaseReader
+from genejury_app.cases.routes.orders import OptionalChange
 from genejury_app.db.paging import Page
 from genejury_app.lims import destinations, exports, outbox
 from genejury_app.lims.schemas import (
     ConnectionTest,
     Delivery,
-    DeliveryChange,
     DeliveryState,
     Destination,
     DestinationChange,
@@ -25,8 +21,6 @@ from genejury_app.web.routing import Config, Db, Paged, api_router
 
 router = api_router("/v1", tag="Delivery")
 ROUTERS = [router, exports.router]
-
-_Change = Annotated[DeliveryChange, Body(default_factory=DeliveryChange)]
 
 
 @router.post("/destinations", status_code=201)
@@ -91,14 +85,14 @@ def list_deliveries(
 
 
 @router.post("/deliveries/{delivery_id}/resend")
-def resend_delivery(caller: Approver, database: Db, delivery_id: str, change: _Change) -> Delivery:
+def resend_delivery(caller: Approver, database: Db, delivery_id: str, change: OptionalChange) -> Delivery:
     """Have a message tried now, with its first ID, whether it has failed or is waiting for its next try."""
     with database.write() as connection:
         return outbox.resend(connection, delivery_id, by=caller.account, **dict(change))
 
 
 @router.post("/deliveries/{delivery_id}/drop")
-def drop_delivery(caller: Approver, database: Db, delivery_id: str, change: _Change) -> Delivery:
+def drop_delivery(caller: Approver, database: Db, delivery_id: str, change: OptionalChange) -> Delivery:
     """Give up a message, which lets its accession's later ones go. A correction or withdrawal needs a reason."""
     with database.write() as connection:
         return outbox.drop(connection, delivery_id, by=caller.account, **dict(change))

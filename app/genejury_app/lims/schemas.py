@@ -141,10 +141,5 @@ class Delivery(BaseModel):
         return revision_of(self.state, self.problem, self.delivered_at)
 
 
-class DeliveryChange(BaseModel, extra="forbid"):
-    reason: Reason = None
-    replaces: Replaces = UNCHECKED
-
-
 class Resent(BaseModel):
     deliveries: int

@@ -25,9 +25,9 @@ def send(lab, expression, **fields):
 
 def test_every_request_is_a_run_that_can_be_found(lab):
     named, unnamed = send(lab, table_of(lab, S1="A", S2=None), run="NovaSeq 7"), send(lab, table_of(lab, S3="B"))
-    files = [("file", (f"{name}.csv", lab.expression(name).T.to_csv(index_label="gene"))) for name in ("S4", "S5")]
+    files = [("file", (f"{name}.csv", lab.expression(name).T.to_csv(index_label="gene"))) for name in ("S4", "Sü5")]
     uploaded = lab.post("models/tumours/predict", files=files)["results"]
-    assert [each["file"] for each in uploaded] == ["S4.csv", "S5.csv"]
+    assert [each["file"] for each in uploaded] == ["S4.csv", "Sü5.csv"]
     assert [(run["id"], run["name"]) for run in lab.items("runs")] == [
         (uploaded[0]["run"], "2 files"),
         (unnamed[0]["run"], "Request with 1 sample"),
@@ -35,7 +35,7 @@ def test_every_request_is_a_run_that_can_be_found(lab):
     ]
     [found] = lab.items("runs", search="novaseq")
     assert found["outcomes"] == {"called": 1, "qc_failed": 1}
-    assert [run["name"] for run in lab.items("runs", search="s5.csv")] == ["2 files"]
+    assert [run["name"] for run in lab.items("runs", search="SÜ5.csv")] == ["2 files"]
     assert lab.items("predictions", run=found["id"]) == named[::-1]
 
 

@@ -55,7 +55,10 @@ def test_a_file_in_which_no_sample_can_be_judged_is_refused_with_the_cause(visit
     visitor.become("predict")
     for fields, cause in [
         ({"files": dropped(ensembl)}, "the input has Ensembl gene IDs"),
-        ({"files": {"file": ("sheet.csv", sheet)}}, "in the place of genes: 'lane'"),
+        (
+            {"files": {"file": ("sheet.csv", sheet)}},
+            "may be a sample sheet. All that it has in the place of genes is 'lane'",
+        ),
         ({"files": dropped(expression), "orientation": "samples-in-rows"}, "seem to be swapped"),
         ({"files": dropped(expression * 0)}, "Every gene has the same value"),
     ]:
@@ -108,3 +111,11 @@ def test_the_list_is_searched_and_paged(visitor, lab):
     assert listed("?outcome=called&limit=1") == ["third"]
     following = re.search(r'rel="next" href="([^"]+)"', visitor.client.get("/results?outcome=called&limit=1").text)[1]
     assert listed(following.replace("&amp;", "&")) == ["first"]
+
+
+@on_sqlite_only
+def test_a_day_is_found_as_the_pages_write_it(visitor, lab):
+    lab.predict("S1")
+    [day] = re.findall(r"v1, (\d+ \w+ \d{4})", visitor.become("read").read("/results"))
+    assert "1 result," in visitor.read(f"/results?search={day}")
+    assert "No result matches" in visitor.read("/results?search=1 Jan 2001")

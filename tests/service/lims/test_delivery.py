@@ -232,7 +232,7 @@ def test_a_destination_that_could_not_work_or_would_mislead_is_refused(lab, http
         ({"format": "fhir", "address": address, "preset": "openelis", "preliminary": True}, "no status"),
         ({"format": "astm", "address": address}, "no format 'astm'"),
         ({"format": "csv", "test_codes": ["TUM", "tum"]}, "no test code 'tum'"),
-        ({"format": "csv", "username": "lab"}, "takes no 'username'"),
+        ({"format": "csv", "username": "lab"}, "takes no `username`"),
         ({"format": "fhir", "address": address, "username": "lab"}, "password"),
         ({"format": "fhir", "address": address, "patient_system": "our MRNs"}, "patient_system"),
         ({"format": "senaite-api", "address": address, "username": "lab", "secret": "word"}, "test_codes"),

@@ -37,7 +37,7 @@ from genejury_app.web.routing import AppContext, Db, Paged, api_router
 
 router = api_router("/v1", tag="Orders and profiles")
 
-_OptionalChange = Annotated[Change, Body(default_factory=Change)]
+OptionalChange = Annotated[Change, Body(default_factory=Change)]
 
 
 @router.post("/orders", status_code=201)
@@ -67,7 +67,7 @@ def get_order(caller: ResultReader, database: Db, order_id: str) -> Order:
 
 
 @router.post("/orders/{order_id}/cancel")
-def cancel_order(caller: Submitter, database: Db, order_id: str, body: _OptionalChange) -> Order:
+def cancel_order(caller: Submitter, database: Db, order_id: str, body: OptionalChange) -> Order:
     """An order can be cancelled until its result is signed out."""
     with database.write() as connection:
         return decisions.cancel_order(connection, order_id, **dict(body), by=caller.account, owner=owner_of(caller))
@@ -126,14 +126,14 @@ def list_profiles(
 
 
 @router.post("/profiles/{profile_id}/use")
-def use_profile(caller: Submitter, database: Db, profile_id: str, body: _OptionalChange) -> Profile:
+def use_profile(caller: Submitter, database: Db, profile_id: str, body: OptionalChange) -> Profile:
     """Discard the accession's other profiles, and classify its orders with this one."""
     with database.write() as connection:
         return profiles.use_profile(connection, profile_id, **dict(body), by=caller.account, owner=owner_of(caller))
 
 
 @router.post("/profiles/{profile_id}/discard")
-def discard_profile(caller: Submitter, database: Db, profile_id: str, body: _OptionalChange) -> Profile:
+def discard_profile(caller: Submitter, database: Db, profile_id: str, body: OptionalChange) -> Profile:
     with database.write() as connection:
         return profiles.discard_profile(connection, profile_id, **dict(body), by=caller.account, owner=owner_of(caller))
 

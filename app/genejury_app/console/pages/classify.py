@@ -28,6 +28,7 @@ from genejury_app.web.routing import AppContext, Db
 router = console_router("/classify")
 
 _RECENT_UPLOADS = Paging(limit=8)
+_MOST_COLUMNS_OF_A_SAMPLE_SHEET = 20
 
 
 @router.get("")
@@ -82,6 +83,6 @@ def _refuse_the_wrong_file(results: Sequence[Prediction], reading: Reading) -> N
     [(commonest, _)] = Counter(result.reasons[0].code for result in results).most_common(1)
     example = next(result for result in results if result.reasons[0].code == commonest)
     causes = [example.reasons[0].message, *example.input.notes]
-    if not example.input.genes_matched:
-        causes.append(f"Is it an expression file? What it has in the place of genes: {listed(reading.genes, most=3)}.")
+    if not example.input.genes_matched and len(reading.genes) <= _MOST_COLUMNS_OF_A_SAMPLE_SHEET:
+        causes = [f"It may be a sample sheet. All that it has in the place of genes is {listed(reading.genes)}."]
     raise InputError(f"No sample in the upload can be judged, so nothing was stored. {' '.join(causes)}")

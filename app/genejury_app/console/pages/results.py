@@ -34,6 +34,9 @@ router = console_router()
 async def _filters(request: Request) -> Filters:
     """A form sends its empty fields too. Its days are in the server's time zone, like the times that pages show."""
     fields = {name: text.strip() for name, text in request.query_params.items() if text.strip()}
+    with suppress(KeyError, ValueError):  # A day that is searched for as pages write it.
+        day = datetime.strptime(fields["search"], "%d %b %Y").astimezone().date().isoformat()
+        fields |= {"search": "", "since": day, "until": day}
     for name, moment in {"since": time.min, "until": time.max}.items():
         with suppress(KeyError, ValueError, OverflowError):
             fields[name] = datetime.combine(date.fromisoformat(fields[name]), moment).astimezone().isoformat()
