@@ -20,6 +20,7 @@ whose own samples reach that."""
 
 _REFUSED_SHARE = 0.02  # of the cohort's own held-out samples, by each limit
 _ERROR_COVERAGE = 0.9
+_HIGHEST_SHARE_NEEDED = 0.5  # or one background sample that is mislabelled, or holds tumour, would stop every call
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,6 +180,6 @@ class SpecimenLimits:
             markers=limit([fold.markers for fold in folds], cls.markers),
             proliferation_shortfall=limit(shortfalls, cls.proliferation_shortfall, passing),
             swap_advantage=limit([fold.swap_advantage for fold in folds], cls.swap_advantage),
-            tumour_share=limit([fold.normal_shares for fold in folds], cls.tumour_share),
+            tumour_share=min(limit([fold.normal_shares for fold in folds], cls.tumour_share), _HIGHEST_SHARE_NEEDED),
             tumour_share_error=limit([fold.share_errors for fold in folds], 0.0, _ERROR_COVERAGE) or None,
         )

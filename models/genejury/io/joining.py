@@ -139,7 +139,9 @@ def join_patients(samples: Samples, patients: Column) -> tuple[Ints, int | None]
 
 def label_notes(samples: Samples, labels: Column) -> tuple[str, ...]:
     """What `join_labels` passes over, for the user to see."""
-    spare = _without(_by_sample(samples, labels, "label"), _ids(samples))
+    entries = _by_sample(samples, labels, "label")
+    missing = missing_labels(entries.values())
+    spare = [sample for sample in _without(entries, _ids(samples)) if entries[sample] not in missing]
     return (f"Passed over the labels of samples that have no expression data: {listed(spare)}.",) if spare else ()
 
 

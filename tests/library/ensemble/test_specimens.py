@@ -85,6 +85,16 @@ def test_normal_tissue_has_too_little_tumour_and_is_never_given_a_clean_bill(bac
     assert all("mostly liver" in message and "does not rule out a tumour" in message for message in explained)
 
 
+def test_a_tumour_among_the_background_samples_does_not_stop_the_calls():
+    expression, labels = biopsies(0)
+    labels.iloc[0] = "liver"
+    model = genejury.train(expression, labels, background=["liver", "lung"], validate=False)
+    expression, labels = biopsies(1)
+    results = model.predict(mixed(expression[labels == "B"], expression[labels == "lung"], 0.7))
+    assert sum(result.call == "B" for result in results) >= 13
+    assert not any(result.call for result in model.predict(expression[labels == "lung"]))
+
+
 def test_a_biopsy_gets_the_same_result_alone_as_in_a_batch(background_model):
     expression, labels = biopsies(1)
     samples = mixed(expression[labels == "A"], expression[labels == "liver"], 0.4)

@@ -140,6 +140,19 @@ def test_balanced_batches_identifiers_and_the_diagnosis_renamed_raise_no_alarm()
     assert confounded(sheet) == ([], [])
 
 
+def test_the_columns_of_families_and_background_are_no_batches():
+    _, labels = synthetic_cohort()
+    family = labels.map({"A": "first", "B": "first", "C": "second"})
+    assert confounded({"Parent": family, "family": family, "background": family == "second"}) == ([], [])
+
+
+def test_a_sample_that_was_left_out_for_its_label_is_noted_once():
+    expression, labels = synthetic_cohort()
+    labels.iloc[0] = "NA"
+    (note,) = genejury.check_cohort(genejury.drop_unlabelled(expression, labels), labels).notes
+    assert note.startswith("Left out the samples whose label is missing")
+
+
 def test_a_clinical_column_is_a_note_unless_it_is_stated_to_be_the_batch():
     expression, labels = synthetic_cohort()
     grade = pd.Series(["low"] * 24 + ["high"] * 12, labels.index, name="grade")

@@ -17,6 +17,7 @@ from genejury.training.checks.findings import Confounding
 Batches: TypeAlias = "pd.DataFrame | Annotation"
 """Each sample's batch; or a table by sample ID, such as the labels table, whose columns may be batches."""
 
+_NOT_BATCHES = {"label", "patient", "family", "parent", "background"}
 _UNKNOWN = "NA"
 _STRONG = 0.5
 _CHANCE = 0.01
@@ -53,9 +54,9 @@ def check_batches(reading: Reading, batches: Batches, labels: "pd.Series[str]") 
 
 def _columns(reading: Reading, batches: Batches) -> "dict[str, pd.Series[str]]":
     if isinstance(batches, pd.DataFrame):
-        # `read_labels` gives a column `study` or `parent` a second time, as `site` or `family`.
-        copies = set(batches.columns[batches.T.duplicated(keep="last")]) & {"site", "family"}
-        given = {str(name): column for name, column in batches.items() if name not in {"label", "patient", *copies}}
+        # `read_labels` gives a column `study` a second time, as `site`.
+        skipped = _NOT_BATCHES | (set(batches.columns[batches.T.duplicated(keep="last")]) & {"site"})
+        given = {str(name): column for name, column in batches.items() if str(name).casefold() not in skipped}
     else:
         column = by_sample(reading, batches, "batch")
         given = {str(column.name or "batch"): column}
