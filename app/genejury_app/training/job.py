@@ -17,6 +17,7 @@ from genejury.model import Model
 from genejury.runtime.progress import Progress
 from genejury.training.checks.findings import Findings
 from genejury.training.train import assemble_cohort
+from genejury.validation.external import with_overlap_checked
 from genejury_app.cohorts.contents import Contents, read_stored
 from genejury_app.cohorts.service import get_cohort
 from genejury_app.db.database import Database, DatabaseUnavailableError
@@ -140,9 +141,7 @@ class Job:
             gene_lengths=gene_lengths_of(self._settings),
         )
         trained.findings.discordant = run.discordant
-        validation = run.validation
-        if overlap_checked:  # Its only caution would be that the bundle's fingerprints could not show this.
-            validation = validation.model_copy(update={"overlap_checked": True, "cautions": []})
+        validation = with_overlap_checked(run.validation) if overlap_checked else run.validation
         validation = validation.model_copy(update={"cautions": [*validation.cautions, *trained.findings.cautions]})
         return replace(trained, model=trained.model.with_validation(validation))
 

@@ -90,19 +90,21 @@ def run_trials(model: Model, profiles: Profiles, labels: Sequence[str], *, most:
             thinned = np.where(np.isnan(tested.values), np.nan, rng.binomial(counts, share))
             classify("depth", share, tested.values if share == 1 else _in_unit(thinned, unit))
 
-    if (normal & sound).any():
-        trials.diluent = _WITH_NORMAL_TISSUE
+    with_normal = bool((normal & sound).any())
+    if with_normal:
         partners = _normal_partners(amounts, names, rows, np.flatnonzero(normal & sound), rng)
     elif len(set(names[sound])) > 1:
-        trials.diluent = _WITH_OTHER_CLASS
         partners = np.array([rng.choice(np.flatnonzero(sound & (names != name))) for name in truth])
     else:
         return trials
+    trials.diluent = _WITH_NORMAL_TISSUE if with_normal else _WITH_OTHER_CLASS
     diluent = _at_same_depth(amounts[partners], amounts[rows], model, unit)
     for share in _TUMOUR_SHARES:
         mixed = _in_unit(share * amounts[rows] + (1 - share) * diluent, unit)
         results = classify("dilution", share, tested.values if share == 1 else mixed)
-        trials.share_errors[share] += [abs(r.composition.tumour_share - share) for r in results if r.composition]
+        # Another class is tumour too, so with that as the diluent the estimate is not of this share.
+        estimates = [result.composition for result in results if result.composition and with_normal]
+        trials.share_errors[share] += [abs(each.tumour_share - share) for each in estimates]
     return trials
 
 

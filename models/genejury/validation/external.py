@@ -18,10 +18,8 @@ from genejury.model import Model
 from genejury.validation.analytical import MOST_SAMPLES, run_trials, summarise_studies
 from genejury.validation.scoring import Discordant, find_discordant, score
 
-_UNCHECKED = (
-    "It could not be checked that these samples are new to the model: {cause}. If it learned from any of them, these "
-    "figures are too good."
-)
+_UNCHECKED = "It could not be checked that these samples are new to the model"
+_TOO_GOOD = "If it learned from any of them, these figures are too good."
 
 
 class ValidationOptions(TypedDict, total=False):
@@ -117,7 +115,11 @@ def run_validation(
         raise _overlap(reading.samples)
     obstacle = _refuse_overlap(model, reading, hgnc)
     results = model.judge(profiles)
-    cautions = [_UNCHECKED.format(cause=obstacle)] if obstacle else []
+    cautions = [f"{_UNCHECKED}: {obstacle}. {_TOO_GOOD}"] if obstacle else []
+    if untested := [name for name in model.classes if name not in truth]:
+        cautions.append(
+            f"The external validation had no sample of {listed(untested, most=50)}, so it does not show how they fare."
+        )
     added: dict[str, object] = {"overlap_checked": not obstacle, "cautions": cautions}
     if studies:
         owners = None
@@ -127,6 +129,12 @@ def run_validation(
         added["studies"] = summarise_studies([trials], results, truth, owners)
     validation = score(results, truth, model.label_set).model_copy(update=added)
     return ExternalValidation(validation, find_discordant(results, truth, model.label_set))
+
+
+def with_overlap_checked(validation: Validation) -> Validation:
+    """The report, for a caller that has compared its samples with all that the model learned from."""
+    cautions = [caution for caution in validation.cautions if not caution.startswith(_UNCHECKED)]
+    return validation.model_copy(update={"overlap_checked": True, "cautions": cautions})
 
 
 def _refuse_overlap(model: Model, reading: Reading, hgnc: Hgnc | None) -> str | None:

@@ -52,6 +52,18 @@ def test_each_study_starts_from_the_validation_and_ends_with_few_calls(model):
     assert max(step.share_error for step in validation.studies.dilution.steps) < 0.2
 
 
+def test_dilution_with_another_tumour_does_not_judge_the_estimated_share(model):
+    expression, labels = counts(1)
+    steps = genejury.validate(model, expression[:30], labels, studies=True).studies.dilution.steps
+    assert {step.share_error for step in steps} == {None}
+
+
+def test_an_external_validation_names_the_classes_that_it_did_not_test(jury_model, new_samples):
+    expression, labels = new_samples
+    [caution] = genejury.validate(jury_model, expression[:12], labels).cautions
+    assert "no sample of 'B', 'C'" in caution
+
+
 def test_every_figure_is_drawn(model):
     gallery = validation_figures(model.validation)
     assert list(gallery) == ["confusion", "calibration", "coverage", "studies"]

@@ -122,7 +122,8 @@ def test_the_console_adds_adapts_validates_and_updates(client, database, context
     assert "Review version 2" in make("tumours/versions/1", "adapt", upload(unlabelled(at_second_site(1)[0])))
     assert "Assumed that the references are" in visitor.read("/models/tumours/versions/2")
     assert "Review version 3" in make("tumours/versions/2", "validate", upload(cohort_files(*at_second_site(2))))
-    assert "External validation" in visitor.read("/models/tumours/versions/3")
+    page = visitor.read("/models/tumours/versions/3")
+    assert page.index("Assumed that the references are") < page.index("External validation")
 
     visitor.submit(f"/train/cohorts/{upload(cohort_files(*synthetic_cohort()))}/trainings", model="own", recipe="efunn")
     work_in_process(context)
