@@ -11,8 +11,8 @@ from genejury_app.db.database import Database
 
 
 @contextmanager
-def postgres_database(template="template0"):
-    server_url = os.environ.get("GENEJURY_TEST_POSTGRES_URL")
+def postgres_database(template="template0", *, server_url=None):
+    server_url = server_url or os.environ.get("GENEJURY_TEST_POSTGRES_URL")
     if not server_url:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("GENEJURY_TEST_POSTGRES_URL is not set")
     name = f"genejury_test_{uuid.uuid4().hex}"

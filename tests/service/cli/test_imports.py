@@ -10,7 +10,8 @@ from tests.synthetic import synthetic_cohort
 SCRIPT = """
 import sys
 from genejury_app.cli.main import app
-app(standalone_mode=False)
+for command in sys.argv[1:]:
+    app(command.split(), standalone_mode=False)
 print(*sys.modules)
 """
 SERVICE = {"sqlalchemy", "alembic", "fastapi", "httpx"}
@@ -20,9 +21,10 @@ TRAINING = {"sklearn", "scipy", "joblib"}
 @pytest.mark.parametrize(
     ("command", "needless"),
     [
-        ("report model.gjb", {*TRAINING, "pandas", "matplotlib.pyplot"}),
-        ("report model.gjb cohort.tsv --sample S1-000", {*TRAINING, "pandas", "matplotlib.pyplot"}),
-        ("rules model.gjb --figure rules.png", {*TRAINING, "pandas", "matplotlib.pyplot"}),
+        (
+            "report model.gjb; report model.gjb cohort.tsv --sample S1-000; rules model.gjb --figure rules.png",
+            {*TRAINING, "pandas", "matplotlib.pyplot"},
+        ),
         ("validate model.gjb cohort.tsv --labels labels.tsv", {*TRAINING, "matplotlib"}),
         ("panels cohort.tsv --labels labels.tsv --size 1", {"sklearn", "scipy.stats", "scipy.optimize", "matplotlib"}),
         ("train cohort.tsv --labels labels.tsv --no-validate --out new.gjb", {"sklearn", "scipy.stats", "matplotlib"}),
@@ -33,6 +35,7 @@ def test_a_command_imports_no_library_that_it_does_not_need(model, tmp_path, com
     model.save(tmp_path / "model.gjb")
     expression.T.to_csv(tmp_path / "cohort.tsv", sep="\t", index_label="gene")
     labels.to_csv(tmp_path / "labels.tsv", sep="\t", index_label="sample")
-    modules = subprocess.check_output([sys.executable, "-c", SCRIPT, *command.split()], cwd=tmp_path, text=True).split()
+    arguments = [sys.executable, "-c", SCRIPT, *command.split(";")]
+    modules = subprocess.check_output(arguments, cwd=tmp_path, text=True).split()
     assert "genejury.model" in modules
     assert not (needless | SERVICE).intersection(modules)

@@ -11,12 +11,18 @@ COHORT = ("cohort.csv", "--labels", "labels.csv")
 SEARCH = ("panels", *COHORT, "--top", 4, "--size", 2, "--keep", 2)
 
 
+@pytest.fixture(scope="module")
+def trained():
+    cohort = synthetic_cohort(classes=("[red]A", "B"), per_class=6, genes=80)
+    return genejury.train(*cohort, validate=False), cohort
+
+
 @pytest.fixture(autouse=True)
-def files(tmp_path):
-    expression, labels = synthetic_cohort(classes=("[red]A", "B"), per_class=6, genes=80)
+def files(tmp_path, trained):
+    model, (expression, labels) = trained
     expression.T.rename_axis("gene").to_csv(tmp_path / "cohort.csv")
     labels.rename_axis("sample").to_csv(tmp_path / "labels.csv")
-    genejury.train(expression, labels, validate=False).save(tmp_path / "model.gjb")
+    model.save(tmp_path / "model.gjb")
 
 
 def test_rules_print_as_text_and_draw(command):

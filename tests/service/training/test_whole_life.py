@@ -1,15 +1,18 @@
 from tests.service.helpers import body_of, refusal
-from tests.service.laboratory import Laboratory, expect
+from tests.service.laboratory import Laboratory, expect, work_in_process
 from tests.synthetic import synthetic_cohort
 
 
-def test_from_upload_through_approval_and_a_new_version_to_rollback(start_server, auth, samples):
-    server = start_server()
+def test_from_upload_through_approval_and_a_new_version_to_rollback(backend, start_server, context, auth, samples):
+    """A worker's process is slow to start and is the same on either database, so only SQLite's trainings get one."""
+    server = start_server(embedded_worker=backend == "sqlite")
     alice = Laboratory(server.client, auth("train", "approve", "predict", account="alice"))
     bob = Laboratory(server.client, auth("approve", account="bob"))
     expression, labels = samples
 
     def put_into_use(training):
+        if backend != "sqlite":
+            work_in_process(context)
         training = alice.wait_for(training)
         path = f"models/tumours/versions/{training['version']}"
         assert (training["state"], alice.get(path)["state"]) == ("succeeded", "candidate")
@@ -24,7 +27,7 @@ def test_from_upload_through_approval_and_a_new_version_to_rollback(start_server
         assert not research_use
         return version, [each["probabilities"] for each in results]
 
-    put_into_use(alice.start(alice.upload(*synthetic_cohort()), exploration=False))
+    put_into_use(alice.start(alice.upload(*synthetic_cohort()), recipe="efunn", exploration=False))
     first = classify()
     cases = alice.upload(*synthetic_cohort(per_class=2, seed=2))
     put_into_use(alice.start(cases, kind="update", parent=1, exploration=False))
