@@ -35,6 +35,11 @@ _IS_UNANSWERED = orders.c.state.in_(["waiting", "resulted"]) & ~sa.exists().wher
 _REOPENED = (
     "SENAITE has opened this analysis again, so it no longer holds this result. Send it again, or give this message up."
 )
+_ANSWERED_BY_STAFF = (
+    "In SENAITE, someone has submitted another result in the place of this one. If that one is wrong, retract it there "
+    "and send this again. If it is right, give this message up, and correct or withdraw the result here."
+)
+_UNVERIFIED_STATES = [*OPEN_STATES, "to_be_verified"]
 
 
 def poll_senaite(context: Context) -> bool:
@@ -87,10 +92,12 @@ class _Poll:
         async with Senaite(self.destination, self.context.settings) as senaite:
             await self._ask(senaite.check_user())
             for code in self.destination.test_codes:
-                listed = await self._ask(senaite.find("analysis", getKeyword=code, review_state=OPEN_STATES))
+                listed = await self._ask(senaite.find("analysis", getKeyword=code, review_state=_UNVERIFIED_STATES))
                 analyses = {each["getRequestID"]: each for each in listed if _is_open(each, code)}
                 problems += self._take(code, analyses)
-                self._notice_reopened(code, analyses.keys())
+                self._notice_replaced(code, analyses.keys(), _REOPENED)
+                by_staff = {each["getRequestID"] for each in listed if self._is_submitted_by_staff(each, code)}
+                self._notice_replaced(code, by_staff, _ANSWERED_BY_STAFF)
                 for order in self._unanswered_orders(code):
                     if order.accession not in analyses:
                         problems += await self._ask(self._cancel_if_closed(senaite, order))
@@ -116,8 +123,12 @@ class _Poll:
                 problems.append(f"An open analysis could not be taken as an order. {error}")
         return problems
 
-    def _notice_reopened(self, code: str, sample_ids: Collection[str]) -> None:
-        """An analysis that is open after we delivered its result was retracted, or sent for a retest."""
+    def _is_submitted_by_staff(self, analysis: Item, keyword: str) -> bool:
+        is_submitted = (analysis["getKeyword"], analysis["review_state"]) == (keyword, "to_be_verified")
+        return is_submitted and analysis["getSubmittedBy"] != self.destination.username
+
+    def _notice_replaced(self, code: str, sample_ids: Collection[str], problem: str) -> None:
+        """Where we had delivered these samples' results, they have since been retracted or sent for a retest."""
         standing = sa.select(releases.c.id).where(
             releases.c.accession.in_(sample_ids),
             releases.c.test_code == code,
@@ -131,7 +142,7 @@ class _Poll:
                 deliveries.c.release.in_(standing),
                 deliveries.c.delivered_at < self.started_at,
             ):
-                mark_failed(connection, delivery, _REOPENED, by=self.account)
+                mark_failed(connection, delivery, problem, by=self.account)
 
     def _unanswered_orders(self, code: str) -> list[Order]:
         with self.context.database.read() as connection:

@@ -243,3 +243,30 @@ def test_a_result_waits_for_its_sample_and_needs_a_result_option(lab, senaite):
 
     lab.sign(lab.result("NOT-THERE", test_code="LEUK"))
     assert "no sample with this accession" in last_message(lab, "NOT-THERE")["problem"]
+
+
+def test_what_an_analyst_has_entered_is_not_overwritten(lab, senaite):
+    prediction = signed_result(lab, sample := senaite.register())
+    senaite.change_analysis(sample, Result="4", Remarks="Slide is poor.")
+    assert "entered and not submitted" in last_message(lab, sample)["problem"]
+    assert senaite.results(sample) == [("unassigned", "CML")]
+    senaite.change_analysis(sample, Result="")
+    assert send_again(lab, sample)["state"] == "delivered"
+    assert senaite.analyses(sample)[0]["Remarks"].endswith("Earlier remarks: Slide is poor.")
+
+    senaite.change_analysis(sample, transition="retract")
+    senaite.change_analysis(sample, Result="4")
+    lab.post(f"predictions/{prediction}/withdraw", {"reason": "Swapped."})
+    assert last_message(lab, sample)["state"] == "delivered"
+    assert senaite.results(sample) == [("retracted", "AML"), ("unassigned", "CML")]
+
+
+def test_a_result_that_staff_replace_between_two_polls_is_no_longer_shown_as_delivered(lab, senaite):
+    signed_result(lab, sample := senaite.register())
+    lab.work()
+    order_of(lab, sample)
+    assert last_message(lab, sample)["state"] == "delivered"
+    senaite.change_analysis(sample, transition="retract")
+    senaite.change_analysis(sample, Result="4", transition="submit")
+    order_of(lab, sample)
+    assert "submitted another result" in last_message(lab, sample)["problem"]

@@ -27,6 +27,7 @@ _ENDED_STATES = {"retracted", "rejected", "cancelled"}
 _SUBMITTING_ROLES = {"Analyst", "LabManager", "Manager"}
 _PAGE_SIZE = 500
 _NO_CALL = "No call"
+_EARLIER_REMARKS = "\nEarlier remarks: "
 _MARKER = re.compile(r"GeneJury \w+ result, message (\w+)")
 
 
@@ -144,7 +145,7 @@ class _Filing:
                     f"has no open {self.release.test_code} analysis. Add or reinstate it there, then send this again."
                 )
         elif analysis["review_state"] in OPEN_STATES:
-            await (self._submit(analysis) if self.release.is_signed else self._clear(analysis))
+            await self._fill_in(analysis)
         elif analysis["review_state"] == "registered":
             if self.release.is_signed:
                 raise DeliveryFailure(f"In SENAITE, sample {self.sample_id} has not been received yet.")
@@ -182,9 +183,26 @@ class _Filing:
         if (await self.senaite.update(analysis, transition="retract"))["review_state"] != "retracted":
             raise DeliveryFailure(f"SENAITE did not retract the earlier result of sample {self.sample_id}.")
 
+    async def _fill_in(self, analysis: Item) -> None:
+        """An analyst may have saved a value without submitting it. That is never overwritten."""
+        signed = [release for release in (self.release, *self.message.earlier) if release.is_signed]
+        if not analysis["Result"] or analysis["Result"] in {self._result_for(each, analysis) for each in signed}:
+            await (self._submit(analysis) if self.release.is_signed else self._clear(analysis))
+        elif self.release.is_signed:
+            raise self._needs_person(
+                "has another value that someone has entered and not submitted. If that one is wrong, clear it there "
+                "and send this again. If it is right, give this message up."
+            )
+
     async def _submit(self, analysis: Item) -> None:
-        result = self._result_for(analysis)
-        stored = await self.senaite.update(analysis, Result=result, Remarks=_remarks(self.release), transition="submit")
+        if (result := self._result_for(self.release, analysis)) is None:
+            raise self._needs_person(
+                f"has no result option with the text {self._option_name(self.release)!r} or the value "
+                f"{self.release.code}. An admin can name the option to use in the destination's settings. "
+                "Then send this again."
+            )
+        remarks = _remarks(self.release, analysis)
+        stored = await self.senaite.update(analysis, Result=result, Remarks=remarks, transition="submit")
         if stored["review_state"] in OPEN_STATES:
             raise DeliveryFailure(
                 f"SENAITE did not submit the result of sample {self.sample_id}. Its analysis may need an interim value "
@@ -195,22 +213,18 @@ class _Filing:
 
     async def _clear(self, analysis: Item) -> None:
         """The open analysis that replaces a result inherits its remarks and, on a retest sample, its value."""
-        stored = await self.senaite.update(analysis, Result="", Remarks=_remarks(self.release))
+        stored = await self.senaite.update(analysis, Result="", Remarks=_remarks(self.release, analysis))
         if stored["Result"] or self.release.id not in (stored["Remarks"] or ""):
             raise DeliveryFailure(f"SENAITE did not clear the result of sample {self.sample_id}.")
 
-    def _result_for(self, analysis: Item) -> str:
+    def _result_for(self, release: Release, analysis: Item) -> str | None:
         """The value of the matching result option. SENAITE itself would store any value, and show it as another's."""
-        release, options = self.release, analysis.get("ResultOptions")
-        if not options:
+        if not (options := analysis.get("ResultOptions")):
             is_text = analysis.get("ResultType") in {"string", "text"} or analysis.get("StringResult")
             return headline(release) if is_text else str(release.code)
-        texts = self.message.destination.result_options
-        name = release.call or (release.family if release.family in texts else str(release.outcome))
-        name = texts.get(name, name)
         for field, wanted in [
             *([("ResultValue", str(release.family_code))] if release.family and release.call is None else []),
-            ("ResultText", name),
+            ("ResultText", self._option_name(release)),
             ("ResultValue", str(release.code)),
             *([("ResultText", _NO_CALL)] if release.call is None else []),
         ]:
@@ -219,17 +233,23 @@ class _Filing:
             ]
             if len(values) == 1:
                 return str(values[0])
-        raise self._needs_person(
-            f"has no result option with the text {name!r} or the value {release.code}. An admin can name the option "
-            "to use in the destination's settings. Then send this again."
-        )
+        return None
+
+    def _option_name(self, release: Release) -> str:
+        texts = self.message.destination.result_options
+        name = release.call or (release.family if release.family in texts else str(release.outcome))
+        return texts.get(name, name)
 
     def _needs_person(self, problem: str) -> DeliveryFailure:
         return DeliveryFailure(f"In SENAITE, sample {self.sample_id} {problem}", permanent=True)
 
 
-def _remarks(release: Release) -> str:
+def _remarks(release: Release, analysis: Item) -> str:
+    """Ours take the place of our earlier ones. Remarks that the staff had written first are kept below them."""
+    stored = analysis.get("Remarks") or ""
+    theirs = stored.partition(_EARLIER_REMARKS)[2] if _MARKER.match(stored) else stored
     findings = [f"{finding.name}: {finding.value}" for finding in findings_of(release) if finding.value is not None]
     marker = f"GeneJury {release.status} result, message {release.id}, signed by {release.signed_by}"
     # SENAITE reads remarks as HTML, and drops whatever looks like a tag.
-    return html.escape("\n".join([marker, *findings, *notes_of(release)]), quote=False)
+    ours = html.escape("\n".join([marker, *findings, *notes_of(release)]), quote=False)
+    return ours + (theirs and _EARLIER_REMARKS + theirs)
