@@ -3,11 +3,12 @@
 import json
 import logging
 import os
+import string
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import Any, Self, TypeGuard
+from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
@@ -15,14 +16,12 @@ import httpx
 from genejury import io
 from genejury.data.profiles import Reading
 from genejury.errors import InputError, LimitError, ServerError
-from genejury.io.folders import find_files, naming_file
+from genejury.io.folders import NamedFile, Source, find_files, naming_file
 from genejury.io.options import ReadOptions
 from genejury.io.tensors import JSON_LENGTH_HEADER, decode_texts, encode_texts
 from genejury.results import StoredResult
 
 logger = logging.getLogger(__name__)
-
-FilePath = str | os.PathLike[str]
 
 # A frame is sent in parts that stay within a server's default limits.
 _SAMPLES_PER_REQUEST = 1000
@@ -95,7 +94,7 @@ class Client:
     def predict(
         self,
         model: str,
-        data: "io.Expression | FilePath | Sequence[FilePath]",
+        data: "io.Expression | Source",
         *,
         version: int | None = None,
         run: str | None = None,
@@ -108,10 +107,10 @@ class Client:
         ----------
         model : str
             The model's name on the server.
-        data : DataFrame of shape (samples, genes), AnnData, Reading, path or list of paths
-            Data in memory is sent as binary tensors, in several requests if it is large. Files and folders are
-            uploaded as they are, in one request, and the server reads them. A folder's files that are passed over
-            are named in a logged warning.
+        data : DataFrame of shape (samples, genes), AnnData or Reading; or path, NamedFile, or a list of them
+            Data in memory is sent as binary tensors, in several requests if it is large. An AnnData's genes are its
+            `var_names`. Files and folders are uploaded as they are, in one request, and the server reads them.
+            A folder's files that are passed over are named in a logged warning.
         version : int, optional
             The version to use. By default it is the active one, whose results are for clinical use.
         run : str, optional
@@ -134,16 +133,16 @@ class Client:
             If the server cannot be reached, or refuses for another reason, such as the key or an unknown model.
         """
         path, stated = _path_of(model, version), ReadOptions.of(**options)
-        key = idempotency_key or str(uuid.uuid4())
-        if _are_paths(paths := [data] if isinstance(data, str | os.PathLike) else data):
-            return self._send_files(path, paths, stated, run, key)
+        key = quote(idempotency_key or str(uuid.uuid4()), safe=string.punctuation)  # A header is ASCII.
+        if isinstance(data, str | os.PathLike | NamedFile | list | tuple | Iterator):
+            return self._send_files(path, data, stated, run, key)
         if stated != ReadOptions(unit=stated.unit):
             raise InputError("Only `unit` applies to data in memory. The other reading options are for files.")
         parts = _split(io.as_reading(data, unit=stated.unit))  # type: ignore[arg-type]
         return [each for n, part in enumerate(parts) for each in self._send_tensors(path, part, run, f"{key}/{n}")]
 
     def _send_files(
-        self, path: str, sources: Sequence[FilePath], options: ReadOptions, run: str | None, key: str
+        self, path: str, sources: Source, options: ReadOptions, run: str | None, key: str
     ) -> list[StoredResult]:
         fields = options.model_dump(mode="json", exclude_defaults=True) | ({"run": run} if run else {})
         found, notes = find_files(sources)
@@ -210,10 +209,6 @@ class Client:
 
 def _path_of(model: str, version: int | None) -> str:
     return f"models/{quote(model, safe='')}" + ("" if version is None else f"/versions/{version}")
-
-
-def _are_paths(data: object) -> TypeGuard[Sequence[FilePath]]:
-    return isinstance(data, list | tuple) and bool(data) and all(isinstance(each, str | os.PathLike) for each in data)
 
 
 def _split(reading: Reading) -> Iterator[Reading]:

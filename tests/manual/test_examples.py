@@ -136,7 +136,7 @@ def test_the_tutorial_ends_in_a_signed_report(run_page, tmp_path):
 
 def test_the_workflow_puts_every_sample_into_multiqcs_report(run_page, tmp_path):
     samples = tmp_path / "new-samples.tsv"
-    samples.write_text(re.sub(r"\t[^\t]+", "\t<i>first", samples.read_text(), count=1))
+    samples.write_text(re.sub(r"\t[^\t]+\t[^\t]+", "\t<i>first\t<i>first.sorted", samples.read_text(), count=1))
     (tmp_path / "Snakefile").write_text(blocks("pipelines", "snakemake"))
     run_page("pipelines")
     results = genejury.load(tmp_path / "model.gjb").predict(genejury.read(samples))

@@ -87,7 +87,9 @@ def test_files_and_folders_are_read_as_they_are_locally(remote, model, samples, 
     write_salmon_folder(tmp_path / "salmon", samples[0][:2])
     expected = model.predict(genejury.read(tmp_path / "salmon", model=model, options=genejury.ReadOptions(unit="tpm")))
     assert_same(remote.predict("tumours", tmp_path / "salmon", unit="tpm"), expected)
-    assert_same(remote.predict("tumours", sorted(tmp_path.glob("salmon/*/quant.sf")), unit="tpm"), expected)
+    assert_same(remote.predict("tumours", iter(sorted(tmp_path.glob("salmon/*/quant.sf"))), unit="tpm"), expected)
+    in_memory = genejury.NamedFile("run.csv", samples[0].to_csv().encode())
+    assert_same(remote.predict("tumours", in_memory, idempotency_key="März 1"), model.predict(samples[0]))
 
 
 def test_what_is_passed_over_or_left_out_on_the_way_to_a_server_is_named(site, samples, tmp_path, caplog):

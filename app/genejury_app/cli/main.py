@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -56,6 +57,8 @@ app.add_typer(administration.audit_app, name="audit")
 
 def main() -> None:
     atexit.register(gc.freeze)  # Collecting every object on the way out takes an eighth of a short command.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # An ID may have letters that the locale lacks.
     try:
         app()
     except (InputError, OSError) as error:

@@ -141,7 +141,8 @@ def _write(classified: _Classified, form: str | None, out: Path | None) -> None:
         out.write_text(text, encoding="utf-8")
         say(f"Wrote {out}.", err=True)
     else:
-        typer.echo(text, nl=False, color=not sys.stdout.isatty())  # escape codes in IDs: for a pipe, not a terminal
+        # A pipe gets UTF-8 whatever the locale. A terminal gets text, from which escape codes in IDs are removed.
+        typer.echo(text if sys.stdout.isatty() else text.encode(), nl=False, color=False)
 
 
 _STYLES: dict[Outcome, str] = {

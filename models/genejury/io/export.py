@@ -89,7 +89,8 @@ def to_multiqc(results: Sequence[Result], *, source: str) -> str:
         "plot_type": "table",
         "pconfig": {"id": "genejury_results", "title": "GeneJury: results", "no_violin": True},
         "headers": {name: header for name, header in _MULTIQC_COLUMNS.items() if any(name in r for r in data.values())},
-        "data": data,
+        # Outside a list, MultiQC would trim the IDs, and merge `S1.sorted` into `S1`.
+        "data": [data],
     }
     return json.dumps(content, indent=1)
 

@@ -268,4 +268,5 @@ def _is_searched(name: str) -> bool:
 
 
 def _as_path(name: str) -> PurePath:
-    return PurePosixPath(name.replace("\\", "/"))
+    # The name of a file on disk may hold bytes that are not text, and no result could be written with them.
+    return PurePosixPath(name.encode(errors="replace").decode().replace("\\", "/"))

@@ -170,3 +170,7 @@ def test_the_working_folder_names_a_sample_only_when_it_is_given(write, monkeypa
     with pytest.raises(InputError, match="State the sample's ID"):
         read("quant.sf")
     assert read(".").samples == read("../S1/quant.sf").samples == ("S1",)
+
+
+def test_a_file_name_that_is_not_text_gives_an_id_that_can_be_written():
+    assert read(NamedFile("M\udcfcller.sf", SALMON.encode())).samples == ("M?ller",)

@@ -3,11 +3,13 @@
 import csv
 import io
 import json
+from contextlib import redirect_stdout
 from importlib.metadata import version
 
 import pytest
 
 import genejury
+from genejury_app.cli.main import main
 
 
 @pytest.fixture(autouse=True)
@@ -63,3 +65,12 @@ def test_inspect_describes_a_bundle_under_any_name(command, model, tmp_path):
     described = json.loads(command("inspect", "model.bin", "--json").stdout)
     assert (described["digest"], described["genes"], len(described["validations"])) == (model.digest, 300, 1)
     assert "--model" in command("inspect", "model.gjb", "run.csv").stderr
+
+
+@pytest.mark.parametrize(("options", "written"), [(["--csv"], "Зоя".encode()), ([], rb"\u0417\u043e\u044f")])
+def test_an_id_that_the_locale_cannot_spell_is_still_written(samples, tmp_path, monkeypatch, options, written):
+    samples[0][:1].set_axis(["Зоя"]).to_csv(tmp_path / "run.csv")
+    monkeypatch.setattr("sys.argv", ["genejury", "predict", f"{tmp_path}/model.gjb", f"{tmp_path}/run.csv", *options])
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "cp1252")) as piped, pytest.raises(SystemExit, match="0"):
+        main()
+    assert written in piped.buffer.getvalue()
