@@ -20,7 +20,7 @@ Method = Literal["ranks", "total", "centred", "reference", "none"]
 
 _CONTROL_PROBE = re.compile(r"AFFX|ERCC-\d|(NEG|POS)_[A-H]")
 FEWEST_GENES_TO_RANK = 50
-_BLOCK_VALUES = 2**16  # ranking holds several arrays of a block's size
+_BLOCK_VALUES = 2**15  # ranking holds several arrays of a block's size
 _SPARE_BITS = 52 - 23
 _MEAN_AFTER_SCALING = 500.0
 _LARGEST_LEVEL = 1e12  # far past any measurement, yet its square is finite in float32
