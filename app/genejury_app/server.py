@@ -1,6 +1,7 @@
 """The application behind an HTTP server, in one process or several."""
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import signal
@@ -28,6 +29,7 @@ from genejury_app.web.middleware import SHARED_METRICS_VARIABLE
 
 _SHUTDOWN_SECONDS = 30
 _HUNG_PROCESS_SECONDS = 60
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 def run_server(context: Context, *, host: str, port: int, processes: int = 1) -> None:
@@ -38,14 +40,23 @@ def run_server(context: Context, *, host: str, port: int, processes: int = 1) ->
     gene_lengths_of(settings)
     tx2gene_of(settings)
     configure_logs()
-    # One sample's matrices are too small to share out, and BLAS threads spin while they wait.
-    with threadpool_limits(1):
-        if processes == 1:
-            uvicorn.run(partial(create_app, context), **_options(settings, host, port))
-        else:
-            share = settings.model_copy(update={"memory_budget_bytes": settings.memory_budget_bytes // processes})
-            config = uvicorn.Config(partial(_child_app, share), workers=processes, **_options(settings, host, port))
+    if processes == 1:
+        uvicorn.run(partial(_tuned_app, context), **_options(settings, host, port))
+    else:
+        share = settings.model_copy(update={"memory_budget_bytes": settings.memory_budget_bytes // processes})
+        config = uvicorn.Config(partial(_child_app, share), workers=processes, **_options(settings, host, port))
+        with threadpool_limits(1):
             _supervise(context, config)
+
+
+def _tuned_app(context: Context, *, requests_only: bool = False) -> FastAPI:
+    """The application, in a process that is set up for many small requests."""
+    app = create_app(context, requests_only=requests_only)
+    threadpool_limits(1)  # One sample's matrices are too small to share out, and BLAS threads spin while they wait.
+    # The garbage collector would take a fifth of the time, mostly to search the modules and routes over and over.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    return app
 
 
 def _options(settings: Settings, host: str, port: int) -> dict[str, Any]:
@@ -79,9 +90,8 @@ def _supervise(context: Context, config: uvicorn.Config) -> None:
 
 def _child_app(settings: Settings) -> FastAPI:
     configure_logs()
-    threadpool_limits(1)
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    return create_app(Context(settings, Database(settings.database_url)), requests_only=True)
+    return _tuned_app(Context(settings, Database(settings.database_url)), requests_only=True)
 
 
 def _stop_with_parent() -> None:
