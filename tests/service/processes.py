@@ -5,9 +5,11 @@ import re
 import subprocess
 import sys
 import uuid
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
+import psutil
 
 from tests.service.helpers import eventually
 
@@ -61,6 +63,15 @@ class Server(Process):
     def answering_processes(self):
         """The IDs of the processes that have been started to answer requests, in order."""
         return [int(pid) for pid in re.findall(r"Started server process \[(\d+)", self.log)]
+
+    @contextmanager
+    def answered_by(self, pid):
+        """New connections go to that process, as the others are paused."""
+        with ExitStack() as paused:
+            for other in map(psutil.Process, set(self.answering_processes()) - {pid}):
+                other.suspend()
+                paused.callback(other.resume)
+            yield psutil.Process(pid)
 
     def _announced_url(self):
         assert self.popen.poll() is None, self.log

@@ -1,6 +1,8 @@
 """Tests that are built from the API's description, and so cover every route that is ever added."""
 
+import json
 import re
+from functools import cache
 
 import pytest
 import schemathesis
@@ -55,7 +57,11 @@ def test_no_api_route_is_left_out_of_the_description(client, operations):
 
 @on_sqlite_only
 def test_every_route_that_creates_takes_an_idempotency_key(operations):
-    creating = [operation for _, _, operation in operations if {"201", "202"} & operation["responses"].keys()]
+    creating = [
+        operation
+        for _, path, operation in operations
+        if {"201", "202"} & operation["responses"].keys() or path.endswith(("/predict", "/infer"))
+    ]
     assert creating
     for operation in creating:
         assert "idempotency-key" in {parameter["name"] for parameter in operation["parameters"]}
@@ -82,22 +88,27 @@ def real_names(client, auth, active, samples):
     return {"name": "tumours", "number": 1, "prediction_id": results["results"][0]["id"]}
 
 
-def test_generated_requests_find_no_server_error_and_no_undescribed_reply(client, start_server, auth, real_names):
-    url = start_server(embedded_worker=False).url
-    schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
+@cache
+def generated_requests(description):
+    """Five for each operation, valid or not, each with whether it should name real records. They are slow to make."""
+    schema, requests = schemathesis.openapi.from_dict(json.loads(description)), []
     schema.config.generation.update(allow_x00=True, with_security_parameters=False)
-    checks = [not_a_server_error, content_type_conformance, response_schema_conformance]
-    key = auth("admin", account="fuzzer")
     for operation in (result.ok() for result in schema.get_all_operations()):
         cases = st.one_of([operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode])
 
         @given(cases, st.booleans())
         @settings(max_examples=5, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
-        def send(case, exists):
-            if exists:
-                case.path_parameters.update(
-                    {name: real_names[name] for name in case.path_parameters.keys() & real_names}
-                )
-            case.validate_response(case.call(base_url=url, headers=key), checks=checks)
+        def keep(case, exists):
+            requests.append((case, exists))
 
-        send()
+        keep()
+    return requests
+
+
+def test_generated_requests_find_no_server_error_and_no_undescribed_reply(start_server, auth, real_names):
+    server, key = start_server(embedded_worker=False), auth("admin", account="fuzzer")
+    checks = [not_a_server_error, content_type_conformance, response_schema_conformance]
+    for case, exists in generated_requests(server.client.get("/openapi.json").text):
+        if exists:
+            case.path_parameters.update({name: real_names[name] for name in case.path_parameters.keys() & real_names})
+        case.validate_response(case.call(base_url=server.url, headers=key), checks=checks)

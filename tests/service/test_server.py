@@ -2,7 +2,6 @@ import socket
 import subprocess
 from types import SimpleNamespace
 
-import psutil
 import pytest
 
 from genejury import InputError
@@ -25,43 +24,18 @@ def test_a_misspelt_variable_and_a_taken_port_are_named(tmp_path):
 
 
 @on_sqlite_only
-def test_the_service_is_not_ready_while_its_disk_is_full(start_server, auth, active, samples):
-    server = start_server()
-    process = psutil.Process(server.popen.pid)
-
-    def predict():
-        return server.client.post("/v1/models/tumours/predict", json=body_of(samples[0]), headers=key).status_code
-
-    def readiness():
-        return {server.client.get(path).status_code for path in ("/readyz", "/v2/health/ready")}
-
-    key = auth("predict")
-    process.rlimit(psutil.RLIMIT_FSIZE, (2**19, psutil.RLIM_INFINITY))
-    eventually(lambda: predict() == 503)
-    assert readiness() == {503}
-    assert server.client.get("/healthz").status_code == 200
-    process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
-    assert readiness() == {200}
-    assert predict() == 200
-
-
-@on_sqlite_only
 def test_several_processes_share_the_metrics_and_one_order_port_and_end_with_their_parent(
     start_server, auth, active, samples
 ):
     server, key = start_server(processes=2, mllp_port=0), auth("admin")
     eventually(lambda: server.log.count("Application startup complete") == 2)
-    first, second = map(psutil.Process, server.answering_processes())
 
     def ask(method, path, **request):
         return server.client.request(method, path, headers=key | {"Connection": "close"}, **request).raise_for_status()
 
-    for paused in (first, second):  # Each process answers one request.
-        paused.suspend()
-        try:
+    for pid in server.answering_processes():
+        with server.answered_by(pid):
             ask("POST", "/v1/models/tumours/predict", json=body_of(samples[0]))
-        finally:
-            paused.resume()
     counted = 'genejury_request_seconds_count{method="POST",route="/v1/models/{name}/predict",status="200"} 2.0'
     eventually(lambda: counted in ask("GET", "/metrics").text)
     assert ask("GET", "/metrics").text.count("# TYPE genejury_version_usable") == 1

@@ -1,4 +1,4 @@
-"""Clients that classify without pause, retry as a LIMS would, and remember what they were told."""
+"""Clients that keep classifying, retry as a LIMS would, and remember what they were told."""
 
 import itertools
 import threading
@@ -16,18 +16,19 @@ from tests.service.helpers import eventually
 
 _CLIENTS = 6
 _LONGEST_SECONDS = 900
+_RESULTS_BEFORE_SLOWING = 100
 
 
 class Load:
     """Runs for the length of a `with` block. Each sample is sent `copies` times at once, spread over `urls`.
 
-    With `keys`, every try at one sample carries the same Idempotency-Key.
+    With `keys`, every try at one sample carries the same Idempotency-Key. "half" gives one to every other sample.
     """
 
     def __init__(self, urls, headers, expression, *, copies=1, keys=True):
         self._keys, self._tries = keys, []
         self.urls, self._headers, self._expression, self._copies = urls, headers, expression, copies
-        self.acknowledged, self.failures = [], []
+        self.acknowledged, self.failures, self._target = [], [], 0
         self._turns, self._stopping = itertools.count(), threading.Event()
 
     def __enter__(self):
@@ -46,7 +47,7 @@ class Load:
             client.result()
 
     def wait_for(self, more):
-        target = len(self.acknowledged) + more
+        self._target = target = len(self.acknowledged) + more
         eventually(lambda: len(self.acknowledged) >= target or any(client.done() for client in self._clients))
 
     def tally(self, database):
@@ -62,16 +63,19 @@ class Load:
             )
         # Without a key, a try whose reply was cut off may have been stored. No try may be stored twice.
         times_stored = Counter(row.sample for row in rows)
-        allowed = Counter(set(self._tries) if self._keys else self._tries)
+        allowed = {f"load-{number}": 1 if self._has_key(number) else n for number, n in Counter(self._tries).items()}
         return Counter(
             acknowledged=len(self.acknowledged),
             lost=lost,
-            doubled=(times_stored - allowed).total(),
+            doubled=(times_stored - Counter(allowed)).total(),
             stored_again=len(rows) - len(times_stored),
             cut_off=self.failures.count("cut off"),
             unavailable=self.failures.count(503),
             other_errors=sum(failure not in {"cut off", 503} for failure in self.failures),
         )
+
+    def _has_key(self, number):
+        return number % 2 == 0 if self._keys == "half" else self._keys
 
     def _values(self, number):
         return self._expression.to_numpy(np.float32)[number % len(self._expression)]
@@ -79,6 +83,8 @@ class Load:
     def _run(self):
         with httpx.Client(timeout=60, trust_env=False) as client:
             while not self._stopping.is_set():
+                if len(self.acknowledged) > self._target + _RESULTS_BEFORE_SLOWING:
+                    time.sleep(0.2)  # The drill is waiting for something else, such as a training that needs the cores.
                 turn = next(self._turns)
                 while not self._try(client, turn):
                     assert time.monotonic() < self._deadline, "the service never answered"
@@ -90,12 +96,12 @@ class Load:
             return False
         number = turn // self._copies
         sample = {"id": f"load-{number}", "values": self._values(number).tolist()}
-        self._tries.append(sample["id"])
+        self._tries.append(number)
         try:
             response = client.post(
                 f"{urls[turn % len(urls)]}/v1/models/tumours/predict",
                 json={"genes": list(self._expression.columns), "samples": [sample]},
-                headers=self._headers | ({"Idempotency-Key": sample["id"]} if self._keys else {}),
+                headers=self._headers | ({"Idempotency-Key": sample["id"]} if self._has_key(number) else {}),
             )
         except httpx.TransportError:
             self.failures.append("cut off")
