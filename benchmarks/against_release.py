@@ -18,12 +18,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from public_cohorts import PublicCohort
-from side_by_side import Row, print_rows
 
 import genejury
 
 BATCH = 10_000
-EXPLORED = ("chen", "breast_scanb")
+EXPLORED = {"chen": "Chen", "breast_scanb": "SCAN-B"}
 
 
 def measure(folder: Path) -> dict[str, float]:
@@ -34,22 +33,24 @@ def measure(folder: Path) -> dict[str, float]:
     batch = pd.DataFrame(values + rng.normal(0, 20, values.shape).astype(np.float32).round(), columns=model.genes)
     predicting = timeit.repeat(lambda: model.predict(batch), setup="import gc; gc.enable()", number=1, repeat=2)
     seconds = {f"`model.predict`, {BATCH:,} Golub samples": min(predicting)}
-    for name in EXPLORED:
-        seconds |= time_exploring(folder / name)
+    for source, name in EXPLORED.items():
+        seconds |= time_exploring(folder / source, name)
     return seconds
 
 
-def time_exploring(source: Path) -> dict[str, float]:
+def time_exploring(source: Path, name: str) -> dict[str, float]:
     cohort, explore = PublicCohort.load(source), genejury.explore
-    size = "{}, {} x {:,}".format(source.name, *cohort.expression.shape)
+    size = "{}, {} x {:,}".format(name, *cohort.expression.shape)
     with TemporaryDirectory() as out:
         files = [source / "expression.tsv.gz", "--labels", source / "labels.tsv", "--out", out]
         command = [Path(sys.executable).with_name("genejury"), "explore", *files]
         work = {
             f"`genejury.explore`, {size}": lambda: explore(cohort.expression, cohort.labels),
-            f"The command `explore`, {size}": lambda: subprocess.run(command, check=True, capture_output=True),
+            f"The command `explore`, with its figures, {name}": lambda: subprocess.run(
+                command, check=True, capture_output=True
+            ),
         }
-        return {name: timeit.timeit(each, setup="import gc; gc.enable()", number=1) for name, each in work.items()}
+        return {row: timeit.timeit(each, setup="import gc; gc.enable()", number=1) for row, each in work.items()}
 
 
 def main() -> None:
@@ -68,14 +69,10 @@ def main() -> None:
         ]
         for _ in range(options.rounds)
     ]
-    print_rows(
-        Row(
-            work,
-            "The earlier release",
-            *(statistics.median(each[work] for each in side) for side in zip(*rounds, strict=True)),
-        )
-        for work in rounds[0][0]
-    )
+    print("| Work | Earlier release (s) | Now (s) | Times as fast |\n|---|--:|--:|--:|")
+    for work in rounds[0][0]:
+        now, earlier = (statistics.median(each[work] for each in side) for side in zip(*rounds, strict=True))
+        print(f"| {work} | {earlier:.2f} | {now:.2f} | {earlier / now:.1f} |")
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@
     python benchmarks/serving.py growth FOLDER   with a thousand stored results, and then with a million
     python benchmarks/serving.py memory FOLDER   over ten minutes of load
 
-Each request has one sample. GeneJury checks the key, returns the full result and commits it
-with its input, to SQLite in a temporary folder unless --database names an empty database. MLServer stores nothing.
+They need wrk. Each request has one sample. GeneJury checks the key, returns the full result and commits it with its
+input, to SQLite in a temporary folder unless --database names an empty database. MLServer stores nothing.
 """
 
 import argparse
@@ -47,6 +47,10 @@ PEER_TUNING = {"parallel_workers": 0, "metrics_endpoint": None, "gzip_enabled": 
 JSON = {"Content-Type": "application/json"}
 CONNECTIONS = 16
 ROWS_AT_ONCE = 1000
+BINARY = "binary tensors on `/v2`"
+ARRAY = "JSON array with `gene_order`"
+
+Runs = dict[str, list[Measurement]]
 
 
 @dataclass(frozen=True)
@@ -94,14 +98,14 @@ def traffic_for(model: genejury.Model, expression: pd.DataFrame, key: dict[str, 
     head = json.dumps({"inputs": [tensor | {"parameters": size}], "parameters": {"binary_data_output": True}}).encode()
     tensors = [{"inputs": [tensor | {"data": row.tolist()}]} for row in rows]
     return {
-        "JSON array": Traffic("/v1/models/leukemia/predict", encoded(arrays), key | JSON),
-        "JSON object": Traffic("/v1/models/leukemia/predict", encoded(objects), key | JSON),
-        "/v2 JSON": Traffic("/v2/models/leukemia/infer", encoded(tensors), key | JSON),
-        "/v2 binary": Traffic(
+        BINARY: Traffic(
             "/v2/models/leukemia/infer",
             [head + row.to_numpy("<f4").tobytes() for row in rows],
             key | {"Inference-Header-Content-Length": str(len(head))},
         ),
+        ARRAY: Traffic("/v1/models/leukemia/predict", encoded(arrays), key | JSON),
+        "JSON tensors on `/v2`": Traffic("/v2/models/leukemia/infer", encoded(tensors), key | JSON),
+        "JSON object of genes": Traffic("/v1/models/leukemia/predict", encoded(objects), key | JSON),
     }
 
 
@@ -137,40 +141,54 @@ def against_peers(cohort: PublicCohort, service: Service, options: argparse.Name
         mlserver_serving(cohort) as peer,
         genejury_serving(service.model, database_url=options.database, processes=2) as double,
     ):
-        cases = {
-            "MLServer, mlserver-sklearn": (peer, Traffic("/v2/models/sklearn/infer", encoded(tensors), JSON)),
-            "MLServer, hand-written runtime": (peer, Traffic("/v2/models/numpy/infer", encoded(tensors), JSON)),
-            **{f"GeneJury, {form}": (service.server, traffic) for form, traffic in service.traffic(cohort).items()},
+        peers = {
+            f"MLServer with {name}": (peer, Traffic(f"/v2/models/{model}/infer", encoded(tensors), JSON))
+            for name, model in (("mlserver-sklearn", "sklearn"), ("a hand-written NumPy runtime", "numpy"))
         }
-        in_two = {
-            f"GeneJury, 2 processes, {form}": (double.server, each) for form, each in double.traffic(cohort).items()
-        }
-        acknowledged = 0
-        for connections, timed, rounds in ((CONNECTIONS, cases | in_two, options.rounds), (1, cases, 3)):
-            runs: dict[str, list[Measurement]] = {name: [] for name in timed}
-            for _ in range(1 + rounds):  # In turns, so that a slow minute of the machine's falls on all alike.
-                for name, (server, traffic) in timed.items():
-                    runs[name].append(server.load(traffic, connections=connections, seconds=options.seconds))
-            acknowledged += sum(run.requests for name in runs if name.startswith("GeneJury") for run in runs[name])
-            print_runs(connections, {name: each[1:] for name, each in runs.items()})  # The first round warms up.
+        one, two = (
+            {f"GeneJury, {form}": (each.server, traffic) for form, traffic in each.traffic(cohort).items()}
+            for each in (service, double)
+        )
+        busy, in_two = in_turns([peers | one, two], CONNECTIONS, options.rounds, options.seconds)
+        [alone] = in_turns([peers | one], 1, min(options.rounds, 3), options.seconds)
+        acknowledged = sum(run.requests for runs in (busy, in_two, alone) for name in one for run in runs[name])
         if service.stored() + (0 if options.database else double.stored()) < acknowledged:
             raise RuntimeError("Fewer results are stored than were acknowledged.")
+    print_against_peer(busy, in_two, alone)
 
 
-def print_runs(connections: int, runs: dict[str, list[Measurement]]) -> None:
-    """Medians over the rounds. A ratio is to the first case in the same round, and its range is of the middle half."""
-    peer = next(iter(runs.values()))
-    print(f"\n| Connections: {connections} | Requests/s | Ratio | Median ms | 99th percentile ms | CPU ms each |")
-    print("|---|--:|--:|--:|--:|--:|")
-    for name, each in runs.items():
-        rate, *times = np.median([(run.rate, run.median_ms, run.p99_ms, run.cpu_ms) for run in each], axis=0)
-        ratios = [run.rate / theirs.rate for run, theirs in zip(each, peer, strict=True)]
-        ratio = "{:.2f} ({:.2f} to {:.2f})".format(*np.quantile(ratios, [0.5, 0.25, 0.75]))
-        print(f"| {name} | {rate:,.0f} | {ratio} | {' | '.join(f'{ms:.2f}' for ms in times)} |")
+def in_turns(
+    groups: Sequence[dict[str, tuple[Server, Traffic]]], connections: int, rounds: int, seconds: int
+) -> list[Runs]:
+    """Every case runs once in each round, so that a slow minute of the machine's falls on all alike."""
+    found: list[Runs] = [{name: [] for name in cases} for cases in groups]
+    for _ in range(1 + rounds):
+        for cases, runs in zip(groups, found, strict=True):
+            for name, (server, traffic) in cases.items():
+                runs[name].append(server.load(traffic, connections=connections, seconds=seconds))
+    return [{name: each[1:] for name, each in runs.items()} for runs in found]  # The first round warms up.
+
+
+def print_against_peer(busy: Runs, in_two: Runs, alone: Runs) -> None:
+    """Medians over the rounds. A ratio is to the first case in the same round."""
+    peer = next(iter(busy.values()))
+
+    def rate_and_ratio(runs: list[Measurement]) -> str:
+        ratios = [run.rate / theirs.rate for run, theirs in zip(runs, peer, strict=True)]
+        return f"{median(run.rate for run in runs):,.0f} | {median(ratios):.2f}"
+
+    print(
+        "| Server and body | Requests/s | Ratio | Processor ms each | With `--processes 2`: requests/s | Ratio "
+        "| Median ms, 1 connection |\n|---|--:|--:|--:|--:|--:|--:|"
+    )
+    for name, runs in busy.items():
+        doubled = rate_and_ratio(in_two[name]) if name in in_two else "|"
+        cpu_ms, wait_ms = median(run.cpu_ms for run in runs), median(run.median_ms for run in alone[name])
+        print(f"| {name} | {rate_and_ratio(runs)} | {cpu_ms:.2f} | {doubled} | {wait_ms:.2f} |")
 
 
 def with_growth(cohort: PublicCohort, service: Service, options: argparse.Namespace) -> None:
-    traffic = service.traffic(cohort)["JSON array"]
+    traffic = service.traffic(cohort)[ARRAY]
     with httpx.Client(base_url=service.server.url, headers=traffic.headers, trust_env=False) as client:
         for body in traffic.bodies:
             result = client.post(traffic.path, content=body).raise_for_status().json()["results"][0]
@@ -206,7 +224,7 @@ def over_time(cohort: PublicCohort, service: Service, options: argparse.Namespac
     print("| Minutes | Stored results | Requests/s | Resident MiB |\n|--:|--:|--:|--:|")
     started, seconds = time.monotonic(), max(1, round(options.minutes * 60 / 10))
     forms = service.traffic(cohort)
-    for traffic in islice(cycle([forms["JSON array"], forms["/v2 binary"]]), 10):
+    for traffic in islice(cycle([forms[ARRAY], forms[BINARY]]), 10):
         rate = service.server.load(traffic, connections=CONNECTIONS, seconds=seconds).rate
         resident, minutes = service.server.process.memory_info().rss / 2**20, (time.monotonic() - started) / 60
         print(f"| {minutes:.1f} | {service.stored():,} | {rate:,.0f} | {resident:.0f} |", flush=True)

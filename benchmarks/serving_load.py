@@ -32,8 +32,8 @@ function request()
 end
 function done(summary, latency)
   local e = summary.errors
-  io.write(string.format('\\n[%d, %d, %d, %d, %d]', summary.requests, summary.duration,
-    latency:percentile(50), latency:percentile(99), e.connect + e.read + e.write + e.status + e.timeout))
+  io.write(string.format('\\n[%d, %d, %d, %d]', summary.requests, summary.duration,
+    latency:percentile(50), e.connect + e.read + e.write + e.status + e.timeout))
 end
 """
 
@@ -52,7 +52,6 @@ class Measurement:
     requests: int
     rate: float
     median_ms: float
-    p99_ms: float
     cpu_ms: float
     """The server's, for each request."""
 
@@ -75,10 +74,10 @@ class Server:
             report = subprocess.check_output(["wrk", *options, self.url + traffic.path, "--", *files], text=True)
             cpu = self._cpu_seconds() - cpu_before
         time.sleep(_DRAIN_SECONDS)
-        requests, microseconds, median, p99, failures = json.loads(report.splitlines()[-1])
+        requests, microseconds, median, failures = json.loads(report.splitlines()[-1])
         if failures or not requests:
             raise RuntimeError(f"Requests failed:\n{report}")
-        return Measurement(requests, requests / microseconds * 1e6, median / 1000, p99 / 1000, cpu / requests * 1000)
+        return Measurement(requests, requests / microseconds * 1e6, median / 1000, cpu / requests * 1000)
 
     def _cpu_seconds(self) -> float:
         times = [process.cpu_times() for process in (self.process, *self.process.children())]
