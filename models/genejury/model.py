@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache, partial
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -41,9 +41,6 @@ from genejury.preprocessing.scale import Scale
 from genejury.recipes import Recipe
 from genejury.results import Reason, Result
 from genejury.runtime.blocks import map_blocks
-
-if TYPE_CHECKING:
-    pass
 
 _NOT_SCORED: dict[str, Any] = dict.fromkeys(["call", "probabilities", "novelty", "committee", "efunn", "melm"])
 

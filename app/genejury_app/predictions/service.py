@@ -49,15 +49,11 @@ def store(connection: sa.Connection, judged: Sequence[Judged]) -> list[Predictio
 def judge(served: Served, profiles: Profiles, *, by: str, runs: Sequence[Run | str | None]) -> list[Judged]:
     """Every interface's results come from here. `runs` has, for each sample, a new run or a stored one's ID."""
     version = served.version
-    shared = {
-        "model": ModelReference(name=version.name, version=version.version, digest=version.digest),
-        "research_use": version.state != "active",
-        "created_by": by,
-        "created_at": now(),
-    }
+    model = ModelReference(name=version.name, version=version.version, digest=version.digest)
+    shared = {"research_use": version.state != "active", "created_by": by, "created_at": now()}
     run_ids = [run.id if isinstance(run, Run) else run for run in runs]
     made = [
-        Prediction(id=new_id(), **shared, run=run_id, file=details.file or None, **vars(result))
+        Prediction(id=new_id(), model=model, **shared, run=run_id, file=details.file or None, **vars(result))
         for result, run_id, details in zip(served.model.judge(profiles), run_ids, profiles.details, strict=True)
     ]
     sketches = sketches_of(profiles.values)

@@ -98,7 +98,9 @@ async def attempt_of(request: Request, body: Body | None = None) -> Attempt | No
     else:
         content = UploadFile(io.BytesIO(await request.body()))
     target = (request.method, request.scope["path"], request.scope["query_string"])
-    return Attempt(request.state.caller.account, key, await to_thread.run_sync(_fingerprint, target, content))
+    is_quick = body and body.is_small
+    fingerprint = _fingerprint(target, content) if is_quick else await to_thread.run_sync(_fingerprint, target, content)
+    return Attempt(request.state.caller.account, key, fingerprint)
 
 
 def _fingerprint(target: object, content: FormData | UploadFile) -> str:
