@@ -51,7 +51,7 @@ _MEASURES = {
     "double_log": ("The highest value", "f"),
     "looks_logged": ("The highest value", "f"),
     "not_logged": ("The highest value", "f"),
-    "too_little_tumour": ("The estimated share", "%"),
+    "too_little_tumour": ("The tumour's estimated share", "%"),
     "no_signal": ("Its signal in training", "f"),
 }
 
