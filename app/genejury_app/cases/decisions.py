@@ -24,7 +24,6 @@ from genejury_app.cases.schemas import (
     optional_remark,
     required_reason,
 )
-from genejury_app.cases.standing import find_concerns
 from genejury_app.cases.tables import double_finals
 from genejury_app.db.columns import now
 from genejury_app.predictions.service import get_prediction
@@ -186,7 +185,7 @@ def _open_to_sign(connection: sa.Connection, prediction_id: str, replaces: str |
 
 def _check_concerns(connection: sa.Connection, case: Case, *, acknowledge: bool, by: str) -> None:
     """Refuse to sign in spite of a sign of a mix-up, unless the signer acknowledges it. That is then recorded."""
-    if not (concerns := " ".join(find_concerns(connection, case))):
+    if not (concerns := " ".join(case.concerns)):
         return
     if not acknowledge:
         raise ConflictError(f"{concerns} Check that nothing was mixed up. To sign it all the same, acknowledge this.")

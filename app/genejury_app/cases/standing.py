@@ -59,23 +59,16 @@ def standing(connection: sa.Connection, case: Case, *, owner: str | None = None)
         actions=seen.actions,
         other_actions=seen.other_actions,
         obstacle=seen.obstacle,
-        cautions=seen.cautions,
-        concerns=seen.concerns + _concerns_over_copies(connection, seen, copies, owner),
+        cautions=seen.cautions + _cautions_over_copies(connection, seen, copies, owner),
+        concerns=seen.concerns,
         copies=copies,
         revision=case.revision,
     )
 
 
-def find_concerns(connection: sa.Connection, case: Case) -> list[str]:
-    """The `concerns` of the whole case's standing. It looks for copies only where one could be a concern."""
-    wanted = [case.prediction.id] if case.order and case.order.patient_id else []
-    copies = find_copies(connection, wanted).get(case.prediction.id, [])
-    return case.concerns + _concerns_over_copies(connection, case, copies, None)
-
-
-def _concerns_over_copies(connection: sa.Connection, case: Case, copies: list[Copy], owner: str | None) -> list[str]:
+def _cautions_over_copies(connection: sa.Connection, case: Case, copies: list[Copy], owner: str | None) -> list[str]:
     """A copy can be one specimen under two names. It cannot be if the two orders are for different patients."""
-    if not (copies and case.order) or case.is_filed:
+    if not (copies and case.order):
         return []
     in_use = sa.select(predictions.c.sample).where(
         predictions.c.id.in_([copy.prediction for copy in copies]), STATUS_OF_RESULT.not_in(VOID)

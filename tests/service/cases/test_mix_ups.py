@@ -7,16 +7,21 @@ from tests.service.cases.test_case import WHY, refused, standing
 from tests.service.helpers import on_sqlite_only
 
 
-def test_one_profile_is_signed_for_two_patients_only_with_an_acknowledgement(lab, visitor):
+def test_whoever_signs_is_told_that_the_profile_is_also_another_patients(lab, visitor):
     lab.sign(first := lab.result("S1", patient_id="P1"))
     second = lab.result("S2", patient_id="P2")
-    assert "also that of 'S1', which is another patient's" in refused(lab, second, "sign-out")
-    page = f"/results/{second}"
-    assert "I have checked that nothing was mixed up" in visitor.become("approve").read(page)
-    assert "Signed out by" in visitor.press(page, "sign-out", acknowledge="true")
+    assert standing(lab, first)["cautions"] == ["Its profile is also that of 'S2', which is another patient's."]
+    assert "also that of 'S1', which is another patient's" in visitor.become("approve").read(f"/results/{second}")
+
+
+def test_an_acknowledgement_in_the_console_is_recorded(lab, visitor):
+    lab.order("S1")
+    result = lab.predict("s1")
+    assert "I have checked that nothing was mixed up" in visitor.become("approve").read(f"/results/{result}")
+    assert "Signed out by" in visitor.press(f"/results/{result}", "sign-out", acknowledge="true")
     [entry] = lab.items("audit", action="result.acknowledged")
-    assert (entry["subject"], "'S1'" in entry["reason"]) == (f"predictions/{second}", True)
-    lab.post(f"predictions/{first}/correct", {**WHY, "comment": "A new comment files nothing new."})
+    assert (entry["subject"], "'S1'" in entry["reason"]) == (f"predictions/{result}", True)
+    lab.post(f"predictions/{result}/correct", {**WHY, "comment": "A new comment files nothing new."})
 
 
 @on_sqlite_only
