@@ -81,7 +81,7 @@ class GeneEvidence:
     gene: Annotated[str, Field(description="The model's ID for the gene.")]
     name: Annotated[str, Field(description="Its display name, or its ID where the model knows no name.")]
     effect: Annotated[float, Field(description="What it adds to the log odds of `for_class` over `against_class`.")]
-    level: Annotated[float, Field(description="In this sample.")]
+    level: Annotated[float, Field(description="In this sample, without what its background tissue adds.")]
     class_level: Annotated[float, Field(description="The mean of the training samples of `for_class`.")]
     rival_level: Annotated[float, Field(description="The mean of the training samples of `against_class`.")]
 

@@ -26,15 +26,17 @@ class GeneLabels(NamedTuple):
 def gene_effects(classifier: Classifier, scores: Scores) -> tuple[Contrast, Floats]:
     """Each sample's two most probable classes, and what each selected gene adds to their log odds.
 
-    A gene's effect is measured from the level halfway between the two classes' means. The effects of all genes add
-    up to the sample's log odds, less those of that halfway profile.
+    A gene's effect is measured from the level halfway between the two classes' means, plus what the sample's background
+    tissue adds. The effects of all genes add up to the sample's log odds, less those of that halfway profile.
     """
     ensemble, pooling = classifier.ensemble, classifier.pooling
     first, second = np.argsort(-scores.probabilities, axis=1, kind="stable")[:, :2].T
     centroids = ensemble.selected_centroids
     identity = np.eye(len(centroids))
-    contrast = Contrast(first, second, identity[first] - identity[second], (centroids[first] + centroids[second]) / 2)
-    values = scores.levels.take(ensemble.selected, axis=1)
+    values, halfway = scores.levels.take(ensemble.selected, axis=1), (centroids[first] + centroids[second]) / 2
+    if scores.specimens.compositions:  # or the background's own markers would pass for evidence
+        halfway += values - scores.specimens.tumour_levels.take(ensemble.selected, axis=1)
+    contrast = Contrast(first, second, identity[first] - identity[second], halfway)
     effects = np.zeros(values.shape)
     for name, member in ensemble.members.items():
         columns, shares = member.explain(values, scores.members[name], contrast)
@@ -52,7 +54,8 @@ def find_evidence(
         effects[scores.missing.take(selected, axis=1)] = 0
     rows, places = np.arange(len(effects))[:, None], _strongest(effects)
     columns, first, second = selected[places], contrast.for_class[:, None], contrast.against_class[:, None]
-    numbers = effects[rows, places], scores.levels[rows, columns], centroids[first, columns], centroids[second, columns]
+    levels = scores.specimens.tumour_levels[rows, columns]
+    numbers = effects[rows, places], levels, centroids[first, columns], centroids[second, columns]
     return [
         {
             "for_class": classes[for_class],

@@ -95,6 +95,20 @@ def test_a_tumour_among_the_background_samples_does_not_stop_the_calls():
     assert not any(result.call for result in model.predict(expression[labels == "lung"]))
 
 
+def test_the_evidence_of_a_biopsy_is_not_its_backgrounds_markers(public_cohort):
+    expression, sheet = public_cohort("tcga_paired_11types")
+    amounts, labels = 2**expression, sheet["label"]
+    learned, background = labels.groupby(labels).head(20), set(labels[labels.str.startswith("normal")])
+    model = genejury.train(amounts.loc[learned.index], learned, background=background, validate=False)
+    means = expression.groupby(labels).mean()
+    of_liver = set(means.columns[means.loc["normal_liver"] - means.loc[["COAD", "STAD"]].max() > 4])
+    results = model.predict(mixed(amounts[labels == "COAD"][-20:], amounts[labels == "normal_liver"][-20:], 0.5))
+    evidence = [result.evidence for result in results if result.evidence.against_class != "LIHC"]
+    named = [gene.gene in of_liver for each in evidence for gene in each.genes]
+    assert len(named) > 30
+    assert np.mean(named) < 0.2
+
+
 def test_a_biopsy_gets_the_same_result_alone_as_in_a_batch(background_model):
     expression, labels = biopsies(1)
     samples = mixed(expression[labels == "A"], expression[labels == "liver"], 0.4)
