@@ -17,6 +17,8 @@ from pathlib import Path
 
 from public_cohorts import PublicCohort
 
+import genejury
+
 COHORTS = ("chen", "breast_scanb")
 ROUNDS = 3
 LABELLED = "cohort.tsv.gz --labels labels.tsv"
@@ -26,7 +28,7 @@ COMMANDS = {
     "`train --no-validate`": f"train {LABELLED} --no-validate --out model.gjb",
     "`train`": f"train {LABELLED} --out model.gjb",
     "`predict`, one sample": "predict model.gjb 1.tsv",
-    "`validate`": f"validate model.gjb {LABELLED}",
+    "`validate`, half of the samples": "validate half.gjb other-half.tsv --labels labels.tsv",
     "`adapt`": f"adapt model.gjb {LABELLED} --out adapted.gjb",
     "`panels`": f"panels {LABELLED}",
     "`explore`": f"explore {LABELLED} --out figures",
@@ -40,12 +42,17 @@ COMMANDS = {
 
 def time_commands(source: Path) -> list[str]:
     """A column of the table: the cohort, and then each command's seconds."""
-    expression = PublicCohort.load(source).expression
+    cohort = PublicCohort.load(source)
+    expression, learned = cohort.expression, cohort.patients.factorize()[0] % 2 == 0
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "cohort.tsv.gz").symlink_to(source / "expression.tsv.gz")
         Path(scratch, "labels.tsv").symlink_to(source / "labels.tsv")
         for count in 1, 20:
             expression[:count].T.to_csv(Path(scratch, f"{count}.tsv"), sep="\t")
+        # A model cannot be validated on the samples that it learned from.
+        half = genejury.run_training(expression[learned], cohort.labels[learned], validate=False)
+        half.model.save(Path(scratch, "half.gjb"))
+        expression[~learned].T.to_csv(Path(scratch, "other-half.tsv"), sep="\t")
         times = [f"{median_seconds(command, scratch):.2f}" for command in COMMANDS.values()]
     return ["{}, {} x {:,} (s)".format(source.name, *expression.shape), *times]
 
