@@ -45,8 +45,8 @@ class RefusalError(InputError):
 def acknowledge(msh: Segment | None, refusal: RefusalError | None = None) -> list[str]:
     """The replies that the message with this header asks for, in order: none, one or two."""
     *_, application, accept = refusal.fault.value if refusal else ("AA", "CA")
-    accept_when, application_when = _read(msh, 15), _read(msh, 16)
-    if not accept_when and not application_when:
+    accept_when, application_when = _condition(msh, 15), _condition(msh, 16)
+    if accept_when in {"", "NE"} and not application_when:
         return [_reply(msh, application, refusal)]
 
     wants_application = _is_wanted(application_when, success=refusal is None)
@@ -59,6 +59,12 @@ def acknowledge(msh: Segment | None, refusal: RefusalError | None = None) -> lis
     if wants_application and (accept == "CA" or not replies):
         replies.append(_reply(msh, application, refusal, acknowledgements="NE"))
     return replies
+
+
+def _condition(msh: Segment | None, field: int) -> str:
+    """A value that is not in table 0155 counts as empty, so that a sender's slip does not silence every reply."""
+    value = _read(msh, field)
+    return value if value in {"AL", "NE", "ER", "SU"} else ""
 
 
 def _is_wanted(condition: str, *, success: bool) -> bool:
