@@ -6,6 +6,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from fastapi.testclient import TestClient
@@ -14,12 +15,19 @@ import genejury
 from genejury_app.app import create_app
 from genejury_app.db.columns import metadata
 from genejury_app.runtime.context import open_context
+from genejury_app.runtime.encryption import decrypt
 from genejury_app.runtime.settings import Settings
 from tests.postgres import postgres_database
 from tests.service.laboratory import Laboratory
-from tests.stored.write import admin_headers, reply_to
+from tests.service.lims.lab import WEBHOOK_SECRET
+from tests.stored.write import admin_headers, answers_of, reply_to, write_secret_key
 
 HERE = Path(__file__).parent
+
+
+@pytest.fixture(autouse=True)
+def _secret_key(tmp_path, monkeypatch):
+    monkeypatch.setenv("GENEJURY_SECRET_KEY_FILE", str(write_secret_key(tmp_path)))
 
 
 def stored(pattern):
@@ -52,9 +60,7 @@ def is_kept(then, now):
 
 @stored("*/*.gjb")
 def test_a_bundle_gives_the_results_that_it_gave(path):
-    model = genejury.load(path)
-    results = model.predict(genejury.read_expression(path.with_name("samples.csv")))
-    found = {"digest": model.digest, "results": [result.model_dump(mode="json") for result in results]}
+    found = answers_of(genejury.load(path), genejury.read_expression(path.with_name("samples.csv")))
     assert_kept(json.loads(path.with_suffix(".json").read_text()), found)
 
 
@@ -88,5 +94,7 @@ def assert_opens_whole(database_url, replies):
             assert_kept(linked_by_identifier(reply), linked_by_identifier(reply_to(lab, route)))
         with context.database.read() as connection:
             assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+            secrets = connection.scalars(sa.text("SELECT secret FROM destinations WHERE format = 'webhook'"))
+            assert all(decrypt(secret, settings) == WEBHOOK_SECRET for secret in secrets)
         assert lab.get("audit/verification")["intact"]
         assert all(lab.get(f"predictions/{each['id']}/replay")["same"] for each in replies["predictions"]["items"])
