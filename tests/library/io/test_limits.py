@@ -42,7 +42,7 @@ def test_too_many_samples_are_refused(write):
     refused(write(f"sample,TP53,MYC\n{rows}"), "100,000 samples")()
 
 
-@pytest.mark.parametrize(("unit", "message"), [(b"0", "characters in a line"), (b"\n", "lines"), (b"G,1\n", "lines")])
+@pytest.mark.parametrize(("unit", "message"), [(b"0", "bytes in a line"), (b"\n", "lines"), (b"G,1\n", "lines")])
 def test_a_small_gzip_file_that_unpacks_to_gigabytes_is_refused_in_little_memory(write, monkeypatch, unit, message):
     monkeypatch.setattr("genejury.io.tables.delimited.MAX_LINES", 20_000)  # to count through less
     member = gzip.compress(unit * ((8 << 20) // len(unit)))

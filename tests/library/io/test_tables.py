@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from genejury import InputError, ReadOptions, read, read_expression
+from genejury import InputError, NamedFile, ReadOptions, read, read_expression
 from tests.library.io.helpers import cells, model_of, notes
 
 CLEAN = {"S1": {"TP53": 1040.5, "MYC": 9}, "S2": {"TP53": 0, "MYC": -2.25}}
@@ -250,6 +250,26 @@ def test_a_long_file_is_read_whole_and_a_late_fault_is_placed(write, monkeypatch
     assert reading.values[0].tolist() == [row + 0.5 for row in range(3000)]
     with pytest.raises(InputError, match=f"Line {line}, column 'S1'"):
         read(write("\n".join([*lines, "last,x,oops"])))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_block_may_end_anywhere(monkeypatch, encoding, end):
+    lines = ["# é", "gene,about,S1", 'TP53,"a', 'b ""é""', 'c",1.5', "", "MYC,中,2.5", "ALK,x,3.5"]
+    for length in range(4, 24):
+        monkeypatch.setattr("genejury.io.tables.delimited._BLOCK_LENGTH", length)
+        monkeypatch.setattr("genejury.io.tables.delimited._LENGTH_TO_SNIFF", length)
+        reading = read(NamedFile("x.csv", end.join(lines).encode(encoding)))
+        assert cells(reading) == {"S1": {"TP53": 1.5, "MYC": 2.5, "ALK": 3.5}}
+        with pytest.raises(InputError, match="Line 9, column 'S1'"):
+            read(NamedFile("x.csv", end.join([*lines, "KRAS,x,<1"]).encode(encoding)))
+
+
+def test_a_stray_quote_does_not_hold_back_the_lines_after_it(write, monkeypatch):
+    monkeypatch.setattr("genejury.io.tables.text.MAX_LINE_LENGTH", 300_000)
+    monkeypatch.setattr("genejury.io.tables.delimited._BLOCK_LENGTH", 50_000)
+    rows = "".join(f"G{row},{'x' * 9000},1\n" for row in range(60))
+    assert read(write(f'# a 5" disk\ngene,description,S1\n{rows}')).values.shape == (1, 60)
 
 
 @pytest.mark.parametrize("source", ["nowhere.csv", [], None, b"gene,S1", [3]])

@@ -11,7 +11,7 @@ from typing import BinaryIO, cast
 from genejury.errors import InputError
 from genejury.io.folders import NamedFile, naming_file
 from genejury.io.tables.base import Row, Table
-from genejury.io.tables.delimited import open_delimited
+from genejury.io.tables.delimited import DelimitedTable
 
 _GZIP = b"\x1f\x8b"
 _HDF5 = b"\x89HDF"
@@ -67,9 +67,8 @@ def open_table(
         else:
             try:
                 unpacked = cast("BinaryIO", gzip.GzipFile(fileobj=stream, mode="rb")) if start[:2] == _GZIP else stream
-                _refuse_other_kinds(start := _first_bytes(unpacked))
-                with open_delimited(stream, unpacked, start) as table:
-                    yield table
+                _refuse_other_kinds(_first_bytes(unpacked))
+                yield DelimitedTable(stream, unpacked)
             except (EOFError, zlib.error, gzip.BadGzipFile) as error:
                 raise InputError(f"The gzip file is damaged or cut short ({error}). Copy it again.") from None
 

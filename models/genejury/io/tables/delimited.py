@@ -4,14 +4,12 @@ The body is read in blocks of whole lines. Arrow's CSV reader parses a block tha
 row through `parse_rows`, which skips comments, knows more ways to write a number, and says where a fault is.
 """
 
-import codecs
 import csv
 import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
-from io import StringIO, TextIOWrapper
+from io import BytesIO
 from itertools import chain, islice
 from typing import BinaryIO
 
@@ -20,10 +18,11 @@ import pyarrow as pa
 import pyarrow.csv
 
 from genejury.errors import InputError
-from genejury.io.limits import MAX_BYTES, MAX_COLUMNS, MAX_LINE_LENGTH, MAX_LINES, check_limit
+from genejury.io.limits import MAX_COLUMNS, MAX_LINES, check_limit
 from genejury.io.numbers import is_numberish
 from genejury.io.options import DecimalMark
 from genejury.io.tables.base import Layout, Part, Row, Table, as_arrow, as_matrix, is_blank, parse_rows
+from genejury.io.tables.text import count_lines, read_blocks
 
 # In order of precedence: a later one often occurs inside the cells that an earlier one separates.
 _DELIMITERS: dict[str, tuple[str, str, DecimalMark | None]] = {
@@ -41,46 +40,43 @@ _BLOCK_LENGTH = 4 << 20
 _LEAST_FOR_A_THREAD = 256 << 10
 _VALUES_SOON_PARSED = 4_000_000
 _MOST_COLUMNS_FOR_ARROW = 2_000
-_COMMENT = re.compile(r'^[ "]*[#!]', re.MULTILINE)
+_COMMENT = re.compile(rb'^[ "]*[#!]', re.MULTILINE)
 
 
 class DelimitedTable(Table):
-    def __init__(self, stream: BinaryIO, text: TextIOWrapper) -> None:
-        self._text = text
-        self._delimiter = _find_delimiter(self._block(_LENGTH_TO_SNIFF) + "".join(islice(self._lines(), 3)))
+    def __init__(self, stream: BinaryIO, unpacked: BinaryIO) -> None:
+        self._unpacked = unpacked
+        self._delimiter = _find_delimiter(self._lines())
         container, name, decimal = _DELIMITERS[self._delimiter]
         notes = () if self._delimiter in "\t," else (f"Cells are separated by {name}.",)
         super().__init__(stream, container, decimal, notes)
 
     def rows(self) -> Iterator[Row]:
-        self._text.seek(0)
         return self._split(self._lines(), after_line=0)
 
     def parts(self, layout: Layout) -> Iterator[Part]:
         self._check_size(layout)
-        self._text.seek(0)
-        line = sum(1 for _ in islice(self._lines(), layout.after_line))
-        total, previous = 0, ""
-        while block := self._block(_BLOCK_LENGTH):
-            line += previous.count("\n")
-            check_limit(line, MAX_LINES, "lines")
-            check_limit(total := total + len(block), MAX_BYTES, "bytes, unpacked")
-            if '"' in block and block.count('"') % 2:  # The block may end inside a cell of several lines.
-                block += self._up_to_a_quote()
-            # Comments among the rows are nearly always at the very end, so Arrow gets the lines before the first.
-            comment = _COMMENT.search(block) if "#" in block or "!" in block else None
-            tidy = block[: comment.start()] if comment else block
-            parts = self._parse_tidy(tidy, layout)
-            yield from parts
-            if rest := block[len(tidy) :] if parts else block:
-                before = line + (tidy.count("\n") if parts else 0)
-                yield from parse_rows(self._split(iter(StringIO(rest)), after_line=before), layout)
-            previous = block
+        line, previous = 0, b""
+        for block in read_blocks(self._unpacked, _BLOCK_LENGTH):
+            check_limit(line := line + count_lines(previous), MAX_LINES, "lines")
+            above, previous = max(0, layout.after_line - line), block
+            if rows := b"".join(block.split(b"\n", above)[above:]):
+                yield from self._parse_block(rows, layout, after_line=line + above)
 
-    def _parse_tidy(self, block: str, layout: Layout) -> list[Part]:
+    def _parse_block(self, block: bytes, layout: Layout, *, after_line: int) -> Iterator[Part]:
+        # Comments among the rows are nearly always at the very end, so Arrow gets the lines before the first.
+        comment = _COMMENT.search(block) if b"#" in block or b"!" in block else None
+        tidy = block[: comment.start()] if comment else block
+        parts = self._parse_tidy(tidy, layout)
+        yield from parts
+        if rest := block[len(tidy) :] if parts else block:
+            before = after_line + (count_lines(tidy) if parts else 0)
+            yield from parse_rows(self._split(_lines_of(rest), after_line=before), layout)
+
+    def _parse_tidy(self, block: bytes, layout: Layout) -> list[Part]:
         """The block as Arrow parses it, or nothing where that might differ from parsing it row by row."""
-        quoted, delimiter = '"' in block, self._delimiter
-        padded = "  " in block if delimiter == " " else quoted and re.search(rf'(^|[\n{delimiter}]) +"', block)
+        quoted, delimiter = b'"' in block, self._delimiter
+        padded = b"  " in block if delimiter == " " else quoted and re.search(f'(^|[\n{delimiter}]) +"'.encode(), block)
         if padded or not set(layout.texts).isdisjoint(layout.numbers):
             return []
         try:
@@ -88,7 +84,7 @@ class DelimitedTable(Table):
             parts = parse(block, delimiter, layout)
         except pa.ArrowInvalid:
             return []
-        if quoted and sum(len(part.values) for part in parts) != block.rstrip("\n").count("\n") + 1:
+        if quoted and sum(len(part.values) for part in parts) != count_lines(block.rstrip(b"\n")) + 1:
             return []
         return [] if any(map(_has_blank_rows, parts)) else parts
 
@@ -126,60 +122,36 @@ class DelimitedTable(Table):
         """Count the rows of a file that promises too many values, before memory is spent on any."""
         if len(layout.numbers) * MAX_LINES <= max(layout.max_values, _VALUES_SOON_PARSED):
             return
-        self._text.seek(0)
-        lines = self._block(_BLOCK_LENGTH).count("\n")
+        blocks = read_blocks(self._unpacked, _BLOCK_LENGTH)
+        lines = count_lines(next(blocks))
         position = self.stream.tell()
         expected = lines * self.stream.seek(0, os.SEEK_END) / max(1, position)
         self.stream.seek(position)
-        while expected * len(layout.numbers) > layout.max_values and (block := self._block(_BLOCK_LENGTH)):
-            lines += block.count("\n")
+        for block in blocks if expected * len(layout.numbers) > layout.max_values else ():
+            lines += count_lines(block)
             # Comments and empty lines are counted too, so this leaves a margin. The body's own count is exact.
             check_limit((lines // 2 - layout.after_line) * len(layout.numbers), layout.max_values, "values")
 
-    def _block(self, length: int) -> str:
-        return _checked(self._text.read(length)) + self._line()
-
-    def _up_to_a_quote(self) -> str:
-        lines = []
-        for line in islice(self._lines(), _LINES_TO_SNIFF):
-            lines.append(line)
-            if line.count('"') % 2:
-                break
-        return "".join(lines)
-
     def _lines(self) -> Iterator[str]:
-        return iter(self._line, "")
-
-    def _line(self) -> str:
-        line = self._text.readline(MAX_LINE_LENGTH + 1)
-        check_limit(len(line), MAX_LINE_LENGTH, "characters in a line")
-        return _checked(line)
+        return chain.from_iterable(map(_lines_of, read_blocks(self._unpacked, _LENGTH_TO_SNIFF)))
 
 
-@contextmanager
-def open_delimited(stream: BinaryIO, unpacked: BinaryIO, start: bytes) -> Iterator[Table]:
-    """Excel's Unicode Text is UTF-16, and says so in its first bytes. Any other text is taken as UTF-8."""
-    encoding = "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    # A stray byte in a description does no harm. One in an ID is refused where IDs are checked.
-    text = TextIOWrapper(unpacked, encoding, errors="replace")
-    try:
-        yield DelimitedTable(stream, text)
-    finally:
-        text.detach()  # The stream may be the caller's, and must stay open.
+def _lines_of(block: bytes) -> Iterator[str]:
+    return map(bytes.decode, BytesIO(block))
 
 
-def _parse_columns(block: str, delimiter: str, layout: Layout) -> list[Part]:
+def _parse_columns(block: bytes, delimiter: str, layout: Layout) -> list[Part]:
     types = dict.fromkeys(layout.texts, pa.string()) | dict.fromkeys(layout.numbers, pa.float64())
     table = _read_csv(block, pyarrow.csv.ParseOptions(delimiter=delimiter), len(layout.names), types, layout)
     texts, numbers = len(layout.texts), range(len(layout.texts), len(types))
     return [Part(batch.columns[:texts], as_matrix(batch.select(numbers))) for batch in table.to_batches()]
 
 
-def _parse_wide(block: str, delimiter: str, layout: Layout) -> list[Part]:
+def _parse_wide(block: bytes, delimiter: str, layout: Layout) -> list[Part]:
     """Arrow is slow to set up each of many columns. So it gets the numbers, which must adjoin, as one long column."""
     width, first = len(layout.names), layout.numbers[0]
     after = width - first - len(layout.numbers)
-    lines = block.rstrip("\n").split("\n")
+    lines = block.decode().rstrip("\n").split("\n")
     if layout.numbers[-1] != width - 1 - after or any(line.count(delimiter) != width - 1 for line in lines):
         return []
     rows = []
@@ -192,15 +164,14 @@ def _parse_wide(block: str, delimiter: str, layout: Layout) -> list[Part]:
         return []
     column = "".join(f"{row[first]}\n" for row in rows).replace(delimiter, "\n")
     options = pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, quote_char=False)
-    table = _read_csv(column, options, 1, {0: pa.float64()}, layout)
+    table = _read_csv(column.encode(), options, 1, {0: pa.float64()}, layout)
     values = np.concatenate(list(map(as_matrix, table.to_batches())))
     return [Part(list(map(as_arrow, texts)), values.reshape(len(rows), len(layout.numbers)))]
 
 
 def _read_csv(
-    text: str, options: pyarrow.csv.ParseOptions, width: int, types: dict[int, pa.DataType], layout: Layout
+    content: bytes, options: pyarrow.csv.ParseOptions, width: int, types: dict[int, pa.DataType], layout: Layout
 ) -> pa.Table:
-    content = text.encode()
     share = max(_LEAST_FOR_A_THREAD, len(content) // pa.cpu_count() + 1)
     return pyarrow.csv.read_csv(
         pa.BufferReader(content),
@@ -216,22 +187,20 @@ def _read_csv(
     )
 
 
-def _checked(text: str) -> str:
-    if "\0" in text:
-        raise InputError("The file is not UTF-8 text: it is binary or damaged. Save the table as CSV (UTF-8) or xlsx.")
-    return text
-
-
 def _has_blank_rows(part: Part) -> bool:
     empty = np.flatnonzero(np.isnan(part.values).all(axis=1)).tolist()
     return any(is_blank(part.texts[0][row].as_py()) for row in empty)
 
 
-def _find_delimiter(text: str) -> str:
+def _find_delimiter(all_lines: Iterator[str]) -> str:
     """The first delimiter that cuts about as many lines alike as any other does."""
-    lines = [line.strip(" ") for line in text.split("\n", _LINES_TO_SNIFF)[:_LINES_TO_SNIFF] if line.strip()]
+    lines, length = [], 0
+    for line in filter(str.strip, islice(all_lines, _LINES_TO_SNIFF)):
+        lines.append(line.strip(" \n"))
+        if (length := length + len(line)) > _LENGTH_TO_SNIFF and len(lines) > 3:
+            break
     lines = [line for line in lines if not line.lstrip('"').startswith(("#", "!"))] or lines
-    unquoted = [_QUOTED.sub("0", line) for line in lines] if '"' in text else lines
+    unquoted = [_QUOTED.sub("0", line) if '"' in line else line for line in lines]
     agreement = {delimiter: _lines_cut_alike(unquoted, delimiter) for delimiter in _DELIMITERS}
     # Spaces come last of all: they are in most titles, and in many names.
     best = max(count for delimiter, count in agreement.items() if delimiter != " ")
