@@ -97,7 +97,7 @@ def test_cls_labels_need_one_file_with_as_many_samples(write):
 def test_labels_join_by_id_and_spare_ones_are_noted():
     labels = pd.Series({"S3": "x", "S2": "AML", "S1": "ALL", "S4": None})
     assert list(join_labels(["S1", "S2"], labels).items()) == [("S1", "ALL"), ("S2", "AML")]
-    assert "'S3', 'S4'" in label_notes(["S1", "S2"], labels)[0]
+    assert label_notes(["S1", "S2"], labels)[0].endswith(": 'S3'.")
     assert label_notes(list(labels.index), labels) == ()
 
 
