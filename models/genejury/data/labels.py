@@ -26,9 +26,8 @@ class LabelSet:
     """Labels of surrounding tissue, which is never called."""
 
     @classmethod
-    def of(cls, labels: Sequence[str], *, families: Mapping[str, str], background: Iterable[str]) -> Self:
+    def of(cls, labels: Sequence[str], *, families: Mapping[str, str], background: Sequence[str]) -> Self:
         """The label set of a cohort with these distinct labels. Raises `InputError` unless the families form a tree."""
-        background = [background] if isinstance(background, str) else list(map(str, background))
         if unknown := sorted(set(background).difference(labels)):
             raise InputError(f"No sample has the background label {listed(unknown)}. The labels are {listed(labels)}.")
         tumours = [label for label in labels if label not in background]
@@ -84,27 +83,17 @@ class LabelSet:
         return [name for name in self.classes if family in self.families_of(name)]
 
 
-def collect_families(pairs: Iterable[tuple[object, object]]) -> dict[str, str]:
+def collect_families(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
     """Gather (class or family, its family) pairs. An empty family, or the class's own name, means none."""
     families: dict[str, str] = {}
     for given, parent in pairs:
-        if isinstance(parent, list | tuple | set | dict):
-            raise InputError(
-                f"{str(given)!r} must have one family, not {listed(parent)}. "
-                "Map each class to its family, as in {'LUAD': 'lung', 'LUSC': 'lung'}."
-            )
-        name, family = str(given).strip(), "" if _is_empty(parent) else str(parent).strip()
+        name, family = given.strip(), parent.strip()
         if family and families.setdefault(name, family) != family:
             raise InputError(f"{name!r} is in two families, {families[name]!r} and {family!r}. Put it in one.")
     spellings = {family.casefold(): family for family in families.values()}
     if twice := sorted(family for family in set(families.values()) if spellings[family.casefold()] != family):
         raise InputError(f"The family {twice[0]!r} is also spelt {spellings[twice[0].casefold()]!r}. Spell it one way.")
     return {name: family for name, family in sorted(families.items()) if name != family}
-
-
-def _is_empty(cell: object) -> bool:
-    """None, or a value that pandas reads for an empty cell."""
-    return not isinstance(cell, str) and str(cell) in {"None", "nan", "<NA>"}
 
 
 def parse_families(lines: Iterable[str]) -> dict[str, str]:

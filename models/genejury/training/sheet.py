@@ -53,7 +53,9 @@ def _column(sheet: pd.DataFrame, name: str) -> "pd.Series[str]":
 
 def _families(sheet: pd.DataFrame) -> dict[str, str]:
     try:
-        return collect_families(zip(sheet["label"], sheet["family"], strict=True)) if "family" in sheet else {}
+        return (
+            collect_families(zip(sheet["label"], sheet["family"].fillna(""), strict=True)) if "family" in sheet else {}
+        )
     except InputError as error:
         advice = "If the labels table's column 'family' or 'parent' does not group the classes, rename it."
         raise InputError(f"{error} {advice}") from None

@@ -18,6 +18,8 @@ from genejury.data.profiles import Reading
 from genejury.data.units import Unit
 from genejury.errors import InputError, listed
 from genejury.io import Expression, as_reading, join_column, join_labels, join_patients, label_notes
+from genejury.io.headings import as_text
+from genejury.io.joining import missing_labels
 from genejury.model import Model
 from genejury.preprocessing.quality import refuse_unassigned_reads
 from genejury.recipes import Recipe, load_recipe
@@ -231,9 +233,7 @@ def _checked_cohort(
     owners = by_sample(reading, [""] * len(truth) if patients is None else patients, "patient")
     patient_numbers, patient_count = join_patients(reading, owners)
     site_numbers, site_names = (None, ()) if sites is None else _numbered(reading, sites, "site")
-    label_set = LabelSet.of(
-        sorted(set(truth)), families=_by_class(families, truth), background=() if background is None else background
-    )
+    label_set = LabelSet.of(sorted(set(truth)), families=_by_class(families, truth), background=_as_labels(background))
     cohort = Cohort(
         samples=reading.samples,
         genes=reading.genes,
@@ -276,10 +276,26 @@ def _by_class(families: "Families | None", truth: "pd.Series[str]") -> dict[str,
         return {}
     if not isinstance(families, Mapping | pd.Series):
         raise InputError("Give the families as a mapping from each class to its family, such as {'LUAD': 'lung'}.")
-    by_name = {str(name): family for name, family in families.items()}
-    if isinstance(families, pd.Series) and truth.index.isin(list(by_name)).all():
-        return collect_families((label, by_name[str(sample)]) for sample, label in truth.items())
-    return collect_families(families.items())
+    names, parents = zip(*families.items(), strict=True) if len(families) else ((), ())
+    if several := [name for name, parent in zip(names, parents, strict=True) if pd.api.types.is_list_like(parent)]:
+        raise InputError(
+            f"{str(several[0])!r} must have one family, not several. "
+            "Map each class to its family, as in {'LUAD': 'lung', 'LUSC': 'lung'}."
+        )
+    missing = missing_labels(parents := as_text(parents))
+    pairs = [(name, "" if parent in missing else parent) for name, parent in zip(as_text(names), parents, strict=True)]
+    given = {name for name, _ in pairs}
+    of_samples = given.issuperset(truth.index) or (given.isdisjoint(truth) and not given.isdisjoint(truth.index))
+    if isinstance(families, pd.Series) and of_samples:
+        pairs = [(truth[sample], family) for sample, family in pairs if sample in truth]
+    return collect_families(pairs)
+
+
+def _as_labels(given: Iterable[str] | None) -> tuple[str, ...]:
+    """One label or several, spelt as the samples' labels are."""
+    if given is None:
+        return ()
+    return as_text(given if pd.api.types.is_list_like(given) else [given])
 
 
 def _with_gene_names(reading: Reading, given: "GeneNames | None") -> Reading:

@@ -2,14 +2,14 @@ import pandas as pd
 import pytest
 
 import genejury
-from genejury.data.labels import LabelSet, parse_families
+from genejury.data.labels import parse_families
 from genejury.training.sheet import sheet_options
 from genejury.training.train import assemble_cohort
 from tests.synthetic import synthetic_cohort
 
 
 def label_set(**families):
-    return LabelSet.of(["A", "B", "C", "D"], families=families, background=())
+    return assemble_cohort(*synthetic_cohort(classes="ABCD", per_class=4, genes=40), families=families).label_set
 
 
 def test_a_tree_may_have_any_depth():
@@ -20,6 +20,15 @@ def test_a_tree_may_have_any_depth():
 
 def test_a_family_may_be_a_number_and_an_empty_one_is_none():
     assert label_set(A=1, B=None, C=float("nan"), D=pd.NA).families == {"A": "1"}
+    assert label_set(A=1.0, B="NA", C="-", D="unknown").families == {"A": "1"}
+
+
+def test_numbers_name_the_same_labels_in_every_option():
+    expression, labels = synthetic_cohort()
+    numbers = labels.map({"A": 1.0, "B": 2.0, "C": 3.0})
+    for background in (3, [3.0], "3"):
+        found = assemble_cohort(expression, numbers, families={1: "x", 2.0: "x"}, background=background).label_set
+        assert (found.classes, found.families, found.background) == (("1", "2"), {"1": "x", "2": "x"}, ("3",))
 
 
 def test_a_class_belongs_to_a_family_that_is_named_after_it():
@@ -63,7 +72,8 @@ def test_the_columns_of_a_labels_table_become_options():
 def test_families_may_be_given_for_each_sample():
     expression, labels = synthetic_cohort()
     column = labels.map({"A": "x", "B": "x"})
-    assert assemble_cohort(expression, labels, families=column).label_set.families == {"A": "x", "B": "x"}
+    for given in (column, column.dropna()):
+        assert assemble_cohort(expression, labels, families=given).label_set.families == {"A": "x", "B": "x"}
     column.iloc[0] = "y"
     with pytest.raises(genejury.InputError, match="'A' is in two families"):
         assemble_cohort(expression, labels, families=column)
