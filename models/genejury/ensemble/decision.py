@@ -88,7 +88,9 @@ def decide(block: Block) -> list[Decision]:
         called[row] = False
         family_allowed[row] = row not in block.other_platform and all(r.code in _FAMILY_MAY_FOLLOW for r in reasons)
         required[row] |= [any(name in reason.classes for reason in reasons) for name in classes]
-    listed = (required | block.classifier.differential.apply(scores.probabilities, called)).tolist()
+        required[row] |= any(reason.code == "too_little_tumour" for reason in reasons)  # which rules no class out
+    plausible = required | block.classifier.differential.apply(scores.probabilities, called)
+    listed = (plausible & [name not in block.label_set.background for name in classes]).tolist()
     families = _families(block, required, called, family_allowed)
 
     decisions = []

@@ -82,6 +82,7 @@ def test_normal_tissue_has_too_little_tumour_and_is_never_given_a_clean_bill(bac
         reason.message for result in results for reason in result.reasons if reason.code == "too_little_tumour"
     ]
     assert len(explained) >= 14
+    assert {frozenset(each.differential) for each in results if each.outcome == "indeterminate"} == {frozenset("AB")}
     assert all("mostly liver" in message and "does not rule out a tumour" in message for message in explained)
 
 
@@ -123,6 +124,7 @@ def test_a_lone_tumour_class_is_told_from_its_background():
     model = genejury.train(*biopsies(0, classes), background=["normal"], validate=False)
     expression, labels = biopsies(1, classes)
     tumours, normals = expression[labels == "cancer"], expression[labels == "normal"]
+    assert {name for result in model.predict(expression) for name in result.differential} == {"cancer"}
     assert {result.call for result in model.predict(normals)} == {None}
     assert sum(result.call == "cancer" for result in model.predict(mixed(tumours, normals, 0.4))) >= 13
 
