@@ -262,24 +262,27 @@ class Model:
             self.quality.examine(profile, profiles.unit, details)
             for profile, details in zip(profiles.values[rows], profiles.details[rows], strict=True)
         ]
-        passed = [(values, bool(faults)) for values, faults, _ in examined if self._is_scored(faults)]
+        passed = [(values, bool(faults)) for values, faults, _ in examined if self._is_scored(faults, profiles.unit)]
         scored = self._classify(
             self.normaliser.apply([values for values, _ in passed]), np.array([failed for _, failed in passed], bool)
         )
         for sample, (values, faults, summary) in zip(profiles.samples[rows], examined, strict=True):
-            found = next(scored) if self._is_scored(faults) else {}
+            found = next(scored) if self._is_scored(faults, profiles.unit) else {}
             if found.pop("on_markers", False) and found["call"]:
                 summary.notes.append(CALLED_ON_MARKERS)
             elif faults:
                 found = {"outcome": "qc_failed", "reasons": faults}
             if found["reasons"] and (shallow := self.scale.shallowness(values, profiles.unit)):
-                found["reasons"] = [shallow, *found["reasons"]]
+                found["reasons"] = [shallow, *(reason for reason in found["reasons"] if reason != shallow)]
             yield Result(sample=sample, input=summary, limitations=self.limitations, **_NOT_SCORED | found)
 
-    def _is_scored(self, faults: list[Reason]) -> bool:
-        """A sample in another unit has ranks all the same, so its markers may still carry a call."""
-        if not faults:
-            return True
+    def _is_scored(self, faults: list[Reason], unit: Unit | None) -> bool:
+        """A sample in another unit has ranks all the same, so its markers may still carry a call.
+
+        Those of z-scores may not, as they depend on the batch.
+        """
+        if not faults or "zscore" in {unit, self.unit}:
+            return not faults
         ranks_suffice = self.classifier.platform_check is not None and can_call_on_markers(self.classifier.ensemble)
         return ranks_suffice and [fault.code for fault in faults] == ["wrong_unit"]
 

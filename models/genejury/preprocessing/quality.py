@@ -59,7 +59,11 @@ class QualityControl:
             return profile, [fault], summary
         if len(missing) and (fault := next(self._gaps(profile, missing), None)):
             return profile, [fault], summary
-        admitted = self._scale.admit(profile, unit, ranked=self._normaliser.method == "ranks")
+        ranked = self._normaliser.method == "ranks"
+        # Among ranks, such noise shows as zeros and as novelty. A small panel has too few genes to show it.
+        if not ranked and (fault := self._scale.too_noisy_to_read(profile, unit)):
+            return profile, [fault], summary
+        admitted = self._scale.admit(profile, unit, ranked=ranked)
         if isinstance(admitted, Reason):
             return profile, [admitted], summary
         if admitted.note:

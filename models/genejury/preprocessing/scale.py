@@ -26,6 +26,7 @@ _FEWEST_GENES_TO_COUNT_ZEROS = 50  # in a small panel, zeros may be what marks a
 
 _SAMPLES_TO_POLL = 10
 _SHALLOW = 10
+_FEWEST_READS = 10
 _ADAPT = "If they come from another platform, adapt the model to it."
 
 
@@ -182,7 +183,7 @@ class Scale:
         return self.unit
 
     def shallowness(self, profile: Floats, unit: Unit | None) -> Reason | None:
-        """Find a library with far fewer reads than those of training. That explains a refusal, but causes none."""
+        """Find a library with far fewer reads than those of training, which may explain why it is refused."""
         unit = unit or self.unit
         if self.least_reads is None or unit not in COUNT_UNITS or not _are_counts(profile, unit):
             return None
@@ -193,6 +194,11 @@ class Scale:
             f"least {_SHALLOW * self.least_reads:,.0f}. Sequence it more deeply."
         )
         return Reason(code="shallow_library", message=message, value=reads, threshold=self.least_reads)
+
+    def too_noisy_to_read(self, profile: Floats, unit: Unit | None) -> Reason | None:
+        """Find a shallow library whose typical gene has so few reads that the log of its count is mostly noise."""
+        shallow = self.shallowness(profile, unit)
+        return shallow if shallow and np.nanmedian(as_amounts(profile, unit or self.unit)) < _FEWEST_READS else None
 
     def _convert(self, profile: Floats, unit: Unit, low: float, *, ranked: bool) -> Admitted | Reason:
         if low < 0 and not is_logged(unit) and (pseudocount(unit) or unit == "ratio") and self.lowest >= 0:

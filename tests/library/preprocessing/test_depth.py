@@ -33,6 +33,14 @@ def test_a_refused_library_that_is_shallow_says_so_first():
     assert "shallow_library" not in {reason.code for result in logged for reason in result.reasons}
 
 
+def test_a_small_panel_with_a_few_reads_for_each_gene_fails_quality_control():
+    model, (samples, _) = genejury.train(*counts(30, 0), validate=False, recipe="efunn"), counts(30, 1)
+    thinned = 0 * samples + np.random.default_rng(0).binomial(samples.astype(int), 2e-4)
+    found = {(each.outcome, *(reason.code for reason in each.reasons)) for each in model.predict(thinned)}
+    assert found == {("qc_failed", "shallow_library")}
+    assert "qc_failed" not in {result.outcome for result in model.predict((samples / 30).round())}
+
+
 def test_ranks_lead_back_to_the_shares_of_the_rna():
     expression, labels = synthetic_cohort(genes=2000)
     linear = LinearScale.of(assemble_cohort(np.log2(expression), labels), "log2", ranked=True, logged=False)
