@@ -84,12 +84,12 @@ def _training_cohort(
     model: "genejury.Model", source: Path, labels: Path, label_column: str | None, hgnc: "Hgnc | None"
 ) -> "Cohort":
     """The reading options describe the new site's files, so the model alone guides the reading of these."""
+    from genejury.training.adaptation import training_cohort
     from genejury.training.sheet import sheet_options
-    from genejury.training.train import assemble_cohort
 
     reading = genejury.read(source, model=model, hgnc=hgnc)
     sheet = genejury.read_labels(labels, samples=reading, column=label_column)
-    return assemble_cohort(reading, sheet["label"], **sheet_options(sheet, reading.samples) | {"hgnc": hgnc})
+    return training_cohort(model, reading, sheet["label"], **sheet_options(sheet, reading.samples) | {"hgnc": hgnc})
 
 
 def _save(model: "genejury.Model", out: Path, source: genejury.Reading) -> None:

@@ -1,6 +1,7 @@
 """Adapt a model to another site or platform, from reference samples that were measured there."""
 
 from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -20,9 +21,9 @@ from genejury.preprocessing.scale import Scale
 from genejury.runtime.parallel import one_blas_thread
 from genejury.training.checks.refusals import refuse_misstated_unit, refuse_mixed_scales
 from genejury.training.fitting import make_probes
-from genejury.training.refitting import refit
-from genejury.training.site_fitting import FEWEST_REFERENCES, UNLABELLED, fit_to_site, fits_already
-from genejury.training.train import assemble_cohort
+from genejury.training.refitting import ignores_depth, label_centroids, refit
+from genejury.training.site_fitting import FEWEST_REFERENCES, UNLABELLED, References, fit_to_site
+from genejury.training.train import CohortOptions, assemble_cohort
 
 _SURENESS_WITHOUT_LABELS = 0.9  # the probabilities were calibrated at the training site, and run high at another
 _FEWEST_SHARED_GENES = 10
@@ -47,7 +48,7 @@ def adapt(
     reference : DataFrame of shape (samples, genes), or Reading
         At least 10 of the site's samples, and better 30, of two or more of the model's classes.
     labels : Series, mapping or list, optional
-        The classes of all or some of the references. Without labels, their mix of classes is estimated.
+        The class or background tissue of all or some of the references. Without labels, their mix is estimated.
     cohort : DataFrame, Reading or Cohort, optional
         The model's training samples. If the site lacks many of the model's genes, the model is trained again on the
         others: on this cohort or, without it, on samples that are simulated from the bundle's class statistics.
@@ -78,17 +79,17 @@ def adapt(
     {'A': 0.33, 'B': 0.33, 'C': 0.33}
     """
     # The new model takes the site's own unit, so the references are not converted to the old one's.
-    reading = replace(as_reading(reference, unit=unit), gene_lengths=None)
-    if len(reading.samples) < FEWEST_REFERENCES:
-        raise InputError(f"Adapting needs at least {FEWEST_REFERENCES} reference samples, not {len(reading.samples)}.")
+    reading = replace(as_reading(reference, unit=unit, model=model), gene_lengths=None)
+    if (count := len({profile.tobytes() for profile in reading.values})) < FEWEST_REFERENCES:
+        raise InputError(f"Adapting needs at least {FEWEST_REFERENCES} reference samples that differ, not {count}.")
     truth = [""] * len(reading.samples)
     if labels is not None:
         truth = list(join_some_labels(reading, by_sample(reading, labels, "label")))
-    codes = _class_codes(truth, model.classes)
+    codes = _label_codes(truth, model.label_set.labels)
     refuse_misstated_unit(reading.values, reading.unit)
     unit, rng = reading.unit or infer_unit(reading.values), np.random.default_rng(model.seed)
     with one_blas_thread():
-        training = _training_cohort(cohort, cohort_labels, hgnc)
+        training = _given_cohort(model, cohort, cohort_labels, hgnc)
         adapted, notes = _on_shared_genes(model, model.align(reading, hgnc=hgnc).values, training, unit)
         values = adapted.align(reading, hgnc=hgnc).values
         adapted = _on_site_scale(adapted, reading, values, unit)
@@ -101,7 +102,7 @@ def adapt(
         class_mix=mix,
         notes=[*notes, *more_notes],
     )
-    fingerprints = (*model.fingerprints, Fingerprints.of("adapted", adapted.genes, values))
+    fingerprints = (*adapted.fingerprints, Fingerprints.of("adapted", adapted.genes, values))
     return replace(
         adapted,
         probes=make_probes(values, rng),
@@ -112,37 +113,50 @@ def adapt(
     )
 
 
-def _class_codes(truth: list[str], classes: tuple[str, ...]) -> Ints:
-    if unknown := sorted(set(truth).difference(classes, [""])):
-        raise InputError(f"Reference samples must be of the model's classes, {listed(classes)}, not {listed(unknown)}.")
+def training_cohort(
+    model: Model, expression: Expression, labels: Annotation, **options: Unpack[CohortOptions]
+) -> Cohort:
+    """The model's training samples, in the unit that was stated in training unless they state their own."""
+    reading = as_reading(expression, model=model)
+    if reading.unit is None and model.scale.stated and model.lineage.step == "trained":
+        options["unit"] = model.unit
+    return assemble_cohort(reading, labels, **options)
+
+
+def _label_codes(truth: list[str], known: tuple[str, ...]) -> Ints:
+    if unknown := sorted(set(truth).difference(known, [""])):
+        raise InputError(f"Reference samples must have the model's labels, {listed(known)}, not {listed(unknown)}.")
     if all(truth) and len(set(truth)) < 2:
         raise InputError("The reference samples are all of one class. Add some of another, to check the adaptation.")
-    return np.array([classes.index(label) if label else UNLABELLED for label in truth])
+    return np.array([known.index(label) if label else UNLABELLED for label in truth])
 
 
-def _training_cohort(
-    cohort: pd.DataFrame | Reading | Cohort | None, labels: "Annotation | None", hgnc: Hgnc | None
+def _given_cohort(
+    model: Model, cohort: pd.DataFrame | Reading | Cohort | None, labels: "Annotation | None", hgnc: Hgnc | None
 ) -> Cohort | None:
     if labels is None and (cohort is None or isinstance(cohort, Cohort)):
         return cohort
     if labels is None or cohort is None or isinstance(cohort, Cohort):
         raise InputError("Give the training samples as `cohort` and their classes as `cohort_labels`, or neither.")
-    return assemble_cohort(cohort, labels, hgnc=hgnc)
+    return training_cohort(model, cohort, labels, hgnc=hgnc)
 
 
 def _on_shared_genes(model: Model, values: Floats, cohort: Cohort | None, unit: Unit) -> tuple[Model, list[str]]:
-    """The model itself if the site has nearly all of its genes, or else one that is trained on those that it has."""
+    """The model itself if it can read the site's samples as it is, or else one that is trained on the site's genes."""
     measured = np.isfinite(values).mean(axis=0) > 0.5
     columns = model.normaliser.columns
     # Half of the allowance is left for the gaps of single samples.
     read = (columns, columns[model.classifier.ensemble.key_genes])
-    if all(1 - measured[genes].mean() <= model.classifier.missing_limit / 2 for genes in read):
+    has_enough = all(1 - measured[genes].mean() <= model.classifier.missing_limit / 2 for genes in read)
+    if has_enough and not ignores_depth(model, unit):
         return model, []
     problem = f"The site measures {measured.sum():,} of the model's {len(model.genes):,} genes."
-    if measured[columns].sum() < _FEWEST_SHARED_GENES or model.recipe.preprocessing.genes:
+    if has_enough:
+        problem = f"The site's counts of the model's {len(model.genes):,} genes must be normalised for depth."
+    elif measured[columns].sum() < _FEWEST_SHARED_GENES or model.recipe.preprocessing.genes:
         raise InputError(f"{problem} Check its gene IDs, which should be like {listed(model.genes, most=3)}.")
     try:
-        refitted = refit(model, [model.genes[column] for column in np.flatnonzero(measured)], cohort, unit)
+        refitted = refit(model, [model.genes[column] for column in np.flatnonzero(measured | has_enough)], cohort, unit)
     except InputError as error:
         raise InputError(f"{problem} The model could not be trained again on those. {error}") from error
     if refitted.classifier.signal < refitted.classifier.signal_needed:
@@ -167,14 +181,15 @@ def _corrected(
     model: Model, normalised: Floats, codes: Ints, rng: np.random.Generator
 ) -> tuple[Model, dict[str, float] | None, list[str]]:
     """The model with the site's correction, the mix of classes that this assumes, and notes for the lineage."""
-    unlabelled = int((codes == UNLABELLED).sum())
-    if unlabelled and fits_already(model.classifier, normalised, codes):
+    references = References(
+        classifier=model.classifier, centroids=label_centroids(model), normalised=normalised, labels=codes
+    )
+    if (fit := fit_to_site(references, rng)) is None:
         return model, None, ["The references already look like the training samples, so no gene was corrected."]
-    fit = fit_to_site(model.classifier, normalised, codes, rng)
-    shares = zip(model.classes, fit.mix.round(2).tolist(), strict=True)
+    shares = zip(model.label_set.labels, fit.mix.round(2).tolist(), strict=True)
     mix = {name: share for name, share in sorted(shares, key=lambda pair: -pair[1]) if share}
     model, notes = replace(model, classifier=fit.classifier), []
-    if unlabelled:
+    if unlabelled := int((codes == UNLABELLED).sum()):
         sureness = max(model.recipe.sureness, _SURENESS_WITHOUT_LABELS)
         model = replace(model, recipe=model.recipe.model_copy(update={"sureness": sureness}))
         notes = [

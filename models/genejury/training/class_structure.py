@@ -20,6 +20,8 @@ _FEWEST_OUTSIDE_COMMONEST_CLASS = 3
 _LEAST_SIMILARITY = 0.7
 _LEAST_SEPARATION, _FULL_SEPARATION = 0.6, 0.85
 _MOST_UNEXPLAINED = 4.0
+_LEAST_GAIN_IF_INVERTED = 0.1  # in correlation. Between unrelated platforms it is about 0.
+_GAIN_BEYOND_CHANCE = 5.0  # over the root of the number of genes
 
 
 class Structure(NamedTuple):
@@ -33,15 +35,39 @@ class Structure(NamedTuple):
     """The distance between the groups, as a share of the distance between the classes."""
 
 
-def require_class_structure(ensemble: Ensemble, normalised: Floats, groups: Ints) -> None:
-    """Raise `InputError`, with the reason, unless they do. `ensemble` has the correction that `groups` gave."""
+def refuse_inverted(normalised: Floats, centroids: Floats) -> None:
+    """Raise `InputError` if the references fit the classes better upside down.
+
+    Inverted classes differ in the very genes in which the true ones do, so each would pass for its opposite.
+    """
+    gains = []
+    for levels in normalised:
+        measured = np.isfinite(levels)
+        both = np.vstack([levels[measured], centroids[:, measured]]).astype(np.float64)
+        both -= both.mean(axis=1, keepdims=True)
+        both /= np.linalg.norm(both, axis=1, keepdims=True) + 1e-12
+        correlations = both[1:] @ both[0]
+        gains.append(-correlations.min() - correlations.max())
+    if np.median(gains) > max(_LEAST_GAIN_IF_INVERTED, _GAIN_BEYOND_CHANCE / np.sqrt(centroids.shape[1])):
+        raise InputError(
+            "The reference samples fit the model better with their values inverted, as ratios with swapped dyes and "
+            "Ct values do. Invert them, so that a higher value means more RNA in the sample. If they are the right way "
+            "up, label at least ten of them."
+        )
+
+
+def require_class_structure(ensemble: Ensemble, centroids: Floats, normalised: Floats, groups: Ints) -> None:
+    """Raise `InputError`, with the reason, unless the groups differ as their `centroids` do.
+
+    `groups` has each reference's row of `centroids`, and `ensemble` the correction that they gave.
+    """
     cure = "Give references of two or more of the model's classes and of no other, or label at least ten of them."
     if len(groups) - np.bincount(groups).max() < _FEWEST_OUTSIDE_COMMONEST_CLASS:
         raise InputError(
             "The reference samples look like one class, or like none of the model's, so the site's bias cannot be "
             f"told from their biology. {cure}"
         )
-    structure = measure_structure(ensemble, normalised, groups)
+    structure = measure_structure(ensemble, centroids, normalised, groups)
     if structure.similarity < _LEAST_SIMILARITY or structure.separation < _LEAST_SEPARATION:
         raise InputError(
             "The reference samples do not differ from each other as the model's classes do (similarity "
@@ -51,7 +77,7 @@ def require_class_structure(ensemble: Ensemble, normalised: Floats, groups: Ints
     # A tissue that the model does not know can pass for a class, but only in part, and has markers of its own.
     if (
         structure.separation < _FULL_SEPARATION
-        and _unexplained_difference(ensemble, normalised, groups) > _MOST_UNEXPLAINED
+        and _unexplained_difference(ensemble, centroids, normalised, groups) > _MOST_UNEXPLAINED
     ):
         raise InputError(
             "A group of the reference samples has markers that none of the model's classes has. It may be normal "
@@ -59,10 +85,10 @@ def require_class_structure(ensemble: Ensemble, normalised: Floats, groups: Ints
         )
 
 
-def measure_structure(ensemble: Ensemble, normalised: Floats, groups: Ints) -> Structure:
+def measure_structure(ensemble: Ensemble, centroids: Floats, normalised: Floats, groups: Ints) -> Structure:
     if np.ptp(groups) == 0:
         return Structure(0.0, 0.0, 0.0)
-    expected, genes = _expected_deviations(ensemble, groups)
+    expected, genes = _expected_deviations(ensemble, centroids[groups])
     levels = ensemble.complete(normalised)[0][:, genes]
     found = (levels - levels.mean(axis=0)) / _spreads(ensemble)[genes]
     expected = expected[:, genes]
@@ -71,12 +97,12 @@ def measure_structure(ensemble: Ensemble, normalised: Floats, groups: Ints) -> S
     return Structure(*(projection / (lengths + 1e-12)).tolist())
 
 
-def _unexplained_difference(ensemble: Ensemble, normalised: Floats, groups: Ints) -> float:
+def _unexplained_difference(ensemble: Ensemble, centroids: Floats, normalised: Floats, groups: Ints) -> float:
     """How far the groups differ where their classes do not, as the t statistic of the genes where they do so most.
 
     It reads uncorrected levels, because the correction shrinks just these genes.
     """
-    expected, genes = _expected_deviations(ensemble, groups)
+    expected, genes = _expected_deviations(ensemble, centroids[groups])
     levels, _ = replace(ensemble, site_correction=None).complete(normalised)
     means = _group_means(levels, groups)
     within = (levels - means).std(axis=0)
@@ -87,9 +113,8 @@ def _unexplained_difference(ensemble: Ensemble, normalised: Floats, groups: Ints
     return float(np.sqrt(worst.mean() * min(len(groups), _USUAL_REFERENCES) / (len(set(groups)) - 1)))
 
 
-def _expected_deviations(ensemble: Ensemble, groups: Ints) -> tuple[Floats, Ints]:
-    """References x genes: how their classes would set them apart from their mean. And the genes that would most."""
-    centroids = ensemble.profiles.statistics.centroids[groups]
+def _expected_deviations(ensemble: Ensemble, centroids: Floats) -> tuple[Floats, Ints]:
+    """How the references' `centroids`, one each, would set them apart from their mean, and in which genes most."""
     expected = (centroids - centroids.mean(axis=0)) / _spreads(ensemble)
     count = np.clip(expected.shape[1] // 4, _FEWEST_GENES_COMPARED, _GENES_COMPARED)
     return expected, np.argsort(-np.square(expected).sum(axis=0))[:count]

@@ -7,7 +7,7 @@ import numpy as np
 
 from genejury.data.arrays import Floats, Ints
 from genejury.data.cohort import Cohort
-from genejury.data.units import Unit
+from genejury.data.units import COUNT_UNITS, Unit
 from genejury.errors import InputError, listed
 from genejury.model import Model
 from genejury.preprocessing.normaliser import FEWEST_GENES_TO_RANK
@@ -28,7 +28,8 @@ def refit(model: Model, genes: Sequence[str], cohort: Cohort | None, site_unit: 
             raise InputError(f"The cohort's classes, {listed(cohort.label_set.labels)}, are not the model's.")
         labels = np.array([model.label_set.labels.index(name) for name in cohort.label_names])
         cohort = replace(cohort, label_set=model.label_set, labels=labels)
-        return fit_model(cohort.with_genes(genes), recipe, seed=model.seed)
+        refitted = fit_model(cohort.with_genes(genes), recipe, seed=model.seed)
+        return replace(refitted, fingerprints=(*model.fingerprints, *refitted.fingerprints))
     refitted = fit_model(simulate_cohort(model, genes), recipe, seed=model.seed)
     # Simulated classes are cleaner than real ones, and fewer genes cannot make a model surer than it was.
     old, new = model.classifier, refitted.classifier
@@ -43,7 +44,7 @@ def refit(model: Model, genes: Sequence[str], cohort: Cohort | None, site_unit: 
         specimen_limits=replace(new.specimen_limits, tumour_share=least_tumour, tumour_share_error=None),
         signal=min(new.signal, old.signal),
     )
-    return replace(refitted, classifier=classifier)
+    return replace(refitted, classifier=classifier, fingerprints=model.fingerprints)
 
 
 def simulate_cohort(model: Model, genes: Sequence[str]) -> Cohort:
@@ -77,9 +78,7 @@ def draw_levels(model: Model, columns: Ints) -> tuple[Floats, Ints]:
     profiles, statistics = ensemble.profiles, ensemble.profiles.statistics
     if profiles.axis_variances is None:
         raise InputError("This bundle is from an earlier release, so give its training cohort too, or train it anew.")
-    means = dict(zip(model.classes, statistics.centroids, strict=True))
-    if ensemble.specimen and ensemble.specimen.background:
-        means |= zip(model.label_set.background, ensemble.specimen.background.centroids, strict=True)
+    means = label_centroids(model)
     sizes = np.full(len(means), _SAMPLES_DRAWN_PER_TISSUE)
     sizes[: len(model.classes)] = np.minimum(statistics.sizes, _MOST_SAMPLES_DRAWN_PER_CLASS)
     labels = np.repeat(np.arange(len(sizes)), sizes)
@@ -91,14 +90,36 @@ def draw_levels(model: Model, columns: Ints) -> tuple[Floats, Ints]:
     levels *= np.sqrt(variances - np.square(loadings).sum(axis=0))
     levels += rng.standard_normal((len(labels), len(loadings)), np.float32) @ loadings
     # With exactly the cohort's class means, a gene that differed by chance fails on held-out samples as it did there.
-    for label, name in enumerate(model.label_set.labels):
-        levels[labels == label] += means[name][columns] - levels[labels == label].mean(axis=0)
+    for label, mean in enumerate(means):
+        levels[labels == label] += mean[columns] - levels[labels == label].mean(axis=0)
     return levels, labels
 
 
-def _recipe_for(model: Model, genes: int, site_unit: Unit) -> Recipe:
+def label_centroids(model: Model) -> Floats:
+    """Labels x genes: the mean training levels of the classes, and then of the background tissues."""
+    ensemble = model.classifier.ensemble
+    means = dict(zip(model.classes, ensemble.profiles.statistics.centroids, strict=True))
+    if ensemble.specimen and ensemble.specimen.background:
+        means |= zip(model.label_set.background, ensemble.specimen.background.centroids, strict=True)
+    return np.array([means[name] for name in model.label_set.labels])
+
+
+def ignores_depth(model: Model, site_unit: Unit) -> bool:
+    """Whether a panel of another unit must be trained again to be normalised for the depth of the site's counts."""
+    if model.normaliser.method != "none" or model.unit in COUNT_UNITS:
+        return False
+    return _needs_centring(model, len(model.level_genes), site_unit)
+
+
+def _needs_centring(model: Model, genes: int, site_unit: Unit) -> bool:
     """A panel that is too small to rank must still be normalised for depth if the site counts reads."""
     steps = model.recipe.preprocessing
-    if genes >= FEWEST_GENES_TO_RANK or steps.normalise != "auto" or steps.reference_genes or "counts" not in site_unit:
+    automatic = steps.normalise == "auto" and not steps.reference_genes
+    return automatic and 1 < genes < FEWEST_GENES_TO_RANK and site_unit in COUNT_UNITS
+
+
+def _recipe_for(model: Model, genes: int, site_unit: Unit) -> Recipe:
+    steps = model.recipe.preprocessing
+    if not _needs_centring(model, genes, site_unit):
         return model.recipe
     return model.recipe.model_copy(update={"preprocessing": steps.model_copy(update={"normalise": "centred"})})

@@ -63,7 +63,7 @@ def update(
         raise InputError("Only a model of the efunn recipe can be updated. Train again, on the old and new samples.")
     if model.label_set.background:
         raise InputError("A model with background tissue cannot be updated. Train again, on the old and new samples.")
-    reading = as_reading(expression, unit=unit)
+    reading = as_reading(expression, unit=unit, model=model)
     truth = list(join_labels(reading, by_sample(reading, labels, "label")))
     refuse_misspelt_classes(set(truth), model.classes)
     classes = sorted({*model.classes, *truth})

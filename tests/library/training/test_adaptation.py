@@ -6,16 +6,18 @@ import pytest
 
 import genejury
 from genejury.recipes import Recipe
+from genejury.training.adaptation import training_cohort
 from genejury.training.refitting import draw_levels
 from genejury.training.train import assemble_cohort
 from tests.synthetic import synthetic_cohort
 
 QUICK = Recipe.from_toml("[efunn]")
+TISSUES = "A", "B", "C", "normal"
 
 
-def other_site(seed, per_class=12):
+def other_site(seed, per_class=12, classes="ABC"):
     """The same population on a platform that logs its values, with a bias and a gain of its own for each gene."""
-    expression, labels = synthetic_cohort(seed=seed, per_class=per_class)
+    expression, labels = synthetic_cohort(seed=seed, per_class=per_class, classes=classes)
     rng = np.random.default_rng(7)
     return (np.log2(expression) - 8) * rng.uniform(0.7, 1.3, 300) + rng.normal(8, 1.5, 300), labels
 
@@ -100,23 +102,72 @@ def test_a_site_that_lacks_many_genes_gets_a_model_of_its_own_genes(jury_model, 
     assert_useful(adapted, expression.iloc[:, ::2], truth)
 
 
-def test_a_small_panel_of_counts_is_normalised_for_depth(jury_model):
+@pytest.mark.parametrize("trained_on_the_panel", [False, True])
+def test_a_small_panel_of_counts_is_normalised_for_depth(jury_model, trained_on_the_panel):
     def counts(seed):
         expression, labels = synthetic_cohort(seed=seed)
         depths = np.random.default_rng(seed).lognormal(0, 1, 36)
         return expression.iloc[:, :45].mul(depths, axis=0).round(), labels
 
-    assert_useful(genejury.adapt(jury_model, counts(1)[0]), *counts(2))
+    expression, labels = synthetic_cohort()
+    model = genejury.train(expression.iloc[:, :45], labels, validate=False) if trained_on_the_panel else jury_model
+    adapted = genejury.adapt(model, counts(1)[0])
+    assert adapted.normaliser.method == "centred"
+    assert_useful(adapted, *counts(2))
 
 
-def test_a_model_with_background_and_sites_is_refitted_from_its_bundle():
-    tissues = "A", "B", "C", "normal"
-    expression, labels = synthetic_cohort(classes=tissues)
-    model = genejury.train(expression, labels, background=["normal"], sites=[0, 1] * 24, validate=False)
-    adapted = genejury.adapt(model, synthetic_cohort(seed=1)[0].iloc[:, :150])
-    expression, labels = synthetic_cohort(classes=tissues, seed=2)
+def test_a_model_with_background_and_sites_is_refitted_from_its_bundle(background_model):
+    adapted = genejury.adapt(background_model, synthetic_cohort(seed=1)[0].iloc[:, :150])
+    expression, labels = synthetic_cohort(classes=TISSUES, seed=2)
     assert_useful(adapted, expression.iloc[:36, :150], labels[:36])
     assert {result.call for result in adapted.predict(expression.iloc[36:, :150])} == {None}
+
+
+@pytest.fixture(scope="module")
+def background_model():
+    return genejury.train(*synthetic_cohort(classes=TISSUES), background=["normal"], sites=[0, 1] * 24, validate=False)
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+def test_background_among_the_references_is_part_of_the_mix(background_model, labelled):
+    (references, labels), (expression, truth) = other_site(1, classes=TISSUES), other_site(2, classes=TISSUES)
+    adapted = genejury.adapt(background_model, references, labels if labelled else None)
+    assert adapted.lineage.class_mix == pytest.approx(dict.fromkeys(TISSUES, 0.25), abs=0.03)
+    assert_useful(adapted, expression[:36], truth[:36])
+    assert {result.call for result in adapted.predict(expression[36:])} == {None}
+
+
+def test_references_that_are_all_background_do_not_show_that_the_site_fits(background_model):
+    with pytest.raises(genejury.InputError, match="Only 0 of the reference samples resemble"):
+        genejury.adapt(background_model, synthetic_cohort(classes=TISSUES, seed=1)[0][36:])
+
+
+def test_inverted_references_are_refused_though_their_groups_differ_as_the_classes_do(jury_model):
+    with pytest.raises(genejury.InputError, match="values inverted"):
+        genejury.adapt(jury_model, 20 - other_site(1)[0][:24])
+
+
+def test_labelled_references_keep_out_a_large_group_of_an_untaught_class(jury_model):
+    references, labels = other_site(1, per_class=20, classes="ABCD")
+    known = labels[:60:4]
+    adapted = genejury.adapt(jury_model, pd.concat([references.loc[known.index], references[60:]]), known)
+    expression, truth = other_site(2, classes="ABCD")
+    assert_useful(adapted, expression[:36], truth[:36])
+    assert {result.call for result in adapted.predict(expression[36:])} == {None}
+
+
+def test_the_cohort_that_a_model_is_refitted_on_cannot_validate_it(jury_model):
+    expression, labels = synthetic_cohort(seed=7)
+    adapted = genejury.adapt(jury_model, other_site(1)[0].iloc[:, ::2], cohort=expression, cohort_labels=labels)
+    with pytest.raises(genejury.InputError, match="has learned from these samples"):
+        genejury.validate(adapted, expression, labels)
+
+
+def test_the_training_cohort_is_in_the_unit_that_was_stated_in_training():
+    expression, labels = synthetic_cohort()
+    scores = (expression - expression.mean()) / expression.std()
+    model = genejury.train(scores, labels, unit="zscore", recipe=QUICK, validate=False)
+    assert training_cohort(model, scores, labels).unit == "zscore"
 
 
 def test_normal_tissue_among_the_references_is_not_taken_for_a_class(public_cohort):
@@ -152,6 +203,7 @@ def test_simulated_samples_have_the_cohorts_means_and_covariance():
     ("spoil", "cause"),
     [
         (lambda values, labels: (values[::6], labels), "at least 10"),
+        (lambda values, labels: (values.iloc[[0, 12] * 6].reset_index(drop=True),), "that differ, not 2"),
         (lambda values, labels: (values[:12], labels), "all of one class"),
         (lambda values, labels: (values, labels.replace("C", "Z")), "not 'Z'"),
         (lambda values, labels: (values, list("ABC") * 12), "better than chance"),

@@ -44,7 +44,7 @@ def refuse_misstated_unit(values: Floats, unit: Unit | None) -> None:
     if unit != "zscore" and are_zscores(values, exactly=unit is not None):
         raise InputError(
             "The values look like z-scores: each gene has mean 0 and standard deviation 1. A z-score depends on the "
-            "other samples in its batch, so a batch that is mostly one class would get wrong calls. Train on the "
+            "other samples in its batch, so a batch that is mostly one class would get wrong calls. Give the "
             "values as measured, or state the unit zscore for a model that is for research use only."
             + ("" if are_zscores(values, exactly=True) else " If they are log ratios, state the unit log_ratio.")
         )
