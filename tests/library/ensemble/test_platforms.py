@@ -46,13 +46,10 @@ def test_ratios_to_a_reference_are_called_on_their_markers(model):
     assert calls.count(None) <= 0.3 * len(calls)
 
 
-def test_z_scores_are_never_called_on_their_markers():
-    usual = cohort(2)[0].mean()
-    expression, labels = cohort(0, per_class=6)
-    model = genejury.train(expression - usual, labels, unit="log_ratio", validate=False)
-    samples = cohort(1, per_class=4)[0]
-    results = model.predict((samples - samples.mean()) / samples.std() * 2, unit="zscore")
-    assert {result.outcome for result in results} == {"qc_failed"}
+def test_z_scores_are_never_called_on_their_markers(model):
+    """Elsewhere in this file, these very values are called."""
+    results = model.predict(shifted(cohort(1, per_class=4)[0]), unit="zscore")
+    assert {(result.outcome, *codes(result)) for result in results} == {("qc_failed", "wrong_unit")}
 
 
 def test_a_shifted_sample_without_a_classs_markers_is_refused(model):
