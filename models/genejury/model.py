@@ -42,6 +42,8 @@ from genejury.recipes import Recipe
 from genejury.results import Reason, Result
 from genejury.runtime.blocks import map_blocks
 
+_BLOCK_VALUES = 2**20  # Each block makes hundreds of calls of NumPy, at any of which its thread may have to wait.
+_VALUES_BESIDES_GENES = 2**10  # The members' own arrays are about this wide, however few the genes.
 _NOT_SCORED: dict[str, Any] = dict.fromkeys(["call", "probabilities", "novelty", "committee", "efunn", "melm"])
 
 
@@ -180,7 +182,8 @@ class Model:
 
     def judge(self, profiles: Profiles) -> list[Result]:
         """The second half of `predict`: classify samples whose genes are in the model's order."""
-        blocks = list(row_blocks(*profiles.values.shape))
+        samples, genes = profiles.values.shape
+        blocks = list(row_blocks(samples, max(genes, _VALUES_BESIDES_GENES), values=_BLOCK_VALUES))
         return list(chain.from_iterable(map_blocks(lambda rows: list(self._results(profiles, rows)), blocks)))
 
     def rules(self, *, min_degree: float = MIN_DEGREE, max_conditions: int | None = MAX_CONDITIONS) -> list[Rule]:

@@ -28,6 +28,15 @@ def test_a_result_is_the_same_alone_in_any_batch_and_in_any_gene_order(jury_mode
             assert numbers(alone) == pytest.approx(numbers(expected), abs=1e-9)
 
 
+def test_a_batch_of_several_blocks_gives_the_same_results_in_order(jury_model, monkeypatch):
+    batch = synthetic_cohort(seed=1)[0]
+    expected = jury_model.predict(batch)
+    monkeypatch.setattr("genejury.model._BLOCK_VALUES", 5 * 2**10)
+    for result, whole in zip(jury_model.predict(batch), expected, strict=True):
+        assert (result.sample, result.outcome, result.evidence) == (whole.sample, whole.outcome, whole.evidence)
+        assert numbers(result) == pytest.approx(numbers(whole), abs=1e-9)
+
+
 def test_the_seed_and_the_data_settle_the_bundle():
     first, again, other = (genejury.train(*synthetic_cohort(), seed=seed, validate=False) for seed in (1, 1, 2))
     assert first.to_bytes() == again.to_bytes()

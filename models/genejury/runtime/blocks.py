@@ -10,14 +10,13 @@ import numpy as np
 
 _T = TypeVar("_T")
 
-_FEWEST_BLOCKS_TO_SHARE = 8
 _MOST_THREADS = 3  # about a third of the work is in Python, which runs in one thread at a time
 
 
 def map_blocks(work: Callable[[slice], _T], blocks: Sequence[slice]) -> list[_T]:
     """Return each block's result, in order."""
     _keep_freed_memory()
-    if len(blocks) < _FEWEST_BLOCKS_TO_SHARE:
+    if len(blocks) < 2:
         return list(map(work, blocks))
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
         return list(threads.map(work, blocks))
