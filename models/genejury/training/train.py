@@ -87,7 +87,8 @@ def train(expression: Expression, labels: Annotation, **options: Unpack[Training
     sites : Series or list, optional
         Where each sample was measured.
     batches : Series or DataFrame, optional
-        Each sample's batch, or a table whose columns may be batches. They are checked against the labels.
+        Each sample's batch, or a table whose columns may be batches. They are checked against the labels, as the
+        sites are if this is left out.
     gene_names : mapping, optional
         Display names by gene ID, in place of those in the file.
     unit : str, optional
@@ -255,6 +256,8 @@ def _checked_cohort(
         raise InputError("Tumours cannot be blended with background tissue as z-scores. Give the values as measured.")
     cohort, copies = merge_copies(cohort)
     refuse_small_classes(cohort)
+    if batches is None and sites is not None:
+        batches = by_sample(reading, sites, "site").rename("site")
     confounded, notes = ([], []) if batches is None else check_batches(reading, batches, truth)
     return cohort, Findings(
         copies=copies,

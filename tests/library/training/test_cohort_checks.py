@@ -187,3 +187,9 @@ def test_near_copies_are_found_in_a_cohort_too_large_to_compare_all_pairs(monkey
     monkeypatch.setattr("genejury.training.checks.copies._ALL_PAIRS_UP_TO", 10_000)
     assert found == genejury.check_cohort(expression, labels).copies
     assert len(found) > 90
+
+
+def test_sites_that_give_the_classes_away_are_reported():
+    expression, labels = synthetic_cohort()
+    [found] = genejury.check_cohort(expression, labels, sites=np.where(labels == "A", "north", "south")).confounded
+    assert (found.column, found.label) == ("site", "A")
