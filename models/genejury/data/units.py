@@ -66,6 +66,7 @@ _WHOLE_AMONG_ESTIMATES = 0.15
 _SAMPLES_TO_POLL = 5
 _GENES_TO_POLL = 500
 _FEWEST_GENES_TO_TELL = 6
+_FEWEST_CYCLES, _MOST_CYCLES = 8, 50
 _CENTRED = 0.002
 _LOG_ROUNDING = 0.004  # what a log2 written to two decimals can be off by, once undone
 
@@ -115,6 +116,11 @@ def are_zscores(values: Floats, *, exactly: bool) -> bool:
         return bool(least > 0.98 * most > 0.5)
     chance = 1.2 / np.sqrt(samples)
     return not exactly and bool(offset < 0.3 + chance and abs(middle) < 0.16 and high - low < 0.15 + chance)
+
+
+def spans_cycles(lowest: float, highest: float) -> bool:
+    """Whether this is the range of qPCR's Ct values: too high for logs, and too narrow for amounts."""
+    return lowest >= _FEWEST_CYCLES and LARGEST_LOG < highest <= _MOST_CYCLES
 
 
 def rival_unit(profile: Floats, expected: Unit) -> Unit | None:

@@ -13,7 +13,7 @@ from genejury.data.arrays import Floats, Ints
 from genejury.data.cohort import Cohort
 from genejury.data.genes import Hgnc
 from genejury.data.profiles import Profiles, Reading
-from genejury.data.units import Unit, infer_unit
+from genejury.data.units import Unit, infer_unit, spans_cycles
 from genejury.errors import InputError, listed
 from genejury.io import Expression, as_reading, join_some_labels
 from genejury.model import Model
@@ -88,6 +88,8 @@ def adapt(
     codes = _label_codes(truth, model.label_set.labels)
     refuse_misstated_unit(reading.values, reading.unit)
     unit, rng = reading.unit or infer_unit(reading.values), np.random.default_rng(model.seed)
+    if not all(truth):
+        _refuse_cycles(reading.values, model.scale)
     with one_blas_thread():
         training = _given_cohort(model, cohort, cohort_labels, hgnc)
         adapted, notes = _on_shared_genes(model, model.align(reading, hgnc=hgnc).values, training, unit)
@@ -129,6 +131,15 @@ def _label_codes(truth: list[str], known: tuple[str, ...]) -> Ints:
     if all(truth) and len(set(truth)) < 2:
         raise InputError("The reference samples are all of one class. Add some of another, to check the adaptation.")
     return np.array([known.index(label) if label else UNLABELLED for label in truth])
+
+
+def _refuse_cycles(values: Floats, trained: Scale) -> None:
+    """Ct values fall as the RNA rises, so without labels each class would pass for its opposite."""
+    if spans_cycles(np.nanmin(values), np.nanmax(values)) != spans_cycles(trained.lowest, trained.highest):
+        raise InputError(
+            "Only one of the references and the training cohort seems to be in Ct values, which fall as the RNA rises. "
+            "Turn Ct values into logs, such as 40 - Ct. If both are the same way up, label every reference."
+        )
 
 
 def _given_cohort(
@@ -185,6 +196,8 @@ def _corrected(
         classifier=model.classifier, centroids=label_centroids(model), normalised=normalised, labels=codes
     )
     if (fit := fit_to_site(references, rng)) is None:
+        if model.classifier.ensemble.site_correction:
+            return model, model.lineage.class_mix, ["The references fit the earlier correction, so it was kept."]
         return model, None, ["The references already look like the training samples, so no gene was corrected."]
     shares = zip(model.label_set.labels, fit.mix.round(2).tolist(), strict=True)
     mix = {name: share for name, share in sorted(shares, key=lambda pair: -pair[1]) if share}

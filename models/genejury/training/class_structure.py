@@ -21,7 +21,7 @@ _LEAST_SIMILARITY = 0.7
 _LEAST_SEPARATION, _FULL_SEPARATION = 0.6, 0.85
 _MOST_UNEXPLAINED = 4.0
 _LEAST_GAIN_IF_INVERTED = 0.1  # in correlation. Between unrelated platforms it is about 0.
-_GAIN_BEYOND_CHANCE = 5.0  # over the root of the number of genes
+_GAIN_BY_CHANCE = 2.0  # one standard error, times the root of the genes' number. A needless refusal costs little.
 
 
 class Structure(NamedTuple):
@@ -48,7 +48,7 @@ def refuse_inverted(normalised: Floats, centroids: Floats) -> None:
         both /= np.linalg.norm(both, axis=1, keepdims=True) + 1e-12
         correlations = both[1:] @ both[0]
         gains.append(-correlations.min() - correlations.max())
-    if np.median(gains) > max(_LEAST_GAIN_IF_INVERTED, _GAIN_BEYOND_CHANCE / np.sqrt(centroids.shape[1])):
+    if np.median(gains) > max(_LEAST_GAIN_IF_INVERTED, _GAIN_BY_CHANCE / np.sqrt(centroids.shape[1])):
         raise InputError(
             "The reference samples fit the model better with their values inverted, as ratios with swapped dyes and "
             "Ct values do. Invert them, so that a higher value means more RNA in the sample. If they are the right way "

@@ -71,6 +71,12 @@ def test_a_site_that_fits_already_is_left_as_it_is(jury_model, new_samples):
     assert adapted.predict(expression) == jury_model.predict(expression)
 
 
+def test_adapting_again_to_the_same_site_keeps_the_correction_and_its_mix(jury_model):
+    first = genejury.adapt(jury_model, other_site(1)[0])
+    again = genejury.adapt(first, other_site(2)[0]).lineage
+    assert (again.class_mix, "earlier correction" in again.notes[0]) == (first.lineage.class_mix, True)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_unlabelled_references_of_one_class_or_another_tissue_are_refused(jury_model, seed):
     one_class = other_site(seed, per_class=24)[0][24 * seed :][:24]
@@ -145,6 +151,15 @@ def test_references_that_are_all_background_do_not_show_that_the_site_fits(backg
 def test_inverted_references_are_refused_though_their_groups_differ_as_the_classes_do(jury_model):
     with pytest.raises(genejury.InputError, match="values inverted"):
         genejury.adapt(jury_model, 20 - other_site(1)[0][:24])
+
+
+@pytest.mark.parametrize(("cycles_at_one", "cause"), [(38, "seems to be in Ct values"), (15, "values inverted")])
+def test_ct_values_of_a_small_panel_are_refused(cycles_at_one, cause):
+    expression, labels = synthetic_cohort(classes="AB", genes=20, effect=1.5)
+    model = genejury.train(expression, labels, recipe=QUICK, validate=False)
+    cycles = cycles_at_one - np.log2(synthetic_cohort(classes="AB", genes=20, effect=1.5, seed=1)[0])
+    with pytest.raises(genejury.InputError, match=cause):
+        genejury.adapt(model, cycles + np.random.default_rng(0).normal(0, 1.5, 20))
 
 
 def test_labelled_references_keep_out_a_large_group_of_an_untaught_class(jury_model):
