@@ -135,7 +135,8 @@ def _label_codes(truth: list[str], known: tuple[str, ...]) -> Ints:
 
 def _refuse_cycles(values: Floats, trained: Scale) -> None:
     """Ct values fall as the RNA rises, so without labels each class would pass for its opposite."""
-    if spans_cycles(np.nanmin(values), np.nanmax(values)) != spans_cycles(trained.lowest, trained.highest):
+    lowest, highest = float(np.nanmin(values)), float(np.nanmax(values))
+    if spans_cycles(lowest, highest) != spans_cycles(trained.lowest, trained.highest):
         raise InputError(
             "Only one of the references and the training cohort seems to be in Ct values, which fall as the RNA rises. "
             "Turn Ct values into logs, such as 40 - Ct. If both are the same way up, label every reference."
