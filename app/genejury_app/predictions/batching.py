@@ -24,6 +24,7 @@ SMALL_REQUEST_VALUES = 2**18
 """Samples times genes. The model takes a few milliseconds for so many."""
 
 _REQUESTS_IN_A_BATCH = 32
+_TURNS_TO_ARRIVE = 3  # Of the event loop, for a request to get from its socket into the queue.
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +77,17 @@ class Batcher:
 
     async def _empty_queue(self) -> None:
         while self._queue:
+            await self._let_queue_fill()
             size = min(len(self._queue), _REQUESTS_IN_A_BATCH)
             await self._classify(dict(self._queue.popleft() for _ in range(size)))
+
+    async def _let_queue_fill(self) -> None:
+        """Wait for as long as requests keep arriving. Each batch costs about as much as two more requests."""
+        size = 0
+        while size < len(self._queue) < _REQUESTS_IN_A_BATCH:
+            size = len(self._queue)
+            for _ in range(_TURNS_TO_ARRIVE):
+                await asyncio.sleep(0)
 
     async def _classify(self, batch: Batch) -> None:
         try:

@@ -15,7 +15,7 @@ from genejury_app.predictions.schemas import Comparison, Predictions
 from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.service import get_served
 from genejury_app.web.bodies import receive_body
-from genejury_app.web.idempotency import IdempotencyKey
+from genejury_app.web.idempotency import DESCRIBED_KEY
 from genejury_app.web.routing import Config, Db, api_router
 
 router = api_router("/v1", tag="Predictions")
@@ -24,21 +24,17 @@ _DESCRIBED: dict[str, Any] = {
     "response_model": Predictions,
     "description": "The reply is sent once the results and their inputs are stored. "
     "A sample that gets no class is still a 200.",
-    "openapi_extra": {"requestBody": {"required": True, "content": DESCRIBED_FORMS}},
+    "openapi_extra": {"parameters": [DESCRIBED_KEY], "requestBody": {"required": True, "content": DESCRIBED_FORMS}},
 }
 
 
 @router.post("/models/{name}/predict", **_DESCRIBED)
-async def predict_with_the_active_version(
-    _: Predictor, request: Request, name: Name, idempotency_key: IdempotencyKey = None
-) -> Response:
+async def predict_with_the_active_version(_: Predictor, request: Request, name: Name) -> Response:
     return await _predict(request, name, None)
 
 
 @router.post("/models/{name}/versions/{number}/predict", **_DESCRIBED)
-async def predict_with_a_version(
-    _: Predictor, request: Request, name: Name, number: Number, idempotency_key: IdempotencyKey = None
-) -> Response:
+async def predict_with_a_version(_: Predictor, request: Request, name: Name, number: Number) -> Response:
     return await _predict(request, name, number)
 
 

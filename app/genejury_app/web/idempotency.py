@@ -123,7 +123,11 @@ def _fingerprint(target: object, content: FormData | UploadFile) -> str:
     return digest.hexdigest()
 
 
-IdempotencyKey = Annotated[str | None, Header(description="Send it again with a retry, to create once.")]
+_PURPOSE = "Send it again with a retry, to create once."
+
+IdempotencyKey = Annotated[str | None, Header(description=_PURPOSE)]
+DESCRIBED_KEY = {"name": "idempotency-key", "in": "header", "description": _PURPOSE, "schema": {"type": "string"}}
+"""The same for `openapi_extra`, on the busiest routes. FastAPI is slow to read a header that it is told about."""
 
 
 async def _documented_attempt(request: Request, idempotency_key: IdempotencyKey = None) -> Attempt | None:

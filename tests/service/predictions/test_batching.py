@@ -65,6 +65,19 @@ def test_requests_that_come_during_a_commit_share_the_next_and_one_may_give_up(c
     assert moments[0] < moments[1] == moments[2] == moments[3] == moments[4]
 
 
+@on_sqlite_only
+def test_requests_that_keep_arriving_join_the_batch(context, submissions):
+    async def one_after_another():
+        with closing(Batcher(context)) as batcher:
+            tasks = []
+            for submission in submissions:
+                tasks.append(asyncio.create_task(batcher.submit(submission)))
+                await asyncio.sleep(0)
+            return await asyncio.gather(*tasks)
+
+    assert len({result.created_at for [result] in asyncio.run(one_after_another())}) == 1
+
+
 def test_a_bad_request_fails_alone(submit_together, submissions, database):
     submissions[1] = replace(submissions[1], parts=[replace(submissions[1].parts[0], samples=("a\0",))])
     answers = submit_together(submissions)

@@ -18,7 +18,7 @@ from genejury_app.predictions.inference.schemas import (
 from genejury_app.registry.parameters import Name, Number
 from genejury_app.registry.service import get_model, get_served
 from genejury_app.web.bodies import receive_body
-from genejury_app.web.idempotency import IdempotencyKey
+from genejury_app.web.idempotency import DESCRIBED_KEY
 from genejury_app.web.routing import Db, api_router, schema_of
 
 _EXAMPLE = {
@@ -32,23 +32,22 @@ _JSON = {"schema": schema_of(InferenceRequest), "examples": {"with a list of gen
 _DESCRIBED: dict[str, Any] = {
     "response_model": InferenceResponse,
     "description": "Classify and store, as the predict routes do. Tensors may be binary.",
-    "openapi_extra": {"requestBody": {"required": True, "content": {"application/json": _JSON}}},
+    "openapi_extra": {
+        "parameters": [DESCRIBED_KEY],
+        "requestBody": {"required": True, "content": {"application/json": _JSON}},
+    },
 }
 
 router = api_router("/v2", tag="Open Inference Protocol")
 
 
 @router.post("/models/{name}/infer", **_DESCRIBED)
-async def infer_with_the_active_version(
-    _: Predictor, request: Request, name: Name, idempotency_key: IdempotencyKey = None
-) -> Response:
+async def infer_with_the_active_version(_: Predictor, request: Request, name: Name) -> Response:
     return await _infer(request, name, None)
 
 
 @router.post("/models/{name}/versions/{number}/infer", **_DESCRIBED)
-async def infer_with_a_version(
-    _: Predictor, request: Request, name: Name, number: Number, idempotency_key: IdempotencyKey = None
-) -> Response:
+async def infer_with_a_version(_: Predictor, request: Request, name: Name, number: Number) -> Response:
     return await _infer(request, name, number)
 
 
