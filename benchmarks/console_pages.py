@@ -28,7 +28,7 @@ from genejury_app.cases.tables import orders, result_states
 from genejury_app.console.access import SESSION
 from genejury_app.db.columns import new_id
 from genejury_app.predictions.runs import Run, add_runs
-from genejury_app.predictions.service import classify
+from genejury_app.predictions.service import judge, store
 from genejury_app.predictions.sketches import SKETCH_BYTES
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry import lifecycle
@@ -41,6 +41,10 @@ RUN = 400
 REPEATS = 7
 
 
+def new_run() -> Run:
+    return Run(name="A run", source="request", created_by="bench")
+
+
 def fill(connection: sa.Connection, count: int) -> tuple[str, str]:
     """Store one real run, then copies of its rows under other IDs. Returns the IDs of that run and of a result."""
     add_version(connection, "tumours", genejury.train(*synthetic_cohort()), by="trainer")
@@ -48,12 +52,13 @@ def fill(connection: sa.Connection, count: int) -> tuple[str, str]:
     lifecycle.activate(connection, "tumours", 1, by="approver")
     set_test_code(connection, "TUM", LabTestSetting(model="tumours"), by="admin")
     served, expression = get_served(connection, "tumours"), synthetic_cohort(per_class=RUN // 3 + 1, seed=1)[0][:RUN]
-    first, *_ = classify(connection, served, served.model.align(expression), by="bench")
+    runs = [new_run()] * len(expression)
+    first, *_ = store(connection, judge(served, served.model.align(expression), by="bench", runs=runs))
     place_order(connection, NewOrder(accession=first.sample, test_code="TUM"), by="lims")
     result, order = (connection.execute(table.select()).first()._asdict() for table in (predictions, orders))
     random = np.random.default_rng(0)
     for start in range(RUN, count, RUN):
-        add_runs(connection, [run := Run.of_samples(RUN, by="bench")])
+        add_runs(connection, [run := new_run()])
         ids = {f"S{number}": new_id() for number in range(start, min(start + RUN, count))}
         rows = [
             result

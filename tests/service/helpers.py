@@ -5,6 +5,9 @@ import time
 import pytest
 import sqlalchemy as sa
 
+from genejury_app.predictions.runs import Run
+from genejury_app.predictions.service import judge, store
+
 on_sqlite_only = pytest.mark.parametrize("backend", ["sqlite"])
 """For a test that has nothing to do with the kind of database."""
 
@@ -30,6 +33,15 @@ def refusal(response, status):
     assert response.headers["content-type"] == "application/problem+json"
     assert response.json()["status"] == status
     return response.json()["detail"]
+
+
+def new_run(by):
+    return Run(name="A run", source="request", created_by=by)
+
+
+def store_results(connection, served, profiles, *, by):
+    """Classify the profiles and store them as a new run, with no request."""
+    return store(connection, judge(served, profiles, by=by, runs=[new_run(by)] * len(profiles.samples)))
 
 
 def count_rows(database, table):

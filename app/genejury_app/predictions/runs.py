@@ -38,10 +38,6 @@ class Run(BaseModel):
     notes: list[str] = Field(default_factory=list, description="How the files were read. It can name any sample.")
 
     @classmethod
-    def of_samples(cls, count: int, *, by: str) -> Self:
-        return cls(name=default_name([], count), source="request", created_by=by)
-
-    @classmethod
     def of_readings(
         cls, readings: Sequence[Reading], *, by: str, name: str | None = None, source: Source = "request"
     ) -> Self:

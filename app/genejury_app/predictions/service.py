@@ -33,12 +33,6 @@ class Judged(NamedTuple):
     new_run: Run | None
 
 
-def classify(connection: sa.Connection, served: Served, profiles: Profiles, *, by: str) -> list[Prediction]:
-    """Judge the profiles, and store them as a new run. Pass no result on before the transaction has committed."""
-    run = Run.of_samples(len(profiles.samples), by=by)
-    return store(connection, judge(served, profiles, by=by, runs=[run] * len(profiles.samples)))
-
-
 def store(connection: sa.Connection, judged: Sequence[Judged]) -> list[Prediction]:
     """Store each result with its input, and the runs that are new."""
     add_runs(connection, list({each.new_run.id: each.new_run for each in judged if each.new_run}.values()))

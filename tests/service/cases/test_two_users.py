@@ -16,12 +16,12 @@ from genejury_app.cases.schemas import SIGNED, NewOrder
 from genejury_app.cases.tables import IS_LIVE, orders, releases, result_states
 from genejury_app.cases.tables import profiles as profile_table
 from genejury_app.lims.tables import deliveries
-from genejury_app.predictions.service import classify
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import get_served, get_version
 from genejury_app.runtime.errors import ConflictError
 from genejury_app.runtime.revisions import UNCHECKED
+from tests.service.helpers import store_results
 
 USERS, PICKS = st.sampled_from(["ada", "ben"]), st.integers(0, 2)
 ACTIONS = ["withdraw", "sign_out", "choose", "reclassify", "correct", "dismiss"]
@@ -92,7 +92,9 @@ class TwoUsers(RuleBasedStateMachine):
     def classify_directly(self, label):
         with self.database.write() as connection:
             served = get_served(connection, "tumours")
-            classify(connection, served, served.model.align(self.lab.expression(self.accession, label)), by="bench")
+            store_results(
+                connection, served, served.model.align(self.lab.expression(self.accession, label)), by="bench"
+            )
 
     def roll_back_or_forward(self):
         with self.database.write() as connection:

@@ -4,10 +4,9 @@ import sys
 import pytest
 
 from genejury_app.audit.service import find_last_entry
-from genejury_app.predictions.service import classify
 from genejury_app.registry.service import get_served
 from tests.service.console.visitor import pages_of, text_of
-from tests.service.helpers import on_sqlite_only
+from tests.service.helpers import on_sqlite_only, store_results
 
 
 @pytest.fixture
@@ -56,7 +55,7 @@ def test_stored_results_and_versions_are_reported(command, monkeypatch, tmp_path
     monkeypatch.setenv("GENEJURY_DATABASE_URL", context.settings.database_url)
     with context.database.write() as connection:
         served = get_served(connection, "tumours")
-        [result] = classify(connection, served, served.model.align(samples[0][:1]), by="tests")
+        [result] = store_results(connection, served, served.model.align(samples[0][:1]), by="tests")
     command("report", "--result", result.id, "--out", "result.html", "--by", "ada")
     with context.database.read() as connection:
         assert find_last_entry(connection, "report.read", f"predictions/{result.id}").account == "ada"

@@ -6,10 +6,9 @@ import threading
 from contextlib import closing
 
 from genejury_app.cases.decisions import sign_out
-from genejury_app.predictions.service import classify
 from genejury_app.registry import lifecycle
 from genejury_app.registry.service import add_version, get_served
-from tests.service.helpers import eventually, on_sqlite_only
+from tests.service.helpers import eventually, on_sqlite_only, store_results
 from tests.service.lims.lab import Lab
 from tests.service.lims.receivers import MllpReceiver, acknowledgement, exchange, field, order_message
 from tests.service.lims.validators import check_fhir, check_hl7
@@ -64,7 +63,7 @@ def test_every_result_arrives_through_an_outage_and_a_killed_worker(lab, databas
     with database.write() as connection:
         served = get_served(connection, "tumours")
         profiles = served.model.align(synthetic_cohort(per_class=10, seed=5)[0])
-        results = classify(connection, served, profiles, by="tests")
+        results = store_results(connection, served, profiles, by="tests")
         ids = {result.sample: sign_out(connection, result.id, by="tests").id for result in results}
 
     def answer(message):

@@ -9,12 +9,11 @@ import sqlalchemy as sa
 from genejury import InputError
 from genejury_app.db.database import DatabaseUnavailableError
 from genejury_app.predictions.batching import Batcher, Submission
-from genejury_app.predictions.runs import Run
 from genejury_app.predictions.tables import predictions
 from genejury_app.registry.service import get_served
 from genejury_app.runtime.errors import BusyError
 from genejury_app.web.idempotency import Attempt
-from tests.service.helpers import count_rows, on_sqlite_only
+from tests.service.helpers import count_rows, new_run, on_sqlite_only
 
 
 @pytest.fixture
@@ -22,9 +21,7 @@ def submissions(database, active, model, samples):
     """One for each sample."""
     with database.read() as connection:
         served = get_served(connection, "tumours")
-    return [
-        Submission(served, [model.align(samples[0].iloc[[row]])], None, Run.of_samples(1, by="lab")) for row in range(6)
-    ]
+    return [Submission(served, [model.align(samples[0].iloc[[row]])], None, new_run("lab")) for row in range(6)]
 
 
 @pytest.fixture
@@ -37,7 +34,7 @@ def submit_together(context):
 
 
 def test_requests_share_a_commit_and_each_gets_its_own_results(submit_together, submissions, database, model, samples):
-    submissions[2] = replace(submissions[2], run=Run.of_samples(1, by="other"))
+    submissions[2] = replace(submissions[2], run=new_run("other"))
     submissions[4] = replace(submissions[4], parts=[replace(submissions[4].parts[0], unit="log2")])
     visits = []
     sa.event.listen(database.engine, "checkout", lambda *_: visits.append(1))
