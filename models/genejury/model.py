@@ -5,7 +5,6 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache, partial
-from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -19,7 +18,7 @@ from genejury.bundle.lineage import Lineage
 from genejury.bundle.packing import pack, probes_agree, unpack
 from genejury.bundle.schema import Manifest, ProbeResult
 from genejury.bundle.validation import Validation
-from genejury.data.arrays import Bools, Floats, row_blocks
+from genejury.data.arrays import Bools, Floats, keep_freed_memory, row_blocks
 from genejury.data.genes import GeneIndex, Hgnc
 from genejury.data.labels import LabelSet
 from genejury.data.profiles import GeneLengths, Profiles
@@ -40,9 +39,9 @@ from genejury.preprocessing.quality import QualityControl
 from genejury.preprocessing.scale import Scale
 from genejury.recipes import Recipe
 from genejury.results import Reason, Result
-from genejury.runtime.blocks import map_blocks
 
-_BLOCK_VALUES = 2**20  # Each block makes hundreds of calls of NumPy, at any of which its thread may have to wait.
+_BLOCK_VALUES = 2**18
+_FEWEST_IN_A_BLOCK = 16  # A block costs about as much as a sample of many genes.
 _VALUES_BESIDES_GENES = 2**10  # The members' own arrays are about this wide, however few the genes.
 _NOT_SCORED: dict[str, Any] = dict.fromkeys(["call", "probabilities", "novelty", "committee", "efunn", "melm"])
 
@@ -183,8 +182,9 @@ class Model:
     def judge(self, profiles: Profiles) -> list[Result]:
         """The second half of `predict`: classify samples whose genes are in the model's order."""
         samples, genes = profiles.values.shape
-        blocks = list(row_blocks(samples, max(genes, _VALUES_BESIDES_GENES), values=_BLOCK_VALUES))
-        return list(chain.from_iterable(map_blocks(lambda rows: list(self._results(profiles, rows)), blocks)))
+        keep_freed_memory()
+        blocks = row_blocks(samples, max(genes, _VALUES_BESIDES_GENES), values=_BLOCK_VALUES, fewest=_FEWEST_IN_A_BLOCK)
+        return [result for rows in blocks for result in self._results(profiles, rows)]
 
     def rules(self, *, min_degree: float = MIN_DEGREE, max_conditions: int | None = MAX_CONDITIONS) -> list[Rule]:
         """List EFuNN's rules.
