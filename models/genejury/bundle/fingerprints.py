@@ -112,7 +112,8 @@ def _hashes(values: Floats, scores: Floats) -> NDArray[np.uint64]:
     if values.shape[1] < _FEWEST_GENES_FOR_RANKS:
         keys = np.nan_to_num(values.astype("<f4"), nan=-np.inf) + np.float32(0)  # -0.0 becomes 0.0.
     else:
-        keys = np.argsort(scores, axis=1, kind="stable").astype("<u2")
+        # Steps of 1/4096 keep all the scores apart, and 16 bits are sorted many times as fast.
+        keys = np.argsort(np.nan_to_num(4096 * scores, nan=2**15 - 1).astype(np.int16), kind="stable").astype("<u2")
     return np.frombuffer(b"".join(hashlib.sha256(key.tobytes()).digest()[:8] for key in keys), "<u8")
 
 

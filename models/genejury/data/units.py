@@ -103,7 +103,7 @@ def are_zscores(values: Floats, *, exactly: bool) -> bool:
     polled = values[:, :: max(1, values.shape[1] // _GENES_TO_POLL)].astype(np.float64)
     polled = polled[:, np.fmax.reduce(polled) > np.fmin.reduce(polled)]
     samples, genes = polled.shape
-    if genes < _FEWEST_GENES_TO_TELL:
+    if genes < _FEWEST_GENES_TO_TELL or (np.fmin.reduce(polled) >= 0).mean() > 0.9:
         return False
     offset = np.median(np.abs(np.nanmean(polled, axis=0)))
     median_offset = np.median(np.abs(np.nanmedian(polled, axis=0)))

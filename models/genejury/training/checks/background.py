@@ -18,8 +18,8 @@ def find_possible_background(cohort: Cohort) -> list[str]:
 
 
 def _quiet_in_pairs(cohort: Cohort) -> list[str]:
-    genes = cell_cycle_columns(cohort.genes)
-    if genes is None or len(np.unique(cohort.patients)) > len(cohort.samples) - _FEWEST_PAIRS:
+    has_pairs = len(np.unique(cohort.patients)) <= len(cohort.samples) - _FEWEST_PAIRS
+    if not has_pairs or (genes := cell_cycle_columns(cohort.genes)) is None:
         return []
     proliferation = np.array([np.nan_to_num(normal_scores(row[None])[0, genes]).mean() for row in cohort.values])
     quiet = []
