@@ -44,10 +44,13 @@ def measure_drift(connection: sa.Connection, served: Served, *, window: int = WI
     query = _RESULTS.add_columns(predictions.c.family) if version.families else _RESULTS  # no index holds the family
     newest_first = along_index(connection, query, predictions.c.id, filters, descending=True)
     newest: dict[str, sa.Row[Any]] = {}
-    for row in connection.execute(newest_first.limit(window * _RESULTS_SEARCHED_PER_SAMPLE)):
-        if row.status not in {"control", "dismissed"}:
-            newest.setdefault(row.sample, row)
-    recent = list(newest.values())[:window]
+    with connection.execute(newest_first.limit(window * _RESULTS_SEARCHED_PER_SAMPLE)) as rows:
+        for row in rows:
+            if row.status not in {"control", "dismissed"}:
+                newest.setdefault(row.sample, row)
+            if len(newest) == window:
+                break
+    recent = list(newest.values())
     counts = Counter(row.outcome for row in recent)
     outcomes = {
         outcome: Share(
