@@ -3,16 +3,25 @@ PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo install test test-receivers test-docs docs lint format
+.PHONY: demo install test test-slow test-receivers test-docs docs lint format
 
 demo: $(UV)
 	$(RUN) --no-dev --extra demo genejury demo $(ARGS)
 
+# The tests start hundreds of processes, and each would compile the source again where Python may not write bytecode.
 install: $(UV)
 	$(UV) sync --locked --all-extras --compile-bytecode
+	$(RUN) python -m compileall -q models app
+
+SLOW := $(wildcard tests/service/console/test_browser*.py) tests/service/durability/test_drills.py
 
 test: install
-	$(RUN) pytest -n auto --maxprocesses 4 $(ARGS)
+	$(RUN) pytest -n auto --maxprocesses 4 --dist worksteal $(addprefix --ignore=,$(SLOW)) $(ARGS)
+	@echo "Not run here: make test-slow, make test-docs and make test-receivers."
+
+# The console in a real browser, and the failure drills.
+test-slow: install
+	$(RUN) pytest -n auto --maxprocesses 4 $(SLOW) $(ARGS)
 
 # Against a real SENAITE and Medplum's FHIR engine. The first run installs SENAITE into .tools, which takes minutes.
 test-receivers: install
