@@ -43,8 +43,8 @@ def to_frame(results: Iterable[Result]) -> pd.DataFrame:
     DataFrame
         Indexed by sample ID, so that it joins to a table of labels or to an AnnData's `obs`. The columns are `sample`,
         `outcome`, `call`, `probability CLASS` for each class, `novelty`, `genes_missing`, `reasons`, `notes`,
-        `reason_codes`, `probability` (of the call), `family`, `differential` and `tumour_share`. Lists are joined
-        with semicolons, and what a result lacks is missing.
+        `reason_codes`, `probability` (of the call), `family`, `differential`, `tumour_share` and `limitations`.
+        Lists are joined with semicolons, and what a result lacks is missing.
 
     Examples
     --------
@@ -115,4 +115,5 @@ def to_row(result: Result, classes: Sequence[str]) -> Row:
         "family": result.family,
         "differential": "; ".join(result.differential) or None,
         "tumour_share": result.composition.tumour_share if result.composition else None,
+        "limitations": " ".join(result.limitations) or None,
     }

@@ -31,6 +31,7 @@ def test_results_name_the_bundle_the_software_and_the_reasons_codes(command, mod
     good, blank = csv.DictReader(io.StringIO(command("predict", "model.gjb", "run.csv", "--csv").stdout))
     assert all(provenance.items() < each.items() for each in (printed, good, blank))
     assert (good["reason_codes"], blank["reason_codes"]) == ("", printed["results"][1]["reasons"][0]["code"])
+    assert "cannot tell tumour from normal tissue" in good["limitations"]
 
 
 def test_the_exit_status_tells_of_failed_samples_only_when_asked_and_the_results_are_kept(command, tmp_path):
