@@ -65,7 +65,7 @@ class PlatformCheck:
         statistics, likeliest = ensemble.profiles.statistics, int(probabilities.argmax())
         measured = slice(None) if missing is None else ~missing
         deviations = np.abs(levels - statistics.centroids[likeliest]) / np.sqrt(statistics.variances + 1e-4)
-        shifted = bool(_median(deviations[measured]) > self.least_shift * _MEDIAN_OF_ABSOLUTE_NORMAL)
+        shifted = bool(np.median(deviations[measured]) > self.least_shift * _MEDIAN_OF_ABSOLUTE_NORMAL)
         if not (shifted or usual_elsewhere):
             return None
         usual = statistics.centroids.mean(axis=0, dtype=np.float64)
@@ -90,11 +90,6 @@ def can_call_on_markers(ensemble: Ensemble) -> bool:
     """An adapted model cannot: its correction is one more shift, which is wrong for any other platform."""
     classes, genes = ensemble.profiles.statistics.centroids.shape
     return ensemble.ranked and not ensemble.site_correction and classes >= _FEWEST_CLASSES and genes >= _FEWEST_GENES
-
-
-def _median(values: Floats) -> float:
-    """NumPy sorts several times as fast as it finds a median."""
-    return float(np.sort(values)[[(len(values) - 1) // 2, len(values) // 2]].mean())
 
 
 def _regress(levels: Floats, usual: Floats) -> tuple[float, Floats]:
