@@ -8,7 +8,7 @@ from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import partial
 from types import NoneType
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -26,6 +26,7 @@ from pydantic import (
 )
 
 from genejury.data.arrays import Floats
+from genejury.data.genes.caching import RecentLists
 from genejury.errors import InputError, listed
 from genejury_app.web.bodies import load_json
 from genejury_app.web.problems import invalid
@@ -107,7 +108,7 @@ def _split_if_object(sent: object, validate: ValidatorFunctionWrapHandler) -> An
     return validate(sent)
 
 
-@lru_cache(8)  # The samples of a request then also share one copy of their genes.
+@partial(RecentLists, most=8)  # The samples of a request then also share one copy of their genes.
 def _distinct_genes(genes: tuple[str, ...]) -> tuple[str, ...]:
     _refuse_repeats(genes, " To have repeated genes merged, list them in `genes`.")
     return genes
